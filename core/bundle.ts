@@ -1,0 +1,48 @@
+// The interface between a built bundle and the executor. A bundle carries its own copy of the SDK and is stored
+// for as long as a run may need it, so a change here that an old bundle would notice needs a new version.
+//
+// A bundle is a gzipped tar of the commit's files, with `.work/node_modules` and the built entry module.
+
+export const BUNDLE_INTERFACE_VERSION = 1;
+
+/** Inside `.work`, so that Node finds the installed packages from it. */
+export const BUNDLE_ENTRY_PATH = ".work/.build/bundle.mjs";
+
+/** The default export of the entry module. */
+export interface Bundle {
+  interfaceVersion: number;
+  workflows: Record<string, { steps: readonly BundleStep[] }>;
+}
+
+export interface BundleStep {
+  kind: "boundary";
+  run(context: AttemptContext): unknown;
+}
+
+export interface AttemptContext {
+  input: unknown;
+  caller: unknown;
+  runId: string;
+  attempt: number;
+  idempotencyKey: string;
+  signal: AbortSignal;
+}
+
+/** What the executor offers to the SDK. It is absent while a build evaluates the bundle, and in users' tests. */
+export interface BundleHost {
+  /** Undefined when it is not set. */
+  readSecret(name: string): string | undefined;
+  /** Runs the body of a "use step" function and records the call. */
+  traceCall<Result>(label: CallLabel, args: unknown[], body: () => Promise<Result>): Promise<Result>;
+}
+
+export interface CallLabel {
+  name: string;
+  displayName?: string;
+}
+
+/** Where on `globalThis` the executor puts its host, before it loads a bundle. */
+export const BUNDLE_HOST: unique symbol = Symbol.for("foldwork.host");
+
+/** An error that has this property skips the retries. A symbol, since classes differ between copies of the SDK. */
+export const FATAL_ERROR: unique symbol = Symbol.for("foldwork.fatal");

@@ -1,0 +1,58 @@
+export const KIB = 1024;
+export const MIB = 1024 * KIB;
+
+/** A larger input is refused, and a larger result fails its attempt. Counted as JSON in UTF-8. */
+export const VALUE_MAX_BYTES = 4 * MIB;
+
+/** A deeper value is refused, long before any recursive reader runs out of stack. */
+export const VALUE_MAX_DEPTH = 200;
+
+/** Larger values go to R2, which keeps a row far below SQLite's 2 MB. */
+export const INLINE_VALUE_MAX_BYTES = 64 * KIB;
+
+/** A list leaves out larger values, so that a full page fits in an isolate's memory. */
+export const LISTED_VALUE_MAX_BYTES = 16 * KIB;
+
+/** A larger API request gets 413. It leaves room for a full value whose sender escapes what is not ASCII. */
+export const REQUEST_MAX_BYTES = 16 * MIB;
+
+export const WEBHOOK_BODY_DEFAULT_BYTES = MIB;
+export const WEBHOOK_BODY_MAX_BYTES = 25 * MIB;
+
+/** Longer correlation keys, idempotency keys and delivery ids are refused. */
+export const KEY_MAX_CHARACTERS = 500;
+
+export const SECRET_MAX_BYTES = 64 * KIB;
+export const SECRETS_MAX_COUNT = 200;
+
+export const PAGE_DEFAULT_ITEMS = 50;
+export const PAGE_MAX_ITEMS = 200;
+
+/** A longer `waitMs` is refused. A caller who needs more asks again. */
+export const WAIT_MAX_MS = 10 * 60_000;
+
+export const ATTEMPT_DEFAULT_TIMEOUT_MS = 5 * 60_000;
+export const ATTEMPT_MAX_TIMEOUT_MS = 24 * 3_600_000;
+
+/** A step whose sandbox is lost this often fails its run, so that it cannot bring sandboxes down for ever. */
+export const STEP_MAX_LOSSES = 10;
+
+/** After this, a repeated idempotency key or delivery id starts a new run. */
+export const RECEIPT_LIFETIME_MS = 30 * 24 * 3_600_000;
+
+/** A log line, or a traced call's arguments or result, is cut here. */
+export const TRACE_TEXT_MAX_CHARACTERS = 8 * KIB;
+
+/** Past either of these, an attempt's trace ends with a notice. The attempt goes on. */
+export const TRACE_MAX_ENTRIES = 10_000;
+export const TRACE_MAX_CHARACTERS = 2 * MIB;
+
+/** A deploy is refused past these. The manifest is kept in one row of each shard. */
+export const MANIFEST_MAX_BYTES = MIB;
+export const BUNDLE_MAX_BYTES = 512 * MIB;
+export const BUILD_TIMEOUT_MS = 10 * 60_000;
+
+export function formatBytes(bytes: number): string {
+  if (bytes >= MIB) return `${Number((bytes / MIB).toFixed(2))} MiB`;
+  return bytes >= KIB ? `${Number((bytes / KIB).toFixed(2))} KiB` : `${bytes} bytes`;
+}

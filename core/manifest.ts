@@ -1,0 +1,73 @@
+// A manifest is what the platform knows of a bundle without running it. It is stored, so it states its version.
+import { z } from "zod";
+import { ATTEMPT_MAX_TIMEOUT_MS } from "./limits.ts";
+import { SecretName, ToolName, WorkflowName } from "./names.ts";
+import { WebhookConfig } from "./webhooks/config.ts";
+
+/** Draft 2020-12, whole in itself: a `$ref` points only into its own `$defs`. */
+export const JsonSchema = z.record(z.string(), z.unknown());
+export type JsonSchema = z.infer<typeof JsonSchema>;
+
+const labels = {
+  displayName: z.string().optional(),
+  description: z.string().optional(),
+  icon: z.string().optional(),
+};
+
+export const ToolConfig = z.strictObject({
+  description: z.string().min(1),
+  name: ToolName.optional(),
+  readOnly: z.boolean().optional(),
+});
+
+export const TriggerBinding = z.discriminatedUnion("kind", [
+  z.object({ kind: z.literal("webhook"), config: WebhookConfig }),
+  z.object({ kind: z.literal("tool"), config: ToolConfig }),
+]);
+export type TriggerBinding = z.infer<typeof TriggerBinding>;
+
+export const RetryPolicy = z.object({
+  maxAttempts: z.int().min(1),
+  initialMs: z.int().min(0),
+  maximumMs: z.int().min(0).optional(),
+  multiplier: z.number().min(1),
+});
+export type RetryPolicy = z.infer<typeof RetryPolicy>;
+
+export const StepManifest = z.object({
+  kind: z.literal("boundary"),
+  ...labels,
+  retry: RetryPolicy,
+  timeoutMs: z.int().min(1).max(ATTEMPT_MAX_TIMEOUT_MS),
+});
+export type StepManifest = z.infer<typeof StepManifest>;
+
+export const WorkflowManifest = z.object({
+  name: WorkflowName,
+  ...labels,
+  /** From the project's root. */
+  file: z.string(),
+  line: z.int(),
+  inputSchema: JsonSchema,
+  outputSchema: JsonSchema,
+  controls: z.object({ cancel: z.boolean().optional() }).optional(),
+  triggers: z.array(TriggerBinding),
+  steps: z.array(StepManifest).min(1),
+});
+export type WorkflowManifest = z.infer<typeof WorkflowManifest>;
+
+export const SecretManifest = z.object({
+  name: SecretName,
+  label: z.string().optional(),
+  description: z.string().optional(),
+  /** False for one that is optional or has a default. */
+  required: z.boolean(),
+});
+export type SecretManifest = z.infer<typeof SecretManifest>;
+
+export const Manifest = z.object({
+  version: z.literal(1),
+  workflows: z.array(WorkflowManifest),
+  secrets: z.array(SecretManifest),
+});
+export type Manifest = z.infer<typeof Manifest>;

@@ -1,0 +1,56 @@
+// An operation has one contract and one handler. Its route, its OpenAPI entry and its client method derive from here.
+import { z } from "zod";
+import type { Permission } from "../caller.ts";
+import { PAGE_DEFAULT_ITEMS, PAGE_MAX_ITEMS } from "../limits.ts";
+
+export interface Contract<Input extends z.ZodObject = z.ZodObject, Output extends z.ZodType = z.ZodType> {
+  summary: string;
+  method: "GET" | "POST" | "PUT" | "DELETE";
+  /** `:name` takes one segment and `:name{.+}` the rest. Other fields are the query of a GET or DELETE, else the body. */
+  path: string;
+  permission: Permission;
+  input: Input;
+  output: Output;
+}
+
+export function contract<Input extends z.ZodObject, Output extends z.ZodType>(
+  definition: Contract<Input, Output>,
+): Contract<Input, Output> {
+  return definition;
+}
+
+export const PATH_PARAMETER = /:(\w+)(\{\.\+\})?/g;
+
+export function takesBody({ method }: Contract): boolean {
+  return method === "POST" || method === "PUT";
+}
+
+export const PROJECT_PATH = "/api/projects/:projectId";
+
+export const inProject = { projectId: z.string() };
+
+/** An output that travels as raw bytes in place of JSON. */
+export const Bytes = z.custom<ReadableStream<Uint8Array>>();
+
+export const paged = {
+  limit: z.coerce.number<number>().int().min(1).max(PAGE_MAX_ITEMS).default(PAGE_DEFAULT_ITEMS),
+  cursor: z.string().max(8192).optional(),
+};
+
+export interface Page<Item> {
+  items: Item[];
+  nextCursor: string | null;
+}
+
+export function pageOf<Item extends z.ZodType>(
+  item: Item,
+): z.ZodObject<{ items: z.ZodArray<Item>; nextCursor: z.ZodNullable<z.ZodString> }> {
+  return z.object({ items: z.array(item), nextCursor: z.string().nullable() });
+}
+
+/** `rows` were read with a limit one higher, which tells whether more follow. */
+export function toPage<Item>(rows: Item[], limit: number, cursorOf: (item: Item) => string): Page<Item> {
+  const items = rows.slice(0, limit);
+  const last = items.at(-1);
+  return { items, nextCursor: rows.length > limit && last !== undefined ? cursorOf(last) : null };
+}

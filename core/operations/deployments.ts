@@ -1,0 +1,47 @@
+import { z } from "zod";
+import { WorkflowManifest } from "../manifest.ts";
+import { contract, inProject, PROJECT_PATH, paged, pageOf } from "./contract.ts";
+import { Ref } from "./files.ts";
+
+export const DeploymentView = z.object({
+  id: z.string(),
+  commitSha: z.string(),
+  workflows: z.array(
+    z.object({
+      name: z.string(),
+      triggers: z.array(z.object({ kind: z.string(), name: z.string() })),
+      enabled: z.boolean().describe("Whether its triggers start runs of this deployment"),
+    }),
+  ),
+  staleEnablements: z
+    .array(z.object({ workflowName: z.string(), commitSha: z.string() }))
+    .describe("Workflows whose triggers or secrets changed. Their triggers stay on that commit until enabled again"),
+  missingSecrets: z.array(z.string()),
+});
+export type DeploymentView = z.infer<typeof DeploymentView>;
+
+export const deployments = {
+  create: contract({
+    summary: "Build a commit and make it live",
+    method: "POST",
+    path: `${PROJECT_PATH}/deployments`,
+    permission: "program:publish",
+    input: z.strictObject({
+      ...inProject,
+      ref: Ref,
+      enable: z.boolean().default(false).describe("Also enable its triggers"),
+    }),
+    output: DeploymentView,
+  }),
+};
+
+export const workflows = {
+  list: contract({
+    summary: "List the live deployment's workflows, with their schemas",
+    method: "GET",
+    path: `${PROJECT_PATH}/workflows`,
+    permission: "program:read",
+    input: z.strictObject({ ...inProject, ...paged }),
+    output: pageOf(WorkflowManifest.extend({ commitSha: z.string() })),
+  }),
+};

@@ -1,0 +1,42 @@
+import type { z } from "zod";
+import type { Contract } from "./contract.ts";
+import { deployments, workflows } from "./deployments.ts";
+import { commits, files } from "./files.ts";
+import { organizations, projects, regions } from "./projects.ts";
+import { runs } from "./runs.ts";
+import { secrets } from "./secrets.ts";
+import { tools, webhooks } from "./triggers.ts";
+
+export const operations = {
+  organizations,
+  regions,
+  projects,
+  commits,
+  files,
+  deployments,
+  workflows,
+  secrets,
+  runs,
+  webhooks,
+  tools,
+};
+export type Operations = typeof operations;
+
+/** What a caller sends, what a handler gets once defaults are filled in, and what it answers. */
+export type InputOf<Operation> = Operation extends Contract ? z.input<Operation["input"]> : never;
+export type ParsedInputOf<Operation> = Operation extends Contract ? z.output<Operation["input"]> : never;
+export type OutputOf<Operation> = Operation extends Contract ? z.output<Operation["output"]> : never;
+
+export interface NamedContract {
+  group: keyof Operations;
+  action: string;
+  contract: Contract;
+}
+
+export const allOperations: NamedContract[] = Object.entries(operations).flatMap(([group, actions]) =>
+  Object.entries<Contract>(actions).map(([action, contract]) => ({
+    group: group as keyof Operations,
+    action,
+    contract,
+  })),
+);

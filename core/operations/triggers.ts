@@ -1,0 +1,60 @@
+import { z } from "zod";
+import { JsonSchema } from "../manifest.ts";
+import { contract, inProject, PROJECT_PATH, paged, pageOf } from "./contract.ts";
+import { RunView, WaitMs } from "./runs.ts";
+
+export const WebhookView = z.object({ name: z.string(), url: z.string(), workflows: z.array(z.string()) });
+export type WebhookView = z.infer<typeof WebhookView>;
+
+export const ToolView = z.object({
+  name: z.string(),
+  title: z.string().optional(),
+  description: z.string(),
+  readOnly: z.boolean(),
+  workflowName: z.string(),
+  inputSchema: JsonSchema.describe("Always of an object. Any other input is wrapped as {input}"),
+});
+export type ToolView = z.infer<typeof ToolView>;
+
+export const webhooks = {
+  list: contract({
+    summary: "List the enabled webhooks, with their URLs",
+    method: "GET",
+    path: `${PROJECT_PATH}/webhooks`,
+    permission: "webhooks:read",
+    input: z.strictObject({ ...inProject, ...paged }),
+    output: pageOf(WebhookView),
+  }),
+  rotate: contract({
+    summary: "Give a webhook a new URL. The old one stops working",
+    method: "POST",
+    path: `${PROJECT_PATH}/webhooks/:name/rotate`,
+    permission: "webhooks:write",
+    input: z.strictObject({ ...inProject, name: z.string().max(100) }),
+    output: WebhookView,
+  }),
+};
+
+export const tools = {
+  list: contract({
+    summary: "List the enabled tools, as MCP clients see them",
+    method: "GET",
+    path: `${PROJECT_PATH}/tools`,
+    permission: "runs:write",
+    input: z.strictObject({ ...inProject, ...paged }),
+    output: pageOf(ToolView),
+  }),
+  call: contract({
+    summary: "Start a run of a tool's workflow, as an MCP call does",
+    method: "POST",
+    path: `${PROJECT_PATH}/tools/:name/runs`,
+    permission: "runs:write",
+    input: z.strictObject({
+      ...inProject,
+      name: z.string().max(500),
+      arguments: z.unknown().optional(),
+      waitMs: WaitMs.default(0),
+    }),
+    output: RunView,
+  }),
+};

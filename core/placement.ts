@@ -1,0 +1,111 @@
+// The only place that turns a project into object stubs, a bucket and a database. Nothing else names a region.
+import { type Database, openDatabase } from "./database.ts";
+import { invariant, refuse } from "./errors.ts";
+import { regionOfProject } from "./ids.ts";
+
+export interface Region {
+  id: string;
+  locationHint?: DurableObjectLocationHint;
+  jurisdiction?: DurableObjectJurisdiction;
+  /** The name of its R2 binding. */
+  bucket: string;
+  /** The name of the secret that holds its connection string. */
+  database: string;
+}
+
+interface Namespace {
+  jurisdiction(jurisdiction: DurableObjectJurisdiction): Namespace;
+  getByName(name: string, options?: DurableObjectNamespaceGetDurableObjectOptions): unknown;
+}
+
+export interface PlacementEnv {
+  REGIONS: Region[];
+  DIRECTORY_DATABASE_URL: string;
+  /** Set by the local stack alone. */
+  DATABASE_ENDPOINT?: string;
+  PROJECT: Namespace;
+  RUNS: Namespace;
+  REPOSITORY: Namespace;
+  SANDBOX: Namespace;
+}
+
+export type SandboxKind = "workflow" | "build";
+
+type Stub<Objects extends Namespace> = ReturnType<Objects["getByName"]>;
+
+const databases = new Map<string, Database>();
+
+function database(env: PlacementEnv, connectionString: string): Database {
+  const opened = databases.get(connectionString) ?? openDatabase(connectionString, env.DATABASE_ENDPOINT);
+  databases.set(connectionString, opened);
+  return opened;
+}
+
+export function directoryOf(env: PlacementEnv): Database {
+  return database(env, env.DIRECTORY_DATABASE_URL);
+}
+
+export function refuseUnknownProject(projectId: string): never {
+  refuse("not_found", `There is no project "${projectId.slice(0, 100)}" that you have access to.`);
+}
+
+/** Every object's name starts with its project's id, and so an object knows where it belongs. */
+export function projectOfObject(id: DurableObjectId): string {
+  const [projectId] = id.name?.split("/") ?? [];
+  invariant(projectId, "an object was not addressed by its name");
+  return projectId;
+}
+
+export class Placement<Env extends PlacementEnv> {
+  readonly projectId: string;
+  readonly region: Region;
+  readonly #env: Env;
+
+  constructor(env: Env, projectId: string) {
+    const regionId = regionOfProject(projectId);
+    this.region = env.REGIONS.find(({ id }) => id === regionId) ?? refuseUnknownProject(projectId);
+    this.projectId = projectId;
+    this.#env = env;
+  }
+
+  project(): Stub<Env["PROJECT"]> {
+    return this.#stub<Env["PROJECT"]>(this.#env.PROJECT, this.projectId);
+  }
+
+  shard(index: number): Stub<Env["RUNS"]> {
+    return this.#stub<Env["RUNS"]>(this.#env.RUNS, `${this.projectId}/${index}`);
+  }
+
+  repository(): Stub<Env["REPOSITORY"]> {
+    return this.#stub<Env["REPOSITORY"]>(this.#env.REPOSITORY, this.projectId);
+  }
+
+  sandbox(kind: SandboxKind): Stub<Env["SANDBOX"]> {
+    return this.#stub<Env["SANDBOX"]>(this.#env.SANDBOX, `${this.projectId}/${kind}`);
+  }
+
+  /** Shared by the region's projects: every key comes from `key`. */
+  bucket(): R2Bucket {
+    return this.#binding(this.region.bucket);
+  }
+
+  key(area: "git" | "bundles" | "values", name: string): string {
+    return `projects/${this.projectId}/${area}/${name}`;
+  }
+
+  database(): Database {
+    return database(this.#env, this.#binding(this.region.database));
+  }
+
+  #binding<Value>(name: string): Value {
+    const value: unknown = Reflect.get(this.#env, name);
+    invariant(value, `region ${this.region.id} needs the binding ${name}`);
+    return value as Value;
+  }
+
+  #stub<Objects extends Namespace>(objects: Objects, name: string): Stub<Objects> {
+    const { jurisdiction, locationHint } = this.region;
+    const scoped = jurisdiction ? objects.jurisdiction(jurisdiction) : objects;
+    return scoped.getByName(name, locationHint && { locationHint }) as Stub<Objects>;
+  }
+}

@@ -1,0 +1,41 @@
+// A region's history. The tables name no schema, so that one local Postgres can hold several regions side by side.
+// Users' values are JSON in `text` columns, escapes intact: `jsonb` refuses NUL and half a surrogate pair.
+import { bigint, customType, index, integer, pgTable, primaryKey, text } from "drizzle-orm/pg-core";
+
+/** Ids sort by time only when they are compared as bytes. */
+const identifier = customType<{ data: string }>({ dataType: () => 'text COLLATE "C"' });
+
+export const runs = pgTable(
+  "runs",
+  {
+    projectId: identifier("project_id").notNull(),
+    id: identifier("id").notNull(),
+    revision: integer("revision").notNull(),
+    workflowName: identifier("workflow_name").notNull(),
+    status: identifier("status").notNull(),
+    endedAtMs: bigint("ended_at_ms", { mode: "number" }),
+    input: text("input").notNull(),
+    /** The current step's input, or the result. */
+    value: text("value").notNull(),
+    error: text("error"),
+    /** The rest of the run, as JSON. */
+    state: text("state").notNull(),
+  },
+  (table) => [
+    primaryKey({ columns: [table.projectId, table.id] }),
+    index("runs_by_workflow").on(table.projectId, table.workflowName, table.id),
+    index("runs_by_status").on(table.projectId, table.status, table.id),
+  ],
+);
+
+/** A run's events, as many to a row as were delivered together. Pages that were delivered twice may overlap. */
+export const runEventPages = pgTable(
+  "run_event_pages",
+  {
+    projectId: identifier("project_id").notNull(),
+    runId: identifier("run_id").notNull(),
+    lastSequence: integer("last_sequence").notNull(),
+    events: text("events").notNull(),
+  },
+  (table) => [primaryKey({ columns: [table.projectId, table.runId, table.lastSequence] })],
+);

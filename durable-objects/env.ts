@@ -1,0 +1,22 @@
+import type { PlacementEnv } from "../core/placement.ts";
+import type { Project } from "./project/project.ts";
+import type { Repository } from "./repository/repository.ts";
+import type { Runs } from "./runs/runs.ts";
+import type { Sandbox } from "./sandbox/sandbox.ts";
+
+export interface Env extends PlacementEnv {
+  PROJECT: DurableObjectNamespace<Project>;
+  RUNS: DurableObjectNamespace<Runs>;
+  REPOSITORY: DurableObjectNamespace<Repository>;
+  SANDBOX: DurableObjectNamespace<Sandbox>;
+  /** The origin in every URL that we hand out. A request's own Host is the client's to choose. */
+  PUBLIC_URL: string;
+  /** 32 bytes in base64. */
+  MASTER_KEY: string;
+  /** How long a sandbox with nothing to do stays up. */
+  SANDBOX_IDLE_SECONDS: number;
+  /** Set by the local stack, where `ctx.container` is undefined. */
+  LOCAL_CONTAINERS?: { url: string; secret: string };
+  /** Set by a local stack that cannot confine user code. Only the operator's organization is then served. */
+  OPERATOR_ONLY?: boolean;
+}

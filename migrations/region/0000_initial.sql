@@ -1,0 +1,24 @@
+CREATE TABLE "run_event_pages" (
+	"project_id" text COLLATE "C" NOT NULL,
+	"run_id" text COLLATE "C" NOT NULL,
+	"last_sequence" integer NOT NULL,
+	"events" text NOT NULL,
+	CONSTRAINT "run_event_pages_project_id_run_id_last_sequence_pk" PRIMARY KEY("project_id","run_id","last_sequence")
+);
+--> statement-breakpoint
+CREATE TABLE "runs" (
+	"project_id" text COLLATE "C" NOT NULL,
+	"id" text COLLATE "C" NOT NULL,
+	"revision" integer NOT NULL,
+	"workflow_name" text COLLATE "C" NOT NULL,
+	"status" text COLLATE "C" NOT NULL,
+	"ended_at_ms" bigint,
+	"input" text NOT NULL,
+	"value" text NOT NULL,
+	"error" text,
+	"state" text NOT NULL,
+	CONSTRAINT "runs_project_id_id_pk" PRIMARY KEY("project_id","id")
+);
+--> statement-breakpoint
+CREATE INDEX "runs_by_workflow" ON "runs" USING btree ("project_id","workflow_name","id");--> statement-breakpoint
+CREATE INDEX "runs_by_status" ON "runs" USING btree ("project_id","status","id");
