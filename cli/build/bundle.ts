@@ -1,0 +1,40 @@
+import { relative } from "node:path";
+import { type BuildOptions, build } from "esbuild";
+import { packageRoot } from "../launcher/root.js";
+import type { Built } from "./part.ts";
+
+/** Packages that load a binary or WebAssembly from beside themselves, and the native add-ons that `ws` and `pg` try. */
+const UNBUNDLED = [
+  "@electric-sql/pglite",
+  "bufferutil",
+  "esbuild",
+  "miniflare",
+  "oxc-parser",
+  "pg-native",
+  "typescript",
+  "utf-8-validate",
+];
+
+export const FOR_NODE: BuildOptions = {
+  platform: "node",
+  external: UNBUNDLED,
+  // Bundled CommonJS libraries still call `require` for Node's own modules.
+  banner: { js: 'const require = process.getBuiltinModule("node:module").createRequire(import.meta.url);' },
+};
+
+export async function bundle(options: BuildOptions): Promise<Built> {
+  const { metafile, outputFiles } = await build({
+    ...options,
+    absWorkingDir: packageRoot,
+    bundle: true,
+    format: "esm",
+    target: "es2024",
+    logLevel: "silent",
+    metafile: true,
+    write: false,
+  });
+  const files = outputFiles.map(({ path, contents }) => [relative(packageRoot, path), contents] as const);
+  const isNamedByHash = (path: string): number => Number(/-[A-Z0-9]{8}\.js$/.test(path));
+  files.sort(([one], [other]) => isNamedByHash(other) - isNamedByHash(one));
+  return { inputs: Object.keys(metafile.inputs), outputs: new Map(files) };
+}

@@ -1,0 +1,39 @@
+import type { PartName } from "../launcher/stamps.js";
+import { bundle, FOR_NODE } from "./bundle.ts";
+import { declarations } from "./declarations.ts";
+import { type Built, combine } from "./part.ts";
+import { buildWorker } from "./worker.ts";
+
+type Build = (scratchDir: string) => Promise<Built>;
+
+function containerProgram(name: string): Build {
+  return () =>
+    bundle({ ...FOR_NODE, entryPoints: [`containers/${name}/main.ts`], outfile: `dist/containers/${name}.js` });
+}
+
+function library(entry: string, outfile: string, typesDir: string): Build {
+  return async (scratchDir) =>
+    combine(
+      ...(await Promise.all([
+        bundle({ platform: "neutral", external: ["node:*"], entryPoints: [entry], outfile }),
+        declarations(entry, typesDir, scratchDir),
+      ])),
+    );
+}
+
+export const PARTS: Record<PartName, Build> = {
+  worker: buildWorker,
+  cli: () =>
+    bundle({
+      ...FOR_NODE,
+      entryPoints: ["cli/main.ts", "cli/stack/postgres/postgres-process.ts"],
+      entryNames: "[name]",
+      outdir: "dist/cli",
+      splitting: true,
+    }),
+  "containers/daemon": containerProgram("daemon"),
+  "containers/executor": containerProgram("executor"),
+  "containers/builder": containerProgram("builder"),
+  sdk: library("sdk/workflow/index.ts", "dist/sdk/workflow.js", "dist/sdk/types"),
+  client: library("sdk/client/index.ts", "dist/client/client.js", "dist/client/types"),
+};

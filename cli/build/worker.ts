@@ -1,0 +1,35 @@
+// The local stack runs the very bundle that `wrangler deploy` would upload, with the settings of wrangler.toml.
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import type { Metafile } from "esbuild";
+import { packagePath } from "../launcher/root.js";
+import { QUIET_WRANGLER } from "../launcher/wrangler.js";
+import type { Built } from "./part.ts";
+import { runTool } from "./tool.ts";
+
+async function miniflareOptions(): Promise<string> {
+  const wrangler = await import("wrangler");
+  const config = wrangler.unstable_readConfig({ config: packagePath("wrangler.toml") });
+  const {
+    rootPath: _root,
+    modulesRules: _rules,
+    ...options
+  } = wrangler.unstable_getMiniflareWorkerOptions(config).workerOptions;
+  // Its own bindings would include the secrets in a developer's .dev.vars.
+  return JSON.stringify({ ...options, bindings: config.vars }, null, 2);
+}
+
+export async function buildWorker(scratchDir: string): Promise<Built> {
+  Object.assign(process.env, QUIET_WRANGLER);
+  const metafile = join(scratchDir, "metafile.json");
+  const dryRun = ["deploy", "--dry-run", "--containers-rollout=none", "--outdir", scratchDir, "--metafile", metafile];
+  const [, options] = await Promise.all([runTool("wrangler/wrangler-dist/cli.js", dryRun), miniflareOptions()]);
+  const { inputs }: Metafile = JSON.parse(readFileSync(metafile, "utf8"));
+  return {
+    inputs: ["wrangler.toml", ...Object.keys(inputs)],
+    outputs: new Map([
+      ["dist/worker/options.json", options],
+      ["dist/worker/index.js", readFileSync(join(scratchDir, "index.js"), "utf8")],
+    ]),
+  };
+}

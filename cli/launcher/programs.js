@@ -1,0 +1,85 @@
+// The programs that Foldwork and its tests need, and where each is looked for.
+import { spawnSync } from "node:child_process";
+import { existsSync, readdirSync, realpathSync } from "node:fs";
+import { delimiter, dirname, join } from "node:path";
+import { fetchIntoCache, findInCache, findOnPath, isExecutable } from "./conda.js";
+
+export const NODE_MAJOR_MIN = 24;
+const DEBIAN_POSTGRES_DIR = "/usr/lib/postgresql";
+
+/**
+ * @typedef {object} Program
+ * @property {string} name
+ * @property {string} spec Its package on conda-forge.
+ * @property {() => string | undefined} findInstalled
+ * @property {string} ifMissing
+ */
+
+/** @param {string} version Such as "v24.1.0". @returns {boolean} */
+export function isNewEnough(version) {
+  return Number.parseInt(version.slice(1), 10) >= NODE_MAJOR_MIN;
+}
+
+/** @type {Program} */
+export const NODE = {
+  name: "node",
+  spec: `nodejs=${NODE_MAJOR_MIN}`,
+  findInstalled: () =>
+    findOnPath("node")
+      .filter((file) => realpathSync(file) !== process.execPath)
+      .find((file) => isNewEnough(spawnSync(file, ["--version"], { encoding: "utf8" }).stdout ?? "")),
+  ifMissing: `Foldwork needs Node ${NODE_MAJOR_MIN} or later, and this is ${process.version}. Install it, or install micromamba so that Foldwork can fetch it from conda-forge.`,
+};
+
+/** @type {Program} */
+export const BUBBLEWRAP = {
+  name: "bwrap",
+  spec: "bubblewrap",
+  findInstalled: () => findOnPath("bwrap")[0],
+  ifMissing: "Confining workflows needs bubblewrap. Install it with: sudo apt-get install bubblewrap",
+};
+
+/** @type {Program} */
+export const GIT = {
+  name: "git",
+  spec: "git",
+  findInstalled: () => findOnPath("git")[0],
+  ifMissing: "The tests need git. Install it with: sudo apt-get install git",
+};
+
+/** @type {Program} */
+export const POSTGRES = {
+  name: "initdb",
+  spec: "postgresql",
+  findInstalled: () => {
+    const versions = existsSync(DEBIAN_POSTGRES_DIR) ? readdirSync(DEBIAN_POSTGRES_DIR) : [];
+    const debian = versions.map((version) => join(DEBIAN_POSTGRES_DIR, version, "bin/initdb"));
+    return [...findOnPath("initdb"), ...debian.reverse()].find(isExecutable);
+  },
+  ifMissing: "The tests need a Postgres server. Install it with: sudo apt-get install postgresql",
+};
+
+/** @param {Program} program @returns {string | undefined} */
+export function find({ name, spec, findInstalled }) {
+  return findInstalled() ?? findInCache(spec, name);
+}
+
+/**
+ * Finds or fetches a program, and puts it on the PATH that children get.
+ * @param {Program} program @returns {Promise<string | undefined>} Undefined, after saying what to install, if it cannot.
+ */
+export async function provide(program) {
+  const file = find(program) ?? (await fetchIntoCache(program.spec, program.name));
+  if (file) putOnPath(file, program.name);
+  else console.error(program.ifMissing);
+  return file;
+}
+
+/** @param {string} file @param {string} name @returns {void} */
+export function putOnPath(file, name) {
+  const [first] = findOnPath(name);
+  if (first && realpathSync(first) === realpathSync(file)) return;
+  // Last, unless it has to hide another: its folder also holds programs that the user did not ask for.
+  const folders = first ? [dirname(file), process.env.PATH] : [process.env.PATH, dirname(file)];
+  process.env.PATH = folders.filter(Boolean).join(delimiter);
+}
