@@ -1,0 +1,54 @@
+import { createReadStream } from "node:fs";
+import { messageOf, refuse } from "../../core/errors.ts";
+import { hasEnded } from "../../core/operations/runs.ts";
+import { readText } from "../input.ts";
+import { formatJson, notice, print, show } from "../output.ts";
+import { openProject, type SharedOptions } from "../projects.ts";
+import { formatRunError, waitForRun } from "../runs.ts";
+
+export interface RunOptions extends SharedOptions {
+  input?: string;
+  detach?: boolean;
+  idempotencyKey?: string;
+  correlationKey?: string;
+}
+
+export async function run(workflowName: string, argument: string | undefined, options: RunOptions): Promise<void> {
+  if (argument !== undefined && options.input !== undefined) {
+    refuse("invalid_request", "The input was given twice. Give it as an argument or with --input.");
+  }
+  const source = argument ?? options.input;
+  const input = source === undefined ? undefined : await readInput(source);
+  const project = await openProject(options);
+  const { idempotencyKey, correlationKey } = options;
+  const { client, projectId } = project;
+  const started = await client.runs.start({ projectId, workflowName, input, idempotencyKey, correlationKey });
+  if (options.detach) return show(options, started, started.id);
+
+  // Before the wait, so that the run can be found again if the wait is cut short.
+  if (!options.json) notice(`Run ${started.id}`);
+  const ended = hasEnded(started.status) ? started : await waitForRun(project, started.id);
+  if (ended.status === "completed") return show(options, ended, formatJson(ended.result));
+  if (options.json) print(formatJson(ended));
+  const outcome = ended.status === "failed" ? "failed" : "was canceled";
+  notice(`error: The run ${outcome}. ${ended.error ? formatRunError(ended.error) : ""}`);
+  notice(`See its log with: foldwork logs ${ended.id} --project ${projectId}`);
+  process.exitCode = 1;
+}
+
+async function readInput(source: string): Promise<unknown> {
+  const text = await inputText(source);
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    return refuse(
+      "invalid_json",
+      `The input is not JSON: ${messageOf(error)}. Quote it, as in '{"name": "Ada"}', or give @FILE or - for stdin.`,
+    );
+  }
+}
+
+async function inputText(source: string): Promise<string> {
+  if (source === "-") return readText(process.stdin, "The input");
+  return source.startsWith("@") ? readText(createReadStream(source.slice(1)), source.slice(1)) : source;
+}

@@ -1,0 +1,102 @@
+import { join, resolve } from "node:path";
+import { messageOf } from "../../core/errors.ts";
+import { createClient } from "../../sdk/client/index.ts";
+import { noteRunningServer } from "../local-servers.ts";
+import { formatColumns, formatJson, indent, notice, print, show } from "../output.ts";
+import { DATA_FOLDER, LOCAL_FILE, packageRoot } from "../paths.ts";
+import type { SharedOptions } from "../projects.ts";
+import { formatElapsed } from "../runs.ts";
+import { openStarter, type Starter } from "../starter.ts";
+
+export interface StartOptions extends SharedOptions {
+  port: number;
+  data?: string;
+  regions?: string[];
+  unconfined?: boolean;
+}
+
+interface Server {
+  url: string;
+  dataDir: string;
+  confined: boolean;
+}
+
+export async function start(options: StartOptions): Promise<void> {
+  const stopping = new AbortController();
+  const stopped = new Promise<undefined>((resolve) =>
+    stopping.signal.addEventListener("abort", () => resolve(undefined)),
+  );
+  // Not `once`: a terminal and npm both pass a Ctrl-C on, and the second one must not cut the clean stop short.
+  for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => stopping.abort());
+  try {
+    await serve(options, stopping.signal, stopped);
+  } catch (error) {
+    // A Ctrl-C also reaches the children that are starting, and their end is then no failure.
+    if (!stopping.signal.aborted) throw error;
+  }
+}
+
+async function serve(options: StartOptions, stopping: AbortSignal, stopped: Promise<undefined>): Promise<void> {
+  const report = options.json ? notice : print;
+  const { startStack } = await import("../stack/stack.ts");
+  if (stopping.aborted) return;
+  const stack = await startStack({
+    port: options.port,
+    dataDir: dataDirOf(options),
+    regions: options.regions,
+    unconfined: options.unconfined ?? false,
+    onProgress: report,
+  });
+  const ended = Promise.race([stopped, stack.failed.then((error) => Promise.reject(error))]);
+  try {
+    const opening = openStarter(createClient(stack), stack.dataDir, report).catch((error: unknown) => {
+      if (stopping.aborted) return;
+      notice(`warning: The starter project is not ready; the next start tries again. ${messageOf(error)}`);
+    });
+    const starter = (await Promise.race([ended, opening])) ?? undefined;
+    if (stopping.aborted) return;
+    await stack.announce();
+    leaveNote(stack.dataDir);
+    if (!stack.confined) {
+      notice("warning: Workflows are not confined. Their code can read and change whatever your user can.");
+    }
+    const { url, dataDir, confined } = stack;
+    show(options, { url, dataDir, confined, starter }, formatReady(stack, starter));
+    await ended;
+  } finally {
+    await stack.stop();
+  }
+}
+
+function dataDirOf({ data }: StartOptions): string {
+  if (data === undefined) return resolve(DATA_FOLDER);
+  // npm runs a script in the package's root, wherever the user typed `npm start`.
+  const { npm_lifecycle_event: script, INIT_CWD: typedIn = "." } = process.env;
+  return resolve(script === "start" && process.cwd() === packageRoot() ? typedIn : ".", data);
+}
+
+function leaveNote(dataDir: string): void {
+  try {
+    process.once("exit", noteRunningServer(dataDir));
+  } catch (error) {
+    notice(`warning: In other folders, commands will need FOLDWORK_URL and FOLDWORK_TOKEN. ${messageOf(error)}`);
+  }
+}
+
+function formatReady({ url, dataDir }: Server, starter: Starter | undefined): string {
+  const { firstRun, webhookUrl, mcpUrl, curl } = starter ?? {};
+  const places = [
+    ...(webhookUrl ? [["Webhook URL", webhookUrl]] : []),
+    ...(mcpUrl ? [["MCP URL", mcpUrl]] : []),
+    ["Bearer token", `in ${join(dataDir, LOCAL_FILE)}`],
+  ];
+  return [
+    firstRun &&
+      `Run ${firstRun.id} of ${firstRun.workflowName} ${firstRun.status} in ${formatElapsed(firstRun)}:\n` +
+        indent(formatJson(firstRun.result)),
+    `Foldwork is ready at ${url}\n${indent(formatColumns(places))}`,
+    curl && `Start a run with a signed webhook:\n${curl}`,
+  ]
+    .filter(Boolean)
+    .join("\n\n");
+}

@@ -1,0 +1,116 @@
+// The commands, with their arguments and their help.
+import { Command, InvalidArgumentError, Option } from "commander";
+import { RunStatus } from "../core/operations/runs.ts";
+import manifest from "../package.json" with { type: "json" };
+import { deploy } from "./commands/deploy.ts";
+import { init } from "./commands/init.ts";
+import { logs } from "./commands/logs.ts";
+import { projects } from "./commands/projects.ts";
+import { run } from "./commands/run.ts";
+import { cancelRun, getRun, listRuns } from "./commands/runs.ts";
+import { deleteSecret, listSecrets, setSecret } from "./commands/secrets.ts";
+import { start } from "./commands/start.ts";
+import { webhooks } from "./commands/webhooks.ts";
+import { DATA_FOLDER } from "./paths.ts";
+
+const DEFAULT_PORT = 8787;
+const DEFAULT_LISTED_RUNS = 20;
+
+function wholeNumber(min: number, max: number): (text: string) => number {
+  return (text) => {
+    if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
+    throw new InvalidArgumentError(`Give a whole number from ${min} to ${max}.`);
+  };
+}
+
+export const program = new Command("foldwork")
+  .description("Deploy and run durable TypeScript workflows.")
+  .version(manifest.version)
+  .option("--project <id-or-name>", "the project (default: the folder's linked project, else the only one)")
+  .option("--json", "print JSON")
+  .configureHelp({ showGlobalOptions: true })
+  .showHelpAfterError("Add --help to see the usage.")
+  .addHelpText("afterAll", "\nCommands talk to FOLDWORK_URL with FOLDWORK_TOKEN, else to the running local server.");
+
+program
+  .command("start")
+  .description("run a server on this machine")
+  .option("--port <number>", "the port, on loopback", wholeNumber(0, 65_535), DEFAULT_PORT)
+  .option("--data <dir>", `the folder for all of its state (default: ${DATA_FOLDER})`)
+  .option("--regions <a,b>", "the regions; the first is the default", (list) => list.split(",").map((id) => id.trim()))
+  .option("--unconfined", "run workflows with all the access of your user")
+  .action((_options, command) => start(command.optsWithGlobals()));
+
+program
+  .command("init")
+  .description("create a project folder with the starter, or refresh the types for your editor")
+  .argument("[dir]", "the folder", ".")
+  .action((folder, _options, command) => init(folder, command.optsWithGlobals()));
+
+program
+  .command("deploy")
+  .description("upload a project folder, build it and make it live")
+  .argument("[dir]", "the project's folder, or one below it", ".")
+  .option("--no-enable", "do not enable new or changed triggers")
+  .option("--force", "replace files that someone else changed on the server")
+  .action((folder, _options, command) => deploy(folder, command.optsWithGlobals()));
+
+program
+  .command("run")
+  .description("start a run, wait for it and print its result")
+  .argument("<workflow>", "the workflow's export name")
+  .argument("[input]", "JSON, @FILE, or - for stdin")
+  .option("--input <input>", "the same as the argument")
+  .option("--detach", "print the run's id and do not wait")
+  .option("--idempotency-key <key>", "a repeat with this key gives the first run")
+  .option("--correlation-key <key>", "while a run with this key is live, gives that run")
+  .action((workflow, input, _options, command) => run(workflow, input, command.optsWithGlobals()));
+
+const runs = program.command("runs").description("list, show or cancel runs");
+runs
+  .command("list", { isDefault: true })
+  .description("list runs, newest first (the default); takes --workflow, --status and --limit")
+  .option("--workflow <name>", "only those of this workflow")
+  .addOption(new Option("--status <status>", "only those with this status").choices(RunStatus.options))
+  .option("--limit <number>", "how many", wholeNumber(1, 100_000), DEFAULT_LISTED_RUNS)
+  .action((_options, command) => listRuns(command.optsWithGlobals()));
+runs
+  .command("get <id>")
+  .description("show a run, with its input and its result or error")
+  .action((runId, _options, command) => getRun(runId, command.optsWithGlobals()));
+runs
+  .command("cancel <id>")
+  .description("cancel a run")
+  .option("--reason <text>", "why; kept with the run")
+  .action((runId, _options, command) => cancelRun(runId, command.optsWithGlobals()));
+
+program
+  .command("logs")
+  .description("print a run's attempts, traced calls and console output")
+  .argument("[run]", "the run's id (default: the latest run)")
+  .option("-f, --follow", "keep printing until the run ends")
+  .action((runId, _options, command) => logs(runId, command.optsWithGlobals()));
+
+const secrets = program.command("secrets").description("set, list or delete the project's secrets");
+secrets
+  .command("set <name> [value]")
+  .description("set a secret; with no value, read it from stdin or a hidden prompt")
+  .action((name, value, _options, command) => setSecret(name, value, command.optsWithGlobals()));
+secrets
+  .command("list")
+  .description("list the names of the secrets")
+  .action((_options, command) => listSecrets(command.optsWithGlobals()));
+secrets
+  .command("delete <name>")
+  .description("delete a secret")
+  .action((name, _options, command) => deleteSecret(name, command.optsWithGlobals()));
+
+program
+  .command("projects")
+  .description("list the projects, with their MCP URLs")
+  .action((_options, command) => projects(command.optsWithGlobals()));
+
+program
+  .command("webhooks")
+  .description("list the project's webhooks, with their URLs")
+  .action((_options, command) => webhooks(command.optsWithGlobals()));

@@ -1,0 +1,79 @@
+// A client with one method for each operation, derived from the contracts. It uses only web-standard APIs.
+import { messageOf, Refusal, refuse } from "../../core/errors.ts";
+import { Bytes, type Contract, type Page } from "../../core/operations/contract.ts";
+import { allOperations, type InputOf, type Operations, type OutputOf } from "../../core/operations/index.ts";
+import { encodeRequest } from "./request.ts";
+import { readAnswer } from "./response.ts";
+
+export { type ErrorCode, Refusal } from "../../core/errors.ts";
+
+export interface ClientOptions {
+  url: string;
+  token: string;
+}
+
+export interface CallOptions {
+  signal?: AbortSignal;
+}
+
+type Method<Operation> =
+  object extends InputOf<Operation>
+    ? (input?: InputOf<Operation>, options?: CallOptions) => Promise<OutputOf<Operation>>
+    : (input: InputOf<Operation>, options?: CallOptions) => Promise<OutputOf<Operation>>;
+
+export type Client = {
+  [Group in keyof Operations]: { [Action in keyof Operations[Group]]: Method<Operations[Group][Action]> };
+};
+
+/** A call that fails throws a `Refusal`: the server's own, or `unavailable` when no answer came. */
+export function createClient({ url, token }: ClientOptions): Client {
+  const server = URL.parse(url);
+  if (!server || !/^https?:$/.test(server.protocol) || server.username || server.password) {
+    refuse("invalid_request", "The server's URL must start with http:// or https://, and hold no user or password.");
+  }
+  // fetch would quote the token in its own error.
+  if (!/^[!-~]+$/.test(token)) {
+    refuse("invalid_request", "The token is empty, or holds a space or another character that no token has.");
+  }
+  const base = server.origin + server.pathname.replace(/\/$/, "");
+
+  async function call(contract: Contract, input: Record<string, unknown>, { signal }: CallOptions): Promise<unknown> {
+    const { path, body } = encodeRequest(contract, input);
+    try {
+      const response = await fetch(base + path, {
+        method: contract.method,
+        headers: { authorization: `Bearer ${token}` },
+        body,
+        signal,
+        // A followed redirect would turn a POST into a GET, or carry a secret's value to another host.
+        redirect: "manual",
+      });
+      if (response.ok && contract.output === Bytes) return response.body ?? new Blob().stream();
+      return await readAnswer(response);
+    } catch (error) {
+      if (error instanceof Refusal || signal?.aborted) throw error;
+      const reason = (error instanceof Error && error.cause && messageOf(error.cause)) || messageOf(error);
+      return refuse("unavailable", `No answer from ${base} (${reason}). Check that the server is running there.`);
+    }
+  }
+
+  const client: Record<string, Record<string, unknown>> = {};
+  for (const { group, action, contract } of allOperations) {
+    client[group] ??= {};
+    client[group][action] = (input = {}, options = {}): Promise<unknown> => call(contract, input, options);
+  }
+  return client as Client;
+}
+
+/** Every item of a list, one page at a time: `for await (const run of paginate(client.runs.list, { projectId }))`. */
+export async function* paginate<Input extends { cursor?: string } | undefined, Item>(
+  list: (input: Input) => Promise<Page<Item>>,
+  input: NoInfer<NonNullable<Input>>,
+): AsyncGenerator<Item> {
+  let { cursor } = input;
+  do {
+    const page = await list({ ...input, cursor });
+    yield* page.items;
+    cursor = page.nextCursor ?? undefined;
+  } while (cursor !== undefined);
+}
