@@ -12,6 +12,21 @@ export const FileChange = z.union([
 ]);
 export type FileChange = z.infer<typeof FileChange>;
 
+/** Checked in place, since `z.record` makes a copy that leaves out a file named `__proto__`. */
+const FileChanges = z
+  .unknown()
+  .superRefine((files, context) => {
+    if (!z.util.isPlainObject(files)) return context.addIssue({ code: "invalid_type", expected: "record" });
+    for (const [path, change] of Object.entries(files)) {
+      if (FileChange.safeParse(change).success) continue;
+      context.addIssue({ code: "custom", path: [path], message: "Expected text, {base64, executable?} or null" });
+    }
+  })
+  .meta({
+    type: "object",
+    additionalProperties: { anyOf: z.toJSONSchema(FileChange).anyOf },
+  }) as z.ZodType<Record<string, FileChange>, Record<string, FileChange>>;
+
 export const FileEntry = z.object({ path: z.string(), sha: z.string().describe("Its git blob id"), mode: z.string() });
 export type FileEntry = z.infer<typeof FileEntry>;
 
@@ -24,7 +39,7 @@ export const commits = {
     input: z.strictObject({
       ...inProject,
       message: z.string().min(1).max(65_536),
-      files: z.record(z.string(), FileChange),
+      files: FileChanges,
       branch: z.string().min(1).max(255).default(DEFAULT_BRANCH).describe("A new branch starts from main"),
       expectedHead: z.string().max(64).nullable().optional().describe("null expects that the branch does not exist"),
     }),

@@ -1,0 +1,11 @@
+import { createHash } from "node:crypto";
+
+export type ObjectType = "commit" | "tree" | "blob";
+
+export function objectId(type: ObjectType, content: Uint8Array): string {
+  return createHash("sha1").update(`${type} ${content.length}\0`).update(content).digest("hex");
+}
+
+export function isObjectId(text: string): boolean {
+  return /^[0-9a-f]{40}$/i.test(text);
+}

@@ -1,0 +1,116 @@
+// SQLite is the result of applying the ref log's entries in order. An entry is applied here first and then saved to R2,
+// strictly in order, so R2 always holds a prefix of the log and that prefix holds all that was acknowledged.
+import { parsePack } from "./format/pack.ts";
+import { LOG_RETRY_MS } from "./limits.ts";
+import type { ObjectStore, StoredPack } from "./object-store.ts";
+import { LOG_VERSION, type LogEntry, type Origin, type RefUpdate } from "./origin.ts";
+import type { Refs } from "./refs.ts";
+
+const SEQUENCE_KEY = "log_sequence";
+/** Absent until SQLite has caught up with R2: a new repository and one that lost its storage look alike. */
+const RESTORED_KEY = "restored";
+
+type UnsavedEntry = { sequence: number; entry: string };
+
+export class RefLog {
+  readonly #state: DurableObjectState;
+  readonly #storage: DurableObjectStorage;
+  readonly #origin: Origin;
+  readonly #objects: ObjectStore;
+  readonly #refs: Refs;
+  #restoring: Promise<void> | undefined;
+  #saving: Promise<void> | undefined;
+  #retryIsSet = false;
+
+  constructor(state: DurableObjectState, origin: Origin, objects: ObjectStore, refs: Refs) {
+    this.#state = state;
+    this.#storage = state.storage;
+    this.#origin = origin;
+    this.#objects = objects;
+    this.#refs = refs;
+  }
+
+  /** The one commit point. `pack` is already in R2. A refusal changes nothing. */
+  publish(updates: RefUpdate[], pack: StoredPack | undefined): void {
+    const entry: LogEntry = { version: LOG_VERSION, atMs: Date.now(), packId: pack?.id ?? null, updates };
+    this.#storage.transactionSync(() => {
+      const sequence = this.#apply(updates, pack);
+      this.#storage.sql.exec("INSERT INTO unsaved_log VALUES (?, ?)", sequence, JSON.stringify(entry));
+    });
+    // Stored along with the transaction, so a crash before `save` cannot leave the entry waiting for ever.
+    this.#setRetry();
+  }
+
+  /** Returns once R2 has every entry published so far. */
+  async save(): Promise<void> {
+    const wanted = this.#sequence();
+    for (let oldest = this.#oldestUnsaved(); oldest && oldest.sequence <= wanted; oldest = this.#oldestUnsaved()) {
+      this.#saving ??= this.#saveEntry(oldest).finally(() => {
+        this.#saving = undefined;
+      });
+      await this.#saving;
+    }
+  }
+
+  /** Sets the next alarm itself, since the runtime gives up on a failing one after six tries. */
+  async retry(): Promise<void> {
+    this.#retryIsSet = false;
+    await this.save().catch(() => this.#setRetry());
+  }
+
+  /** Returns once SQLite holds all that R2 does. A rebuild that is cut off goes on from where it was. */
+  async restore(): Promise<void> {
+    if (this.#storage.kv.get(RESTORED_KEY)) return;
+    this.#restoring ??= this.#replay().finally(() => {
+      this.#restoring = undefined;
+    });
+    await this.#restoring;
+  }
+
+  async #replay(): Promise<void> {
+    for await (const { packId, updates } of this.#origin.logAfter(this.#sequence())) {
+      const pack = packId ? { id: packId, entries: parsePack(await this.#origin.readPack(packId)) } : undefined;
+      this.#storage.transactionSync(() => this.#apply(updates, pack));
+    }
+    this.#storage.kv.put(RESTORED_KEY, true);
+  }
+
+  #apply(updates: RefUpdate[], pack: StoredPack | undefined): number {
+    for (const update of updates) this.#refs.move(update);
+    if (pack) this.#objects.add(pack);
+    const sequence = this.#sequence() + 1;
+    this.#storage.kv.put(SEQUENCE_KEY, sequence);
+    return sequence;
+  }
+
+  async #saveEntry({ sequence, entry }: UnsavedEntry): Promise<void> {
+    if (!(await this.#origin.putLogEntry(sequence, entry))) await this.#startOver(sequence);
+    this.#storage.sql.exec("DELETE FROM unsaved_log WHERE sequence = ?", sequence);
+  }
+
+  /**
+   * SQLite was set back to an earlier time, or a write from before it was lost arrived late. R2 is the origin, and
+   * nothing from `sequence` on was acknowledged here. Throwing in this block resets the object, which then rebuilds.
+   */
+  #startOver(sequence: number): Promise<never> {
+    return this.#state.blockConcurrencyWhile(async () => {
+      await this.#storage.deleteAll();
+      await this.#storage.sync();
+      throw new Error(`R2 has another ref-log entry ${sequence}. The repository rebuilds from R2; try again.`);
+    });
+  }
+
+  #setRetry(): void {
+    if (this.#retryIsSet) return;
+    this.#retryIsSet = true;
+    void this.#storage.setAlarm(Date.now() + LOG_RETRY_MS);
+  }
+
+  #sequence(): number {
+    return this.#storage.kv.get<number>(SEQUENCE_KEY) ?? 0;
+  }
+
+  #oldestUnsaved(): UnsavedEntry | undefined {
+    return this.#storage.sql.exec<UnsavedEntry>("SELECT * FROM unsaved_log ORDER BY sequence LIMIT 1").toArray()[0];
+  }
+}

@@ -1,0 +1,62 @@
+import { refuse } from "../../core/errors.ts";
+import { quote } from "./names.ts";
+import type { RefUpdate } from "./origin.ts";
+
+const BRANCH_PREFIX = "refs/heads/";
+
+export const branchRef = (branch: string): string => BRANCH_PREFIX + branch;
+
+const quoteRef = (ref: string): string => quote(ref.replace(BRANCH_PREFIX, ""));
+
+export class Refs {
+  readonly #sql: SqlStorage;
+
+  constructor(sql: SqlStorage) {
+    this.#sql = sql;
+  }
+
+  target(ref: string): string | null {
+    return this.#first("SELECT target_id FROM refs WHERE name = ?", ref);
+  }
+
+  isEmpty(): boolean {
+    return this.#first("SELECT name FROM refs LIMIT 1") === null;
+  }
+
+  /** Refuses unless `ref` is at `expectedId`; for null, unless it can be created. */
+  expect(ref: string, expectedId: string | null): void {
+    const head = this.target(ref);
+    if (head !== expectedId) {
+      const state = head
+        ? `is now at ${head}. Read it and apply your change again`
+        : "does not exist. Expect null to create it";
+      refuse("ref_moved", `The branch ${quoteRef(ref)} ${state}.`, { head });
+    }
+    const rival = head ? null : this.#rivalOf(ref);
+    if (rival) {
+      refuse(
+        "invalid_request",
+        `Git cannot keep a branch ${quoteRef(ref)} beside the branch ${quoteRef(rival)}. Choose another name.`,
+      );
+    }
+  }
+
+  move({ ref, oldId, newId }: RefUpdate): void {
+    this.expect(ref, oldId);
+    this.#sql.exec("INSERT OR REPLACE INTO refs VALUES (?, ?)", ref, newId);
+  }
+
+  /** A clone keeps refs as files, so `a` and `a/b` exclude each other. "0" is the character after "/". */
+  #rivalOf(ref: string): string | null {
+    const above = [...ref.matchAll(/\//g)].map(({ index }) => ref.slice(0, index));
+    return (
+      above.find((name) => this.target(name)) ??
+      this.#first("SELECT name FROM refs WHERE name > ? AND name < ? LIMIT 1", `${ref}/`, `${ref}0`)
+    );
+  }
+
+  #first(query: string, ...bindings: string[]): string | null {
+    const [row] = Array.from(this.#sql.exec(query, ...bindings).raw<[string]>());
+    return row?.[0] ?? null;
+  }
+}

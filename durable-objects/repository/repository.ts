@@ -1,0 +1,134 @@
+// A project's git repository. R2 is the origin; this object serves it, and can be rebuilt from it.
+// A commit goes: its pack to R2, `publish` in SQLite (now visible), its ref-log entry to R2 (now acknowledged).
+import { DurableObject } from "cloudflare:workers";
+import { type Answer, answer, Refusal, refuse } from "../../core/errors.ts";
+import type { Page } from "../../core/operations/contract.ts";
+import { DEFAULT_BRANCH, type FileChange, type FileEntry } from "../../core/operations/files.ts";
+import { Placement, projectOfObject } from "../../core/placement.ts";
+import type { Env } from "../env.ts";
+import { migrate } from "../shared/migrate.ts";
+import { type Changes, checkMessage, parseChanges } from "./changes.ts";
+import { CommitBuilder } from "./commit-builder.ts";
+import { archiveFiles, findFile, listFiles, parseCursor } from "./files.ts";
+import type { Author } from "./format/commit.ts";
+import { isObjectId } from "./format/object.ts";
+import { checkBranch, quote } from "./names.ts";
+import { ObjectStore, type StoredCommit } from "./object-store.ts";
+import { Origin } from "./origin.ts";
+import { RefLog } from "./ref-log.ts";
+import { branchRef, Refs } from "./refs.ts";
+import { SCHEMA } from "./schema.ts";
+import { byteStream } from "./streams.ts";
+import { Turns } from "./turns.ts";
+
+export interface CommitRequest {
+  message: string;
+  files: Record<string, FileChange>;
+  branch: string;
+  /** null expects that the branch does not exist. */
+  expectedHead?: string | null;
+  author: Author;
+}
+
+export interface FileContent {
+  size: number;
+  bytes: ReadableStream<Uint8Array>;
+}
+
+export interface FilePage extends Page<FileEntry> {
+  commitSha: string | null;
+}
+
+export class Repository extends DurableObject<Env> {
+  readonly #origin: Origin;
+  readonly #objects: ObjectStore;
+  readonly #refs: Refs;
+  readonly #log: RefLog;
+  /** Racing commits to a branch take turns, where building on the same head would waste all packs but one. */
+  readonly #turns = new Turns();
+
+  constructor(ctx: DurableObjectState, env: Env) {
+    super(ctx, env);
+    migrate(ctx.storage, SCHEMA);
+    const placement = new Placement(env, projectOfObject(ctx.id));
+    this.#origin = new Origin(placement.bucket(), (name) => placement.key("git", name));
+    this.#objects = new ObjectStore(ctx.storage.sql, this.#origin);
+    this.#refs = new Refs(ctx.storage.sql);
+    this.#log = new RefLog(ctx, this.#origin, this.#objects, this.#refs);
+  }
+
+  commit(request: CommitRequest): Promise<Answer<{ sha: string }>> {
+    return this.#answer(async () => {
+      checkBranch(request.branch);
+      checkMessage(request.message);
+      const changes = parseChanges(request.files);
+      const sha = await this.#turns.take(request.branch, () => this.#land(request, changes));
+      // Also with nothing changed: this may be the retry of a commit whose entry never reached R2.
+      await this.#log.save().catch((error: unknown) => {
+        if (!(error instanceof Refusal)) throw error;
+        const message = `Commit ${sha} is on the branch, but storage has not confirmed it. Send the commit again, with no expectedHead or with that one.`;
+        refuse("unavailable", message, { head: sha });
+      });
+      return { sha };
+    });
+  }
+
+  resolve(ref: string): Promise<Answer<string>> {
+    return this.#answer(() => this.#commitAt(ref).id);
+  }
+
+  read({ ref, path }: { ref: string; path: string }): Promise<Answer<FileContent>> {
+    return this.#answer(async () => {
+      const { size, chunks } = await this.#objects.open(await findFile(this.#objects, this.#commitAt(ref), path));
+      return { size, bytes: byteStream(chunks) };
+    });
+  }
+
+  list({ ref, limit, cursor }: { ref: string; limit: number; cursor?: string }): Promise<Answer<FilePage>> {
+    return this.#answer(async () => {
+      const { commitId, after } = cursor ? parseCursor(cursor) : { commitId: ref, after: "" };
+      if (commitId === DEFAULT_BRANCH && !this.#refs.target(branchRef(DEFAULT_BRANCH))) {
+        return { items: [], nextCursor: null, commitSha: null };
+      }
+      const commit = this.#commitAt(commitId);
+      return { ...(await listFiles(this.#objects, commit, after, limit)), commitSha: commit.id };
+    });
+  }
+
+  archive(commitSha: string): Promise<Answer<ReadableStream<Uint8Array>>> {
+    return this.#answer(() => archiveFiles(this.#objects, this.#commitAt(commitSha)));
+  }
+
+  override alarm(): Promise<void> {
+    return this.#log.retry();
+  }
+
+  #answer<Value>(work: () => Value | Promise<Value>): Promise<Answer<Value>> {
+    return answer(() => this.#log.restore().then(work));
+  }
+
+  async #land({ branch, expectedHead, author, message }: CommitRequest, changes: Changes): Promise<string> {
+    const ref = branchRef(branch);
+    const oldId = expectedHead === undefined ? this.#refs.target(ref) : (expectedHead?.toLowerCase() ?? null);
+    this.#refs.expect(ref, oldId);
+    const parentId = oldId ?? this.#refs.target(branchRef(DEFAULT_BRANCH)) ?? undefined;
+    const { id, pack } = await new CommitBuilder(this.#objects).build(
+      { parentId, changes, author, message },
+      Date.now(),
+    );
+    if (id === oldId) return id;
+    // Upload first: a crash here leaves an unused pack, where the other order leaves a branch that cannot be rebuilt.
+    const stored = pack && { id: await this.#origin.putPack(pack.bytes), entries: pack.entries };
+    this.#log.publish([{ ref, oldId, newId: id }], stored);
+    return id;
+  }
+
+  #commitAt(ref: string): StoredCommit {
+    const id = isObjectId(ref) ? ref.toLowerCase() : this.#refs.target(branchRef(ref));
+    const commit = id && this.#objects.commit(id);
+    if (commit) return commit;
+    if (this.#refs.isEmpty()) refuse("not_found", "The repository is empty. Commit some files first.");
+    if (id) refuse("not_found", `There is no commit ${id} in this repository.`);
+    refuse("not_found", `There is no branch ${quote(ref)}. Give a branch's name, or all 40 digits of a commit's id.`);
+  }
+}

@@ -1,0 +1,53 @@
+import { pipeline, Readable } from "node:stream";
+import { createInflate } from "node:zlib";
+import { KIB } from "../../core/limits.ts";
+
+/** Smaller pieces are gathered up to this, since each chunk of a stream is a message over RPC. */
+const CHUNK_BYTES = 64 * KIB;
+
+export type Chunks = Iterable<Uint8Array> | AsyncIterable<Uint8Array>;
+
+/** Inflates no further than its reader has asked, however much a small input expands. */
+export function inflating(compressed: Chunks): AsyncIterable<Uint8Array> {
+  // A failure reaches the reader, through the last stream.
+  return pipeline(
+    Readable.from(compressed, { objectMode: false }),
+    createInflate({ chunkSize: CHUNK_BYTES }),
+    () => {},
+  );
+}
+
+async function* gathered(chunks: Chunks): AsyncGenerator<Uint8Array<ArrayBuffer>, void> {
+  let buffer = new Uint8Array(CHUNK_BYTES);
+  let filled = 0;
+  for await (let rest of chunks) {
+    while (rest.length > 0) {
+      const piece = rest.subarray(0, CHUNK_BYTES - filled);
+      buffer.set(piece, filled);
+      filled += piece.length;
+      rest = rest.subarray(piece.length);
+      if (filled < CHUNK_BYTES) continue;
+      yield buffer;
+      buffer = new Uint8Array(CHUNK_BYTES);
+      filled = 0;
+    }
+  }
+  if (filled > 0) yield buffer.subarray(0, filled);
+}
+
+/** The kind of stream that RPC can carry. It takes from `chunks` only when it is read. */
+export function byteStream(chunks: Chunks): ReadableStream<Uint8Array> {
+  const source = gathered(chunks);
+  return new ReadableStream({
+    type: "bytes",
+    async pull(controller): Promise<void> {
+      const next = await source.next();
+      if (!next.done) return controller.enqueue(next.value);
+      controller.close();
+      controller.byobRequest?.respond(0);
+    },
+    async cancel(): Promise<void> {
+      await source.return();
+    },
+  });
+}
