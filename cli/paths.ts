@@ -1,6 +1,8 @@
 import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { invariant } from "../core/errors.ts";
+import { packagePath } from "./launcher/root.js";
+
+export const STARTER_FOLDER = packagePath("packs", "starter");
 
 /** The default data folder's name. */
 export const DATA_FOLDER = ".foldwork";
@@ -16,15 +18,4 @@ export function foldersUpFrom(folder: string): string[] {
 
 export function nearestFolderWith(entry: string, from: string): string | undefined {
   return foldersUpFrom(from).find((folder) => existsSync(join(folder, entry)));
-}
-
-/** The installed package or the checkout, whether this module runs from source or from the bundle. */
-export function packageRoot(): string {
-  const root = nearestFolderWith("packs", import.meta.dirname);
-  invariant(root, "the foldwork package has no packs folder");
-  return root;
-}
-
-export function starterFolder(): string {
-  return join(packageRoot(), "packs", "starter");
 }

@@ -7,7 +7,7 @@ import { hasEnded, type RunView } from "../core/operations/runs.ts";
 import { type Client, paginate } from "../sdk/client/index.ts";
 import { scanFolder } from "./folder/scan.ts";
 import { uploadFolder } from "./folder/upload.ts";
-import { starterFolder } from "./paths.ts";
+import { STARTER_FOLDER } from "./paths.ts";
 import { listProjects, type OpenProject } from "./projects.ts";
 import { formatRunError, SINGLE_WAIT_MS } from "./runs.ts";
 import { readState, writeState } from "./state-file.ts";
@@ -22,12 +22,13 @@ const SAMPLE_BODY = JSON.stringify({ id: "1001", items: [{ name: "Notebook", qua
 const Progress = z.object({
   version: z.literal(1),
   projectId: z.string(),
-  /** The sample's signature, and when the secret that made it was set. The secret itself is not kept. */
-  signed: z.object({ signature: z.string(), secretUpdatedAt: z.string() }).optional(),
+  /** What the set-up put into the project. Of the secret, only the sample's signature is kept. */
+  installed: z.object({ commitSha: z.string(), secretUpdatedAt: z.string(), signature: z.string() }).optional(),
   /** The webhook's settings, as JSON, when the sample's run completed. Absent until then. */
   provenSettings: z.string().optional(),
 });
 type Progress = z.infer<typeof Progress>;
+type Installed = NonNullable<Progress["installed"]>;
 
 export interface Starter {
   /** Only from the start that made it. */
@@ -43,8 +44,16 @@ export async function openStarter(client: Client, dataDir: string, report: (text
   const progress: Progress = readState(path, Progress) ?? { version: 1, projectId: await findOrCreateProject(client) };
   const project = { client, projectId: progress.projectId };
   if (progress.provenSettings !== undefined) return describeStarter(project, progress);
-  report("Deploying the starter project and sending it a signed webhook");
-  const firstRun = await setUp(project, progress, () => writeState(path, progress));
+  progress.installed ??= await install(project);
+  writeState(path, progress);
+  // The user has worked on it since a set-up that failed, and deploying the starter now would undo that.
+  if (!(await isUntouched(project, progress.installed))) return describeStarter(project, progress);
+
+  report("Deploying the starter project and sending it a signed webhook…");
+  await client.deployments.create({ projectId: project.projectId, ref: progress.installed.commitSha, enable: true });
+  const firstRun = await sendSample(project, progress.installed.signature);
+  progress.provenSettings = await webhookSettings(project);
+  writeState(path, progress);
   return { firstRun, ...(await describeStarter(project, progress)) };
 }
 
@@ -53,30 +62,19 @@ async function findOrCreateProject(client: Client): Promise<string> {
   return (existing ?? (await client.projects.create({ name: PROJECT_NAME }))).id;
 }
 
-async function setUp(project: OpenProject, progress: Progress, save: () => void): Promise<RunView> {
-  const { client, projectId } = project;
-  if (!progress.signed) {
-    const value = newWebhookSecret();
-    const { updatedAt } = await client.secrets.set({ projectId, name: SECRET_NAME, value });
-    const signature = createHmac("sha256", value).update(SAMPLE_BODY).digest("hex");
-    progress.signed = { signature, secretUpdatedAt: updatedAt };
-    save();
-  }
-  // With no base and no force, this stops short of replacing what the user has committed since an earlier try.
-  const root = starterFolder();
-  const { commitSha } = await uploadFolder(project, {
-    root,
-    files: scanFolder(root).files,
-    base: [],
-    force: false,
-    message: "Add the starter",
-    saveBase: () => {},
-  });
-  await client.deployments.create({ projectId, ref: commitSha, enable: true });
-  const run = await sendSample(project, progress.signed.signature);
-  progress.provenSettings = await webhookSettings(project);
-  save();
-  return run;
+async function install(project: OpenProject): Promise<Installed> {
+  const { files } = scanFolder(STARTER_FOLDER);
+  const upload = { root: STARTER_FOLDER, files, base: [], force: false, message: "Add the starter" };
+  const { commitSha } = await uploadFolder(project, upload);
+  const value = newWebhookSecret();
+  const { updatedAt } = await project.client.secrets.set({ projectId: project.projectId, name: SECRET_NAME, value });
+  const signature = createHmac("sha256", value).update(SAMPLE_BODY).digest("hex");
+  return { commitSha, secretUpdatedAt: updatedAt, signature };
+}
+
+async function isUntouched(project: OpenProject, installed: Installed): Promise<boolean> {
+  const { commitSha } = await project.client.files.list({ projectId: project.projectId, limit: 1 });
+  return commitSha === installed.commitSha && (await secretUpdatedAt(project)) === installed.secretUpdatedAt;
 }
 
 async function sendSample(project: OpenProject, signature: string): Promise<RunView> {
@@ -98,20 +96,23 @@ function sampleHeaders(signature: string): [string, string][] {
   ];
 }
 
-async function describeStarter(project: OpenProject, { signed, provenSettings }: Progress): Promise<Starter> {
-  const { client, projectId } = project;
-  const [{ mcpUrl }, url, settings, secrets] = await Promise.all([
-    client.projects.get({ projectId }),
+async function describeStarter(project: OpenProject, { installed, provenSettings }: Progress): Promise<Starter> {
+  const [{ mcpUrl }, url, settings, updatedAt] = await Promise.all([
+    project.client.projects.get({ projectId: project.projectId }),
     webhookUrl(project),
     webhookSettings(project),
-    Array.fromAsync(paginate(client.secrets.list, { projectId })),
+    secretUpdatedAt(project),
   ]);
-  const secretUpdatedAt = secrets.find(({ name }) => name === SECRET_NAME)?.updatedAt;
-  if (!url || !signed || settings !== provenSettings || secretUpdatedAt !== signed.secretUpdatedAt) {
+  if (!url || !installed || settings !== provenSettings || updatedAt !== installed.secretUpdatedAt) {
     return { mcpUrl, webhookUrl: url };
   }
-  const headers = sampleHeaders(signed.signature).map(([name, value]) => `-H '${name}: ${value}'`);
+  const headers = sampleHeaders(installed.signature).map(([name, value]) => `-H '${name}: ${value}'`);
   return { mcpUrl, webhookUrl: url, curl: `curl ${url} ${headers.join(" ")} -d '${SAMPLE_BODY}'` };
+}
+
+async function secretUpdatedAt({ client, projectId }: OpenProject): Promise<string | undefined> {
+  const secrets = await Array.fromAsync(paginate(client.secrets.list, { projectId }));
+  return secrets.find(({ name }) => name === SECRET_NAME)?.updatedAt;
 }
 
 async function webhookUrl(project: OpenProject): Promise<string | undefined> {

@@ -5,7 +5,7 @@ import { EDITOR_TSCONFIG, writeEditorTypes } from "../folder/editor-types.ts";
 import { LOCAL_FOLDER, WORK_FOLDER } from "../folder/root.ts";
 import { scanFolder } from "../folder/scan.ts";
 import { formatJson, indent, show } from "../output.ts";
-import { starterFolder } from "../paths.ts";
+import { STARTER_FOLDER } from "../paths.ts";
 import type { SharedOptions } from "../projects.ts";
 
 export function init(folder: string, options: SharedOptions): void {
@@ -29,6 +29,5 @@ export function init(folder: string, options: SharedOptions): void {
 }
 
 function starterFiles(): Map<string, string | Buffer> {
-  const starter = starterFolder();
-  return new Map(scanFolder(starter).files.map(({ path }) => [path, readFileSync(join(starter, path))]));
+  return new Map(scanFolder(STARTER_FOLDER).files.map(({ path }) => [path, readFileSync(join(STARTER_FOLDER, path))]));
 }

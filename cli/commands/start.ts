@@ -1,9 +1,10 @@
 import { join, resolve } from "node:path";
 import { messageOf } from "../../core/errors.ts";
 import { createClient } from "../../sdk/client/index.ts";
+import { packageRoot } from "../launcher/root.js";
 import { noteRunningServer } from "../local-servers.ts";
 import { formatColumns, formatJson, indent, notice, print, show } from "../output.ts";
-import { DATA_FOLDER, LOCAL_FILE, packageRoot } from "../paths.ts";
+import { DATA_FOLDER, LOCAL_FILE } from "../paths.ts";
 import type { SharedOptions } from "../projects.ts";
 import { formatElapsed } from "../runs.ts";
 import { openStarter, type Starter } from "../starter.ts";
@@ -72,7 +73,7 @@ function dataDirOf({ data }: StartOptions): string {
   if (data === undefined) return resolve(DATA_FOLDER);
   // npm runs a script in the package's root, wherever the user typed `npm start`.
   const { npm_lifecycle_event: script, INIT_CWD: typedIn = "." } = process.env;
-  return resolve(script === "start" && process.cwd() === packageRoot() ? typedIn : ".", data);
+  return resolve(script === "start" && process.cwd() === packageRoot ? typedIn : ".", data);
 }
 
 function leaveNote(dataDir: string): void {

@@ -2,7 +2,7 @@
 import { cpSync, rmSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
-import { packageRoot } from "../paths.ts";
+import { packagePath, packageRoot } from "../launcher/root.js";
 import { createLocalFolder } from "./root.ts";
 
 const SDK_TYPES = ["./.local/types/foldwork/sdk/workflow/index.d.ts"];
@@ -29,9 +29,9 @@ export const EDITOR_TSCONFIG = {
 };
 
 export function writeEditorTypes(root: string): void {
-  const nodeTypes = folderOfPackage("@types/node", packageRoot());
+  const nodeTypes = folderOfPackage("@types/node", packageRoot);
   const sources = {
-    foldwork: join(packageRoot(), "dist/sdk/types"),
+    foldwork: packagePath("dist/sdk/types"),
     node: nodeTypes,
     "undici-types": folderOfPackage("undici-types", nodeTypes),
   };

@@ -24,7 +24,7 @@ export interface Upload {
   force: boolean;
   message: string;
   /** Called after each commit, so that an interrupted upload still knows which files are its own. */
-  saveBase(base: FileEntry[]): void;
+  saveBase?(base: FileEntry[]): void;
 }
 
 export interface Uploaded {
@@ -48,13 +48,13 @@ export async function uploadFolder(project: OpenProject, upload: Upload): Promis
       { paths: plan.conflicts },
     );
   }
-  upload.saveBase([...plan.base.values()]);
+  upload.saveBase?.([...plan.base.values()]);
   let head = server.head;
   for (const batch of inBatches(plan.changes)) {
     const files = Object.fromEntries(batch.map(({ path, file }) => [path, file ? contentOf(upload.root, file) : null]));
     head = (await client.commits.create({ projectId, message: upload.message, files, expectedHead: head })).sha;
     for (const change of batch) recordChange(plan.base, change);
-    upload.saveBase([...plan.base.values()]);
+    upload.saveBase?.([...plan.base.values()]);
   }
   invariant(head, "a folder with files left its project without a commit");
   return {

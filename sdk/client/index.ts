@@ -48,7 +48,7 @@ export function createClient({ url, token }: ClientOptions): Client {
         // A followed redirect would turn a POST into a GET, or carry a secret's value to another host.
         redirect: "manual",
       });
-      if (response.ok && contract.output === Bytes) return response.body ?? new Blob().stream();
+      if (response.ok && contract.output === Bytes) return response.body ?? new Blob([]).stream();
       return await readAnswer(response);
     } catch (error) {
       if (error instanceof Refusal || signal?.aborted) throw error;
