@@ -13,24 +13,24 @@ export interface Connection {
   client: Client;
 }
 
-export function connect(folder: string): Connection {
+export async function connect(folder: string): Promise<Connection> {
   const { FOLDWORK_URL, FOLDWORK_TOKEN } = process.env;
-  const server = FOLDWORK_URL ? { url: FOLDWORK_URL, token: undefined } : localServer(folder);
-  const token = FOLDWORK_TOKEN?.trim() || server.token || localTokenFor(server.url);
+  const server = FOLDWORK_URL ? { url: FOLDWORK_URL, token: undefined } : await localServer(folder);
+  const token = FOLDWORK_TOKEN?.trim() || server.token || (await localTokenFor(server.url));
   return { url: server.url, client: createClient({ url: server.url, token }) };
 }
 
-function localTokenFor(url: string): string {
+async function localTokenFor(url: string): Promise<string> {
   const origin = URL.parse(url)?.origin;
   return (
-    runningServers().find((server) => new URL(server.url).origin === origin)?.token ??
+    (await runningServers()).find((server) => new URL(server.url).origin === origin)?.token ??
     refuse("unauthenticated", "FOLDWORK_URL is set and FOLDWORK_TOKEN is not. Set it to a token of that server.")
   );
 }
 
 /** Of several, the one that the folder was deployed to, else the one whose data is in or above the folder. */
-function localServer(folder: string): LocalServer {
-  const running = runningServers();
+async function localServer(folder: string): Promise<LocalServer> {
+  const running = await runningServers();
   const nearbyDataDirs = foldersUpFrom(folder).map((parent) => join(parent, DATA_FOLDER));
   if (running.length <= 1) {
     // A server that could leave no note is still found from its own folder.

@@ -1,14 +1,17 @@
 // Each running `foldwork start` leaves a note in the user's state folder, so that other commands find it from anywhere.
 // A note holds no token: that stays in the server's data folder, beside the one URL that it may be sent to.
-import { existsSync, readdirSync, rmSync } from "node:fs";
+import { globSync, mkdirSync, rmSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { z } from "zod";
-import { sha256Hex } from "../core/ids.ts";
+import { newId } from "../core/ids.ts";
+import { acquireLock } from "./launcher/lock.js";
 import { LOCAL_FILE } from "./paths.ts";
 import { readState, writeState } from "./state-file.ts";
 
-const Note = z.object({ version: z.literal(1), dataDir: z.string(), pid: z.int().positive() });
+const LOCK_SUFFIX = ".lock";
+
+const Note = z.object({ version: z.literal(1), dataDir: z.string() });
 
 // Loopback only, so that a folder from someone else cannot point this machine's commands at another host.
 const LocalFile = z.object({ url: z.url({ hostname: /^(?:localhost|127\.0\.0\.1|\[::1\])$/ }), token: z.string() });
@@ -21,32 +24,40 @@ function notesFolder(): string {
   return join(process.env.XDG_STATE_HOME || join(homedir(), ".local", "state"), "foldwork", "servers");
 }
 
-/** Gives the function that removes the note. One that a crash leaves behind names a dead process, and is passed over. */
-export function noteRunningServer(dataDir: string): () => void {
-  const path = join(notesFolder(), `${sha256Hex(dataDir)}.json`);
-  const note: z.infer<typeof Note> = { version: 1, dataDir, pid: process.pid };
-  writeState(path, note);
-  return () => rmSync(path, { force: true });
+function removeNote(path: string): void {
+  for (const file of [path, path + LOCK_SUFFIX]) rmSync(file, { force: true });
 }
 
-export function runningServers(): LocalServer[] {
-  const folder = notesFolder();
-  const names = existsSync(folder) ? readdirSync(folder).filter((name) => name.endsWith(".json")) : [];
-  return names.flatMap((name) => {
-    const note = readState(join(folder, name), Note);
-    return (note && isRunning(note.pid) && serverOf(note.dataDir)) || [];
+/** The note lasts as long as this process holds its lock. A process id could be another's after a crash. */
+export async function noteRunningServer(dataDir: string): Promise<void> {
+  mkdirSync(notesFolder(), { recursive: true });
+  const path = join(notesFolder(), `${newId("server")}.json`);
+  const release = await acquireLock(path + LOCK_SUFFIX, 0);
+  process.once("exit", () => {
+    removeNote(path);
+    release?.();
   });
+  const note: z.infer<typeof Note> = { version: 1, dataDir };
+  writeState(path, note);
+}
+
+export async function runningServers(): Promise<LocalServer[]> {
+  const servers: LocalServer[] = [];
+  for (const name of globSync("*.json", { cwd: notesFolder() })) {
+    const path = join(notesFolder(), name);
+    const release = await acquireLock(path + LOCK_SUFFIX, 0);
+    if (release) {
+      removeNote(path);
+      release();
+    }
+    const note = readState(path, Note);
+    const server = note && serverOf(note.dataDir);
+    if (server) servers.push(server);
+  }
+  return servers;
 }
 
 export function serverOf(dataDir: string): LocalServer | undefined {
   const local = readState(join(dataDir, LOCAL_FILE), LocalFile);
   return local && { ...local, dataDir };
-}
-
-function isRunning(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch {
-    return false;
-  }
 }

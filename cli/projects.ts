@@ -24,7 +24,7 @@ export function listProjects(client: Client): Promise<ProjectView[]> {
 
 /** The project that `--project` names, else the folder's linked one, else the only one. */
 export async function openProject(options: SharedOptions): Promise<OpenProject> {
-  const { client } = connect(".");
+  const { client } = await connect(".");
   const projects = await listProjects(client);
   const project = chosenProject(projects, options, findProjectFolder(".")) ?? onlyProject(projects);
   return { client, projectId: project.id };

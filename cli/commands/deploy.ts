@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { basename, resolve } from "node:path";
 import { refuse } from "../../core/errors.ts";
+import { BUILD_TIMEOUT_MS } from "../../core/limits.ts";
 import type { DeploymentView } from "../../core/operations/deployments.ts";
 import type { ProjectView } from "../../core/operations/projects.ts";
 import type { WebhookView } from "../../core/operations/triggers.ts";
@@ -13,6 +14,9 @@ import { type Uploaded, uploadFolder } from "../folder/upload.ts";
 import { formatColumns, indent, notice, show } from "../output.ts";
 import { chosenProject, listProjects, type OpenProject, type SharedOptions } from "../projects.ts";
 import { listWebhooks, newWebhookSecret, webhookBindings } from "../webhooks.ts";
+
+/** Leaves time for a sandbox to start, so that the server is the one to say that a build took too long. */
+const DEPLOY_WAIT_MS = 2 * BUILD_TIMEOUT_MS;
 
 export interface DeployOptions extends SharedOptions {
   enable: boolean;
@@ -28,7 +32,7 @@ interface Outcome extends DeploymentView, Uploaded {
 export async function deploy(folder: string, options: DeployOptions): Promise<void> {
   const root = projectFolderOf(folder);
   const files = filesToDeploy(root);
-  const { url, client } = connect(root);
+  const { url, client } = await connect(root);
   const projects = await listProjects(client);
   const chosen = chosenProject(projects, options, root);
   const project = chosen ?? (await createProject(client, basename(root), projects));
@@ -54,11 +58,7 @@ export async function deploy(folder: string, options: DeployOptions): Promise<vo
   for (const path of uploaded.kept) {
     notice(`${path} was changed on the server and not here, so it stays as it is there. --force replaces it.`);
   }
-  const deployment = await client.deployments.create({
-    projectId: project.id,
-    ref: uploaded.commitSha,
-    enable: options.enable,
-  });
+  const deployment = await build(target, uploaded.commitSha, options);
   const webhooks = await listWebhooks(target);
   const generatedSecrets = link.isNew ? await generateWebhookSecrets(target, deployment.missingSecrets) : [];
   const missingSecrets = deployment.missingSecrets.filter((name) => !generatedSecrets.some((set) => set.name === name));
@@ -100,6 +100,17 @@ async function createProject(client: Client, folderName: string, projects: Proje
   notice(`Created the project ${name} and linked this folder to it.`);
   if (name !== folderName) notice(`To deploy to the existing project ${folderName}, pass it as --project.`);
   return project;
+}
+
+async function build(
+  { client, projectId }: OpenProject,
+  ref: string,
+  { enable }: DeployOptions,
+): Promise<DeploymentView> {
+  // Node's fetch gives up on an answer after five minutes, and a build may take longer.
+  const { Agent, setGlobalDispatcher } = (await import("undici")).default;
+  setGlobalDispatcher(new Agent({ headersTimeout: DEPLOY_WAIT_MS }));
+  return client.deployments.create({ projectId, ref, enable });
 }
 
 /** No sender knows a new project's webhooks yet, so any secret will do. */

@@ -3,7 +3,8 @@ import { formatTable, show } from "../output.ts";
 import { chosenProject, listProjects, NO_PROJECTS, type SharedOptions } from "../projects.ts";
 
 export async function projects(options: SharedOptions): Promise<void> {
-  const all = await listProjects(connect(".").client);
+  const { client } = await connect(".");
+  const all = await listProjects(client);
   const named = chosenProject(all, options, undefined);
   const items = named ? [named] : all;
   const rows = items.map(({ id, name, region, mcpUrl }) => [id, name, region, mcpUrl]);

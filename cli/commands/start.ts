@@ -7,6 +7,7 @@ import { formatColumns, formatJson, indent, notice, print, show } from "../outpu
 import { DATA_FOLDER, LOCAL_FILE } from "../paths.ts";
 import type { SharedOptions } from "../projects.ts";
 import { formatElapsed } from "../runs.ts";
+import type { Stack } from "../stack/stack.ts";
 import { openStarter, type Starter } from "../starter.ts";
 
 export interface StartOptions extends SharedOptions {
@@ -14,12 +15,6 @@ export interface StartOptions extends SharedOptions {
   data?: string;
   regions?: string[];
   unconfined?: boolean;
-}
-
-interface Server {
-  url: string;
-  dataDir: string;
-  confined: boolean;
 }
 
 export async function start(options: StartOptions): Promise<void> {
@@ -57,10 +52,10 @@ async function serve(options: StartOptions, stopping: AbortSignal, stopped: Prom
     const starter = (await Promise.race([ended, opening])) ?? undefined;
     if (stopping.aborted) return;
     await stack.announce();
-    leaveNote(stack.dataDir);
-    if (!stack.confined) {
-      notice("warning: Workflows are not confined. Their code can read and change whatever your user can.");
-    }
+    await noteRunningServer(stack.dataDir).catch((error: unknown) => {
+      notice(`warning: In other folders, commands will need FOLDWORK_URL and FOLDWORK_TOKEN. ${messageOf(error)}`);
+    });
+    if (!stack.confined) notice(unconfinedWarning(options));
     const { url, dataDir, confined } = stack;
     show(options, { url, dataDir, confined, starter }, formatReady(stack, starter));
     await ended;
@@ -76,15 +71,14 @@ function dataDirOf({ data }: StartOptions): string {
   return resolve(script === "start" && process.cwd() === packageRoot ? typedIn : ".", data);
 }
 
-function leaveNote(dataDir: string): void {
-  try {
-    process.once("exit", noteRunningServer(dataDir));
-  } catch (error) {
-    notice(`warning: In other folders, commands will need FOLDWORK_URL and FOLDWORK_TOKEN. ${messageOf(error)}`);
-  }
+function unconfinedWarning({ unconfined }: StartOptions): string {
+  const warning = "warning: Workflows are not confined: their code can read and change whatever your user can.";
+  return unconfined
+    ? warning
+    : `${warning} Confining them needs a working bubblewrap, on Linux. Without it or --unconfined, this server serves only its owner.`;
 }
 
-function formatReady({ url, dataDir }: Server, starter: Starter | undefined): string {
+function formatReady({ url, dataDir }: Stack, starter: Starter | undefined): string {
   const { firstRun, webhookUrl, mcpUrl, curl } = starter ?? {};
   const places = [
     ...(webhookUrl ? [["Webhook URL", webhookUrl]] : []),

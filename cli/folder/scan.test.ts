@@ -36,7 +36,7 @@ test("no .gitignore brings back secrets, packages or local state", () => {
   const root = folderWith({
     ".gitignore": "!*\n",
     ...empty(".env", "api/.env.local", ".git/config", ".work/node_modules/x/index.js", ".work/.local/link.json"),
-    ...empty(".foldwork/key", ".work/project.json"),
+    ...empty(".foldwork/key", "data/foldwork.json", "data/master.key", ".work/project.json"),
   });
   expect(pathsIn(root)).toEqual([".gitignore", ".work/project.json"]);
 });

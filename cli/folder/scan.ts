@@ -6,7 +6,9 @@ import ignore, { type Ignore } from "ignore";
 import { refuse } from "../../core/errors.ts";
 import { formatBytes, MIB, REQUEST_MAX_BYTES } from "../../core/limits.ts";
 import type { FileEntry } from "../../core/operations/files.ts";
-import { DATA_FOLDER, foldersUpFrom, LOCAL_FILE, nearestFolderWith } from "../paths.ts";
+import { DATA_FOLDER, foldersUpFrom, nearestFolderWith } from "../paths.ts";
+import { RECORD_FILE } from "../stack/data-folder.ts";
+import { MASTER_KEY_FILE } from "../stack/master-key.ts";
 import { LOCAL_FOLDER } from "./root.ts";
 
 export const EXECUTABLE_MODE = "100755";
@@ -71,7 +73,7 @@ function describeFile(location: string, path: string): LocalFile {
 }
 
 function isDataFolder(folder: string): boolean {
-  return existsSync(join(folder, LOCAL_FILE)) && existsSync(join(folder, "starter.json"));
+  return [RECORD_FILE, MASTER_KEY_FILE].every((name) => existsSync(join(folder, name)));
 }
 
 function gitPath(folder: string, location: string): string {
