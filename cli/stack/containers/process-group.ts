@@ -6,6 +6,7 @@ import type { Server } from "node:net";
 import type { Stream, Writable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { MIB } from "../../../core/limits.ts";
+import { withoutInherited } from "./descriptors.ts";
 
 export const LISTEN_FD = 3;
 const LIFELINE_FD = 4;
@@ -55,7 +56,7 @@ export async function startGroup(
     env,
     cwd,
     detached: true,
-    stdio: ["ignore", "ignore", "pipe", listening, "pipe", input === undefined ? "ignore" : "pipe"],
+    stdio: withoutInherited(["ignore", "ignore", "pipe", listening, "pipe", input === undefined ? "ignore" : "pipe"]),
   });
   // At once, or the host would accept connections that are meant for the daemon.
   listener?.close();
