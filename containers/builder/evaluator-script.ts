@@ -1,0 +1,43 @@
+/**
+ * The program of the process that loads a bundle. It waits for the entry module's URL on its input, writes one
+ * JSON report to descriptor 3 and exits, whatever timers are still open. It is text so that it starts without
+ * loading the builder.
+ */
+export const EVALUATOR_SCRIPT = `
+import { readFileSync, writeFileSync } from "node:fs";
+const url = readFileSync(0, "utf8");
+const exit = process.reallyExit.bind(process);
+const toJson = (key, value) => {
+  if (key === "origin" && value instanceof Error) return value.stack;
+  if (typeof value === "function") return "[function]";
+  return typeof value === "bigint" ? String(value) : value;
+};
+const report = (outcome) => {
+  writeFileSync(3, JSON.stringify(outcome, toJson));
+  exit(0);
+};
+// A thrown string has no stack, so load once more under the debugger to see where it comes from.
+const findThrow = async () => {
+  const session = new (await import("node:inspector")).Session();
+  let place = "";
+  session.connect();
+  session.on("Debugger.paused", ({ params: { callFrames: [{ location }] } }) => {
+    place ||= "    at " + url + ":" + (location.lineNumber + 1) + ":" + (location.columnNumber + 1);
+  });
+  session.post("Debugger.enable");
+  session.post("Debugger.setPauseOnExceptions", { state: "uncaught" });
+  await import(url + "?again").catch(() => {});
+  return place;
+};
+const threw = async (error) => {
+  const isError = typeof error?.stack === "string";
+  const message = isError ? String(error) : (await import("node:util")).inspect(error);
+  report({ status: "threw", message, stack: isError ? error.stack : await findThrow() });
+};
+process.on("uncaughtException", threw);
+process.on("beforeExit", () => report({ status: "stalled" }));
+process.exit = () => report({ status: "exited", stack: new Error().stack });
+Error.stackTraceLimit = 30;
+if (url) import(url).then(({ definitions }) => report({ status: "loaded", definitions })).catch(threw);
+else exit(0);
+`;

@@ -1,0 +1,115 @@
+// Checks the evaluated definitions, each alone and then together, and gives all of the manifest but the schemas.
+import { isDeepStrictEqual } from "node:util";
+import type { z } from "zod";
+import type { SecretManifest, StepManifest, WorkflowManifest } from "../../core/manifest.ts";
+import { ToolName, WorkflowName } from "../../core/names.ts";
+import type { BuildProblem } from "../../core/protocol/build.ts";
+import type { WebhookConfig } from "../../core/webhooks/config.ts";
+import type { Definitions } from "./evaluate.ts";
+import { BoundaryOptions, describeIssue, SecretsOptions, WorkflowOptions } from "./options.ts";
+import { failOn, type Place } from "./problems.ts";
+import type { SourceLocator } from "./source-locator.ts";
+
+export type WorkflowSettings = Omit<WorkflowManifest, "inputSchema" | "outputSchema"> & { exportedFrom: string };
+
+export interface Settings {
+  workflows: WorkflowSettings[];
+  secrets: SecretManifest[];
+}
+
+const SHARED_WEBHOOK_OPTIONS = ["verify", "deliveryId", "maxBodyBytes"] as const;
+
+class SettingsReader {
+  readonly problems: BuildProblem[] = [];
+  readonly #locator: SourceLocator;
+
+  constructor(locator: SourceLocator) {
+    this.#locator = locator;
+  }
+
+  #parse<Value>(schema: z.ZodType<Value>, value: unknown, subject: string, place: Place = {}): Value | undefined {
+    const { data, error } = schema.safeParse(value);
+    const messages = error?.issues.map((issue) => `${subject}: ${describeIssue(issue)}`) ?? [];
+    this.problems.push(...messages.map((message) => ({ ...place, message })));
+    return data;
+  }
+
+  workflow({ name, exportedFrom, options, origin }: Definitions["workflows"][number]): WorkflowSettings[] {
+    const callers = this.#locator.callers(origin);
+    const { file, line } = callers.at(-1) ?? { file: exportedFrom, line: 1 };
+    if (name === "default") {
+      const message = "A workflow takes its name from its export, so it cannot be a default export.";
+      this.problems.push({ file, line, message: `${message} Write: export const myWorkflow = defineWorkflow(…)` });
+      return [];
+    }
+    this.#parse(WorkflowName, name, `The name "${name}"`, { file, line });
+    const parsed = this.#parse(WorkflowOptions, options, `Workflow ${name}`, { file, line });
+    if (!parsed) return [];
+    const steps = parsed.steps.flatMap((step, index): StepManifest[] => {
+      const boundary = this.#parse(BoundaryOptions, step.options, `Step ${index + 1} of ${name}`, { file, line });
+      if (!boundary) return [];
+      const labels = this.#locator.labels(this.#locator.callers(step.origin));
+      return [{ kind: step.kind, ...labels, retry: boundary.retry, timeoutMs: boundary.timeout }];
+    });
+    return [{ name, ...this.#locator.labels(callers), file, line, ...parsed, steps, exportedFrom }];
+  }
+
+  /** Several files may declare one secret. It is required if any of them requires it. */
+  secrets(declarations: Definitions["secrets"]): SecretManifest[] {
+    const secrets = new Map<string, SecretManifest>();
+    for (const { options, origin } of declarations) {
+      const parsed = this.#parse(SecretsOptions, options, "defineSecrets", this.#locator.callers(origin)[0]);
+      for (const [name, secret] of Object.entries(parsed ?? {})) {
+        const earlier = secrets.get(name);
+        secrets.set(name, {
+          name,
+          label: earlier?.label ?? secret.label,
+          description: earlier?.description ?? secret.description,
+          required: earlier?.required || (secret.required !== false && secret.default === undefined),
+        });
+      }
+    }
+    return [...secrets.values()];
+  }
+}
+
+function findConflicts(workflows: WorkflowSettings[]): BuildProblem[] {
+  const problems: BuildProblem[] = [];
+  const names = new Map<string, string>();
+  const tools = new Map<string, string>();
+  const webhooks = new Map<string, { config: WebhookConfig; owner: string }>();
+  for (const { name, file, line, triggers } of workflows) {
+    const report = (message: string): unknown => problems.push({ file, line, message });
+    const owner = `${name} (${file}:${line})`;
+    if (names.has(name)) report(`Two workflows have the same name: this one and ${names.get(name)}. Rename one.`);
+    names.set(name, owner);
+
+    for (const { kind, config } of triggers) {
+      if (kind === "tool") {
+        const tool = config.name ?? name;
+        const invalid = ToolName.safeParse(tool).error?.issues[0]?.message;
+        if (invalid) report(`${name} cannot be a tool's name, which ${invalid}. Give the tool trigger a name.`);
+        if (tools.has(tool)) report(`The tool name "${tool}" is taken by ${tools.get(tool)}. Choose another name.`);
+        tools.set(tool, owner);
+        continue;
+      }
+      const first = webhooks.get(config.name) ?? { config, owner };
+      webhooks.set(config.name, first);
+      const differences = SHARED_WEBHOOK_OPTIONS.filter((key) => !isDeepStrictEqual(config[key], first.config[key]));
+      if (differences.length === 0) continue;
+      report(
+        `${name} shares the webhook "${config.name}" with ${first.owner}, but differs in ${differences.join(" and ")}. ` +
+          "Make them the same, or give each webhook its own name.",
+      );
+    }
+  }
+  return problems;
+}
+
+export function readSettings(definitions: Definitions, locator: SourceLocator): Settings {
+  const reader = new SettingsReader(locator);
+  const workflows = definitions.workflows.flatMap((definition) => reader.workflow(definition));
+  const secrets = reader.secrets(definitions.secrets);
+  failOn([...reader.problems, ...findConflicts(workflows)]);
+  return { workflows, secrets };
+}

@@ -1,0 +1,28 @@
+// `foldwork/workflow`: what workflow code imports. Neither its code nor its types may need a package,
+// since every bundle carries the one and an editor gets the other alone.
+import type { ToolConfig, Trigger, WebhookConfig, WebhookPayload } from "./triggers.ts";
+
+export type { BoundaryContext, BoundaryOptions, Caller, Duration, RetryOptions } from "./boundary.ts";
+export { FatalError, MissingSecretError } from "./errors.ts";
+/** For code that the builder generates. It changes without notice. */
+export * as internal from "./internal.ts";
+export type { Jsonified, JsonValue } from "./json.ts";
+export { defineSecrets, type SecretOptions, type Secrets } from "./secrets.ts";
+export type { Step } from "./step.ts";
+export type { ToolConfig, Trigger, WebhookConfig, WebhookInput, WebhookVerification } from "./triggers.ts";
+export { defineWorkflow, type StepBuilders, type Workflow, type WorkflowOptions } from "./workflow.ts";
+
+/** The kinds that `trigger` knows. It is declared here so that `declare module "foldwork/workflow"` can add to it. */
+export interface TriggerKinds {
+  webhook: { config: WebhookConfig; payload: WebhookPayload };
+  /** A tool's arguments are whatever the first step takes. */
+  tool: { config: ToolConfig; payload: never };
+}
+
+/** Binds a workflow to something that starts it. List the result under the workflow's `triggers`. */
+export function trigger<Kind extends keyof TriggerKinds>(
+  kind: Kind,
+  config: TriggerKinds[Kind]["config"],
+): Trigger<Kind, TriggerKinds[Kind]["payload"]> {
+  return { kind, config };
+}

@@ -1,0 +1,74 @@
+import type { Untyped } from "./json.ts";
+
+export interface Trigger<Kind extends string = string, Payload = unknown> {
+  readonly kind: Kind;
+  readonly config: unknown;
+  /** For the type checker only. */
+  readonly "~types"?: { payload: Payload };
+}
+
+export interface ToolConfig {
+  /** Tells a model what the tool does and when to use it. */
+  description: string;
+  /** The workflow's name by default. */
+  name?: string;
+  /** Tells clients that a call changes nothing. */
+  readOnly?: boolean;
+}
+
+export interface WebhookConfig {
+  /** Part of the URL. Workflows that use the same name share the URL. */
+  name: string;
+  verify?: WebhookVerification;
+  /** Where the sender's id for a delivery is, such as "headers.x-request-id" or "body.event.id". */
+  deliveryId?: string;
+  /** 1 MiB by default, and 25 MiB at most. */
+  maxBodyBytes?: number;
+}
+
+export type WebhookVerification = HmacVerification | GithubVerification;
+
+interface GithubVerification {
+  scheme: "github";
+  /** The name of a project secret, not its value. */
+  secret: string;
+}
+
+interface HmacVerification {
+  scheme: "hmac";
+  /** The name of a project secret, not its value. */
+  secret: string;
+  /** The header that holds the signature. */
+  header: string;
+  /** "sha256" by default. */
+  algorithm?: "sha256" | "sha1" | "sha512";
+  /** Of the signature. "hex" by default. */
+  encoding?: "hex" | "base64";
+  /** What comes before the signature, such as "sha256=". */
+  prefix?: string;
+  /** Splits a header that holds several signatures. Any one may match. */
+  separator?: string;
+  /** "utf8" by default. */
+  secretEncoding?: "utf8" | "base64" | "hex";
+  /** Removed from the secret before it is decoded, such as "whsec_". */
+  secretPrefix?: string;
+  /** What is signed: a template of `{body}`, `{timestamp}` and `{header:NAME}`. "{body}" by default. */
+  content?: string;
+  /** Refuses a request whose time is off by more than `toleranceSeconds`, 300 by default. */
+  timestamp?: { header: string; prefix?: string; separator?: string; toleranceSeconds?: number };
+}
+
+// No JSDoc here: it would be copied into the schema of every workflow that takes a webhook.
+export interface WebhookInput<Body = Untyped> {
+  source: "webhook";
+  payload: {
+    name: string;
+    headers: Record<string, string>;
+    query: Record<string, string>;
+    contentType: string | null;
+    body: Body;
+  };
+}
+
+/** Only the author knows what the sender sends, so any body, header names and query fit. */
+export type WebhookPayload = { source: "webhook"; payload: Record<keyof WebhookInput["payload"], Untyped> };
