@@ -23,6 +23,7 @@ function library(entry: string, outfile: string, typesDir: string): Build {
 
 export const PARTS: Record<PartName, Build> = {
   worker: buildWorker,
+  postgres: async (scratchDir) => (await import("./cluster.ts")).buildEmptyCluster(scratchDir),
   cli: () =>
     bundle({
       ...FOR_NODE,

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import type { Metafile } from "esbuild";
 import { packagePath } from "../launcher/root.js";
 import { QUIET_WRANGLER } from "../launcher/wrangler.js";
+import { WORKER_BUNDLE, WORKER_OPTIONS } from "./outputs.ts";
 import type { Built } from "./part.ts";
 import { runTool } from "./tool.ts";
 
@@ -28,8 +29,8 @@ export async function buildWorker(scratchDir: string): Promise<Built> {
   return {
     inputs: ["wrangler.toml", ...Object.keys(inputs)],
     outputs: new Map([
-      ["dist/worker/options.json", options],
-      ["dist/worker/index.js", readFileSync(join(scratchDir, "index.js"), "utf8")],
+      [WORKER_OPTIONS, options],
+      [WORKER_BUNDLE, readFileSync(join(scratchDir, "index.js"), "utf8")],
     ]),
   };
 }

@@ -5,6 +5,7 @@ import { packagePath } from "./root.js";
 
 export const STACK_PARTS = /** @type {const} */ ([
   "worker",
+  "postgres",
   "cli",
   "containers/daemon",
   "containers/executor",
