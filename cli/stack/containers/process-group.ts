@@ -63,7 +63,8 @@ export async function startGroup(
   await once(child, "spawn");
 
   const pipes: (Stream | null | undefined)[] = child.stdio;
-  for (const pipe of pipes) pipe?.on("error", (error) => log(error.message));
+  // A pipe breaks when the process ends before reading it, which `ended` reports.
+  for (const pipe of pipes) pipe?.on("error", () => {});
   (pipes[INPUT_FD] as Writable | null)?.end(input);
   child.stderr?.setEncoding("utf8").on("data", log);
 
