@@ -1,5 +1,5 @@
 // Reading the files of one commit's tree.
-import { create, WriteEntry } from "tar/core";
+import { Pack as Tar, WriteEntry } from "tar/core";
 import { refuse } from "../../core/errors.ts";
 import { type Page, toPage } from "../../core/operations/contract.ts";
 import type { FileEntry } from "../../core/operations/files.ts";
@@ -62,15 +62,17 @@ export async function findFile(objects: ObjectStore, commit: StoredCommit, path:
   return found.id;
 }
 
+/** tar strips what Windows would take for a root, as in "c:x", unless "./" comes first. */
+const tarPath = (path: string): string => fromByteString(path).replace(/^(?=[a-z]:|\\)/i, "./");
+
 async function* tarEntries(objects: ObjectStore, commit: StoredCommit): AsyncGenerator<WriteEntry> {
   const mtime = new Date(commit.committedAtSeconds * 1000);
   for await (const { path, sha, mode } of walk(objects, commit.treeId)) {
     const { size, chunks } = await objects.open(sha);
-    yield new WriteEntry({ path: fromByteString(path), mode: Number.parseInt(mode, 8) & 0o777, size, mtime }, chunks);
+    yield new WriteEntry({ path: tarPath(path), mode: Number.parseInt(mode, 8) & 0o777, size, mtime }, chunks);
   }
 }
 
 export function archiveFiles(objects: ObjectStore, commit: StoredCommit): ReadableStream<Uint8Array> {
-  // Without preservePaths, a file named "c:x" would lose what Windows takes for a drive.
-  return byteStream(create({ preservePaths: true }, [tarEntries(objects, commit)]));
+  return byteStream(new Tar({}).add(tarEntries(objects, commit)).end());
 }

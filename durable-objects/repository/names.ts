@@ -18,14 +18,14 @@ const GIT_NAMES = {
 };
 
 const IGNORED_BY_HFS = /[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]/g;
-/** Git's own comparison for HFS+ ends at U+FFFE and U+FFFF, as NTFS ends at a colon. */
-const IGNORED_ENDING = /[. ]*([:\ufffe\uffff].*)?$/s;
+/** NTFS ignores trailing dots and spaces and all from a colon on. Git's check for HFS+ also stops at U+FFFE and U+FFFF. */
+const STEM = /^\.?[^. :\ufffe\uffff]+(?=[. ]*($|[:\ufffe\uffff]))/;
 
 /** Whether macOS or Windows would take `name` for one of git's own files. */
 export function standsFor(name: string, gitName: keyof typeof GIT_NAMES): boolean {
   if (!/[g~]/i.test(name)) return false;
   const parts = name.replace(IGNORED_BY_HFS, "").split("\\");
-  return parts.some((part) => GIT_NAMES[gitName].test(part.replace(IGNORED_ENDING, "")));
+  return parts.some((part) => GIT_NAMES[gitName].test(STEM.exec(part)?.[0] ?? ""));
 }
 
 function faultOfName(name: string, isDirectory: boolean): string | undefined {

@@ -28,6 +28,8 @@ async function* gathered(chunks: Chunks): AsyncGenerator<Uint8Array<ArrayBuffer>
       rest = rest.subarray(piece.length);
       if (filled < CHUNK_BYTES) continue;
       yield buffer;
+      // SQLite never waits, so a fast reader would otherwise keep every other request out.
+      await scheduler.wait(0);
       buffer = new Uint8Array(CHUNK_BYTES);
       filled = 0;
     }

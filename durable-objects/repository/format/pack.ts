@@ -45,8 +45,7 @@ export class PackWriter {
   }
 
   add(id: string, type: ObjectType, content: Uint8Array): void {
-    // A copy, since zlib can answer with a view that would hold on to 16 KiB for each small object.
-    const compressed = new Uint8Array(deflateSync(content));
+    const compressed = deflateSync(content);
     const offset = this.#length + entryHeader(type, content.length).length;
     this.#entries.set(id, { id, type, size: content.length, offset, compressed });
     this.#length = offset + compressed.length;
