@@ -26,7 +26,7 @@ const STDERR_MAX_CHARACTERS = 16 * KIB;
 
 const ADVICE = "Code outside a step runs at each deploy and each start of a sandbox, so move the work into a step.";
 
-const declared = { options: z.unknown(), origin: z.string() };
+const declared = { options: z.unknown().optional(), origin: z.string() };
 const Definitions = z.object({
   workflows: z.array(z.object({ name: z.string(), exportedFrom: z.string(), ...declared })),
   secrets: z.array(z.object(declared)),

@@ -19,13 +19,16 @@ const report = (outcome) => {
 // A thrown string has no stack, so load once more under the debugger to see where it comes from.
 const findThrow = async () => {
   const session = new (await import("node:inspector")).Session();
+  const scripts = new Map();
   let place = "";
   session.connect();
+  session.on("Debugger.scriptParsed", ({ params }) => scripts.set(params.scriptId, params.url));
   session.on("Debugger.paused", ({ params: { callFrames: [{ location }] } }) => {
-    place ||= "    at " + url + ":" + (location.lineNumber + 1) + ":" + (location.columnNumber + 1);
+    const script = scripts.get(location.scriptId);
+    if (script.startsWith(url)) place = "  at " + [url, location.lineNumber + 1, location.columnNumber + 1].join(":");
   });
   session.post("Debugger.enable");
-  session.post("Debugger.setPauseOnExceptions", { state: "uncaught" });
+  session.post("Debugger.setPauseOnExceptions", { state: "all" });
   await import(url + "?again").catch(() => {});
   return place;
 };

@@ -3,6 +3,7 @@
 import { readFileSync } from "node:fs";
 import { findPackageJSON, isBuiltin } from "node:module";
 import { dirname, relative } from "node:path";
+import { pathToFileURL } from "node:url";
 import type { OnResolveResult, Plugin } from "esbuild";
 import { BUNDLE_ENTRY_PATH } from "../../core/bundle.ts";
 import { isInstalled, PACKAGE_JSON, projectFile } from "./project.ts";
@@ -12,7 +13,7 @@ const RESOLVING = "resolving";
 
 function isEsModule(path: string): boolean {
   if (!path.endsWith(".js")) return path.endsWith(".mjs");
-  const packageJson = findPackageJSON(path);
+  const packageJson = findPackageJSON(pathToFileURL(path));
   return !!packageJson && JSON.parse(new TextDecoder().decode(readFileSync(packageJson))).type === "module";
 }
 

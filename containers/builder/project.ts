@@ -3,7 +3,7 @@ import { type Dirent, existsSync, readdirSync } from "node:fs";
 import { join, relative } from "node:path";
 
 export const WORK_DIR = ".work";
-export const WORKFLOWS_DIR = ".work/workflows";
+const WORKFLOWS_DIR = ".work/workflows";
 export const PACKAGE_JSON = ".work/package.json";
 
 /** The packages that the builder supplies itself, and the modules of theirs that give the SDK. */
@@ -44,7 +44,7 @@ export function findWorkflowFiles(root: string): string[] {
   return findSources(root, WORKFLOWS_DIR).filter((file) => !/\.(d|test|spec)\.ts$/.test(file));
 }
 
-/** They can declare globals and modules without being imported. */
+/** They can declare globals and modules without being imported. Hidden folders hold the copies for an editor. */
 export function findDeclarationFiles(root: string): string[] {
-  return findSources(root, WORKFLOWS_DIR).filter((file) => file.endsWith(".d.ts"));
+  return findSources(root, WORK_DIR).filter((file) => file.endsWith(".d.ts") && !file.includes("/."));
 }

@@ -143,7 +143,8 @@ class SchemaReader {
       Promise.all(symbols.map((symbol) => this.#field(symbol))),
       this.#checker.getIndexInfosOfType(type),
     ]);
-    const schema: JsonSchema = { type: "object" };
+    // The type `{}` is how people say that they read nothing from a value.
+    const schema: JsonSchema = fields.length + indexes.length > 0 ? { type: "object" } : {};
     if (fields.length > 0) schema.properties = Object.fromEntries(fields.map(({ name, link }) => [name, link]));
     const required = fields.filter(({ isOptional }) => !isOptional).map(({ name }) => name);
     if (required.length > 0) schema.required = required;

@@ -56,7 +56,9 @@ export class SourceLocator {
       const [, script = "", line, column] = frame;
       if (script.startsWith(this.#entryUrl)) return this.placeInEntry(Number(line), Number(column));
       const file = projectFile(this.#root, script.startsWith("file:///") ? fileURLToPath(script) : script);
-      return file && line ? { file, line: Number(line), column: Number(column) } : undefined;
+      return file && line && !file.startsWith("[eval")
+        ? { file, line: Number(line), column: Number(column) }
+        : undefined;
     });
   }
 

@@ -45,9 +45,13 @@ type CheckEach<Steps, Before> = {
 /** A result that is refused already is not held against the next step too. */
 type Passed<From> = IsJson<ResultOf<From>> extends true ? Jsonified<ResultOf<From>> : never;
 
-/** Padding both lists numbers the steps from 1, and lines each up with the one before it. */
-export type CheckSteps<Steps extends readonly unknown[]> =
-  CheckEach<[never, ...Steps], [never, never, ...Steps]> extends [unknown, ...infer Checks] ? Readonly<Checks> : never;
+// Padding both lists numbers the steps from 1, and lines each up with the one before it. Without the `infer`,
+// the checker would map the padding and the steps apart, each from 0.
+export type CheckSteps<Steps extends readonly unknown[]> = [never, ...Steps] extends infer Padded
+  ? CheckEach<Padded, [never, never, ...Steps]> extends [unknown, ...infer Checks]
+    ? Readonly<Checks>
+    : never
+  : never;
 
 export type CheckTriggers<Triggers, Input> = {
   [Position in keyof Triggers]: Triggers[Position] extends Trigger<infer Kind, infer Payload>
