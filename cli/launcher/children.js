@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { constants } from "node:os";
+import { packageRoot } from "./root.js";
 
 /** @type {NodeJS.Signals[]} */
 export const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"];
@@ -37,11 +38,12 @@ export async function runAttached(command, args, options = {}) {
 
 /**
  * Runs a step of the set-up. Its output goes to stderr, since stdout belongs to the command that was asked for.
- * @param {string} command @param {string[]} args @param {import("node:child_process").SpawnOptions} options
- * @returns {Promise<boolean>} Whether it succeeded. If a signal stopped it, this process ends too.
+ * A stop signal ends this process, and with it the step.
+ * @param {string} command @param {string[]} args @returns {Promise<boolean>} Whether it succeeded.
  */
-export async function runSetUp(command, args, options = {}) {
-  const code = await runAttached(command, args, { stdio: ["ignore", 2, 2], ...options });
-  if (code > 128) process.exit(code);
+export async function runSetUp(command, args) {
+  const child = spawn(command, args, { cwd: packageRoot, stdio: ["ignore", 2, 2] });
+  tether(child);
+  const [code] = await once(child, "exit");
   return code === 0;
 }

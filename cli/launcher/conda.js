@@ -1,7 +1,19 @@
 // A program that the machine lacks comes from conda-forge, through micromamba, into the user's cache folder.
-import { accessSync, constants, mkdirSync, mkdtempSync, rmSync, symlinkSync } from "node:fs";
+import {
+  accessSync,
+  constants,
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  mkdtempSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  unlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { homedir } from "node:os";
-import { basename, delimiter, isAbsolute, join } from "node:path";
+import { basename, delimiter, isAbsolute, join, resolve } from "node:path";
 import { runSetUp } from "./children.js";
 
 /** @param {string} name @returns {string[]} Every match, in the PATH's order. */
@@ -22,7 +34,7 @@ export function isExecutable(file) {
 
 /** @param {string} spec A package, such as "nodejs=24". @returns {string} */
 function prefixOf(spec) {
-  return join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "foldwork", spec.replace("=", "-"));
+  return resolve(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "foldwork", spec.replace("=", "-"));
 }
 
 /** @param {string} spec @param {string} name @returns {string | undefined} */
@@ -32,6 +44,8 @@ export function findInCache(spec, name) {
 
 /** @param {string} target @param {string} path @returns {boolean} False if another process was first. */
 function link(target, path) {
+  // The environment behind an old link may have been deleted.
+  if (lstatSync(path, { throwIfNoEntry: false }) && !existsSync(path)) unlinkSync(path);
   try {
     symlinkSync(target, path);
     return true;
@@ -41,19 +55,25 @@ function link(target, path) {
   }
 }
 
-/** @param {string} spec @param {string} name @returns {Promise<string | undefined>} Undefined if it cannot be had. */
-export async function fetchIntoCache(spec, name) {
+/**
+ * @param {string} spec @param {string} name
+ * @param {number} retryAfterMs How long a failure is remembered, so that a machine with no network does not wait each time.
+ * @returns {Promise<string | undefined>} Undefined if it cannot be had.
+ */
+export async function fetchIntoCache(spec, name, retryAfterMs) {
   const [micromamba] = findOnPath("micromamba");
-  if (!micromamba) return undefined;
   const prefix = prefixOf(spec);
+  const failure = `${prefix}.failed`;
+  const failedAtMs = statSync(failure, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+  if (!micromamba || (retryAfterMs > 0 && Date.now() < failedAtMs + retryAfterMs)) return undefined;
   console.error(`Fetching ${spec} from conda-forge into ${prefix}…`);
   // An environment cannot be moved, so each attempt has its own, and a link names the first that is complete.
   mkdirSync(join(prefix, ".."), { recursive: true });
   const attempt = mkdtempSync(`${prefix}.`);
   const channel = ["--override-channels", "--channel", "conda-forge"];
   const create = ["create", "--yes", "--quiet", "--prefix", join(attempt, "env"), ...channel, spec];
-  if (!(await runSetUp(micromamba, create)) || !link(join(basename(attempt), "env"), prefix)) {
-    rmSync(attempt, { recursive: true, force: true });
-  }
+  const isCreated = await runSetUp(micromamba, create);
+  if (!isCreated) writeFileSync(failure, "");
+  if (!isCreated || !link(join(basename(attempt), "env"), prefix)) rmSync(attempt, { recursive: true, force: true });
   return findInCache(spec, name);
 }

@@ -1,7 +1,9 @@
-import { existsSync, mkdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, mkdirSync, readFileSync, rmSync } from "node:fs";
 import { runSetUp } from "./children.js";
-import { packageRoot } from "./root.js";
+import { packagePath } from "./root.js";
+
+/** npm writes it last, so an install that was cut short has none. */
+const INSTALLED_LIST = "node_modules/.package-lock.json";
 
 /** @typedef {{ version?: string, optional?: boolean }} LockedPackage */
 
@@ -10,29 +12,30 @@ function readJson(file) {
   return existsSync(file) ? JSON.parse(readFileSync(file, "utf8")) : undefined;
 }
 
-/** Whether node_modules holds all that the lockfile asks for. @param {string} root @returns {boolean} */
-export function isInstalled(root) {
-  // npm writes this list last, so an install that was cut short has none.
-  const installed = readJson(join(root, "node_modules/.package-lock.json"))?.packages;
+/** Whether node_modules holds all that the lockfile asks for. @returns {boolean} */
+function isInstalled() {
+  const installed = readJson(packagePath(INSTALLED_LIST))?.packages;
   if (!installed) return false;
-  return Object.entries(readJson(join(root, "package-lock.json"))?.packages ?? {}).every(
+  return Object.entries(readJson(packagePath("package-lock.json"))?.packages ?? {}).every(
     ([path, { version, optional }]) =>
       path === "" ||
       installed[path]?.version === version ||
       (optional && !installed[path]) ||
       // While `npm install` adds a package, the lockfile is ahead of the list.
-      readJson(join(root, path, "package.json"))?.version === version,
+      readJson(packagePath(path, "package.json"))?.version === version,
   );
 }
 
 /** @returns {Promise<boolean>} Whether they are now installed. */
 export async function installDependencies() {
-  if (isInstalled(packageRoot)) return true;
+  if (isInstalled()) return true;
   const { withLock } = await import("./lock.js");
-  mkdirSync(join(packageRoot, "dist/.build"), { recursive: true });
-  return withLock(join(packageRoot, "dist/.build/install.lock"), "another install", async () => {
-    if (isInstalled(packageRoot)) return true;
+  mkdirSync(packagePath("dist/.build"), { recursive: true });
+  return withLock(packagePath("dist/.build/install.lock"), "another install", async () => {
+    if (isInstalled()) return true;
+    // npm deletes the old packages in no order, and the list must not outlast them.
+    rmSync(packagePath(INSTALLED_LIST), { force: true });
     console.error("Installing dependencies with npm ci…");
-    return runSetUp("npm", ["ci", "--include=dev", "--no-audit", "--no-fund"], { cwd: packageRoot });
+    return runSetUp("npm", ["ci", "--include=dev", "--no-audit", "--no-fund"]);
   });
 }

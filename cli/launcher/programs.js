@@ -4,7 +4,7 @@ import { existsSync, readdirSync, realpathSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { fetchIntoCache, findInCache, findOnPath, isExecutable } from "./conda.js";
 
-export const NODE_MAJOR_MIN = 24;
+const NODE_MAJOR_MIN = 24;
 const DEBIAN_POSTGRES_DIR = "/usr/lib/postgresql";
 
 /**
@@ -13,6 +13,7 @@ const DEBIAN_POSTGRES_DIR = "/usr/lib/postgresql";
  * @property {string} spec Its package on conda-forge.
  * @property {() => string | undefined} findInstalled
  * @property {string} ifMissing
+ * @property {number} [retryAfterMs] For a program that Foldwork can start without.
  */
 
 /** @param {string} version Such as "v24.1.0". @returns {boolean} */
@@ -37,6 +38,7 @@ export const BUBBLEWRAP = {
   spec: "bubblewrap",
   findInstalled: () => findOnPath("bwrap")[0],
   ifMissing: "Confining workflows needs bubblewrap. Install it with: sudo apt-get install bubblewrap",
+  retryAfterMs: 60 * 60 * 1000,
 };
 
 /** @type {Program} */
@@ -69,7 +71,7 @@ export function find({ name, spec, findInstalled }) {
  * @param {Program} program @returns {Promise<string | undefined>} Undefined, after saying what to install, if it cannot.
  */
 export async function provide(program) {
-  const file = find(program) ?? (await fetchIntoCache(program.spec, program.name));
+  const file = find(program) ?? (await fetchIntoCache(program.spec, program.name, program.retryAfterMs ?? 0));
   if (file) putOnPath(file, program.name);
   else console.error(program.ifMissing);
   return file;

@@ -8,7 +8,7 @@ import { messageOf } from "../../../core/errors.ts";
 import { type Backend, inTransaction, type Result } from "./backend.ts";
 
 /** Neon's own limit. */
-export const REQUEST_MAX_BYTES = 64 * 1024 * 1024;
+const REQUEST_MAX_BYTES = 64 * 1024 * 1024;
 /** Shorter than the Worker's patience, so that it hears why. */
 const TRANSACTION_TIMEOUT_MS = 12_000;
 

@@ -10,7 +10,9 @@ import type { PostgresOrder, PostgresReady, PostgresReport } from "./postgres-pr
 /** Beside this file, both as source and in dist/cli. */
 const PROGRAM = join(import.meta.dirname, `postgres-process${extname(import.meta.filename)}`);
 /** V8's optimizing compiler takes over 500 MB to compile PGlite, and makes our queries no faster. */
-const V8_FLAGS = ["--liftoff-only", "--max-semi-space-size=2"];
+const V8_FLAGS = ["--liftoff-only", "--optimize-for-size"];
+/** Makes glibc give freed request bodies back to the system. */
+const MALLOC_SETTINGS = { MALLOC_ARENA_MAX: "1", MALLOC_MMAP_THRESHOLD_: String(1024 * 1024) };
 /** After this it is killed, and recovers from its log at the next start. */
 const STOP_TIMEOUT_MS = 5000;
 
@@ -28,7 +30,11 @@ interface Life {
 }
 
 function launch(order: PostgresOrder): Life {
-  const child = fork(PROGRAM, { execArgv: V8_FLAGS, stdio: ["ignore", 2, 2, "ipc"] });
+  const child = fork(PROGRAM, {
+    execArgv: V8_FLAGS,
+    env: { ...process.env, ...MALLOC_SETTINGS },
+    stdio: ["ignore", 2, 2, "ipc"],
+  });
   tether(child);
   // If it cannot be sent, the process has ended, which is reported below.
   child.send(order, () => {});
