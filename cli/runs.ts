@@ -1,5 +1,5 @@
 // Waiting for runs, and how they and their logs read in a terminal.
-import { hasEnded, type RunError, type RunEventView, type RunView } from "../core/operations/runs.ts";
+import { hasEnded, type LogEntryView, type RunError, type RunView } from "../core/operations/runs.ts";
 import { formatColumns, formatJson, indent } from "./output.ts";
 import type { OpenProject } from "./projects.ts";
 
@@ -47,21 +47,21 @@ function formatPlace({ step, attempt }: { step: number; attempt: number }): stri
 }
 
 /** Further lines are indented, so that a run's output cannot pass for another entry. */
-export function formatEvent(event: RunEventView): string {
-  return `${event.at}  ${formatPlace(event)}  ${describeEvent(event).replaceAll("\n", "\n  ")}`;
+export function formatLogEntry(entry: LogEntryView): string {
+  return `${entry.at}  ${formatPlace(entry)}  ${describeEntry(entry).replaceAll("\n", "\n  ")}`;
 }
 
-function describeEvent(event: RunEventView): string {
-  switch (event.type) {
+function describeEntry(entry: LogEntryView): string {
+  switch (entry.type) {
     case "log":
-      return `${event.level}: ${event.text}`;
+      return `${entry.level}: ${entry.text}`;
     case "call": {
-      const outcome = event.error === undefined ? `gave ${event.result ?? "nothing"}` : `threw ${event.error}`;
-      return `call: ${event.displayName ?? event.name} ${event.arguments} ${outcome} in ${formatMs(event.durationMs)}`;
+      const outcome = entry.error === undefined ? `gave ${entry.result ?? "nothing"}` : `threw ${entry.error}`;
+      return `call: ${entry.displayName ?? entry.name} ${entry.arguments} ${outcome} in ${formatMs(entry.durationMs)}`;
     }
     case "attempt": {
-      const outcome = event.error ? formatRunError(event.error) : event.result;
-      return `${event.status} after ${formatMs(event.durationMs)}${outcome === undefined ? "" : `: ${outcome}`}`;
+      const outcome = entry.error ? formatRunError(entry.error) : entry.result;
+      return `${entry.status} after ${formatMs(entry.durationMs)}${outcome === undefined ? "" : `: ${outcome}`}`;
     }
   }
 }

@@ -3,7 +3,7 @@ import { PAGE_MAX_ITEMS } from "../../core/limits.ts";
 import { hasEnded } from "../../core/operations/runs.ts";
 import { notice, print } from "../output.ts";
 import { type OpenProject, openProject, type SharedOptions } from "../projects.ts";
-import { formatEvent, SINGLE_WAIT_MS } from "../runs.ts";
+import { formatLogEntry, SINGLE_WAIT_MS } from "../runs.ts";
 
 export async function logs(wanted: string | undefined, options: SharedOptions & { follow?: boolean }): Promise<void> {
   const project = await openProject(options);
@@ -13,9 +13,9 @@ export async function logs(wanted: string | undefined, options: SharedOptions & 
   let cursor: string | undefined;
   for (;;) {
     const page = await client.runs.logs({ projectId, runId, cursor, waitMs, limit: PAGE_MAX_ITEMS });
-    for (const event of page.items) {
-      print(options.json ? JSON.stringify(event) : formatEvent(event));
-      cursor = String(event.sequence);
+    for (const entry of page.items) {
+      print(options.json ? JSON.stringify(entry) : formatLogEntry(entry));
+      cursor = String(entry.sequence);
     }
     if (page.nextCursor === null && (!options.follow || hasEnded(page.status))) {
       if (!options.json) notice(`Run ${runId}: ${page.status}`);

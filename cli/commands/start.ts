@@ -1,6 +1,7 @@
 import { join, resolve } from "node:path";
 import { messageOf } from "../../core/errors.ts";
 import { createClient } from "../../sdk/client/index.ts";
+import { STOP_SIGNALS } from "../launcher/children.js";
 import { packageRoot } from "../launcher/root.js";
 import { noteRunningServer } from "../local-servers.ts";
 import { formatColumns, formatJson, indent, notice, print, show } from "../output.ts";
@@ -23,7 +24,7 @@ export async function start(options: StartOptions): Promise<void> {
     stopping.signal.addEventListener("abort", () => resolve(undefined)),
   );
   // Not `once`: a terminal and npm both pass a Ctrl-C on, and the second one must not cut the clean stop short.
-  for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => stopping.abort());
+  for (const signal of STOP_SIGNALS) process.on(signal, () => stopping.abort());
   try {
     await serve(options, stopping.signal, stopped);
   } catch (error) {

@@ -10,12 +10,14 @@ const SDK_TYPES = ["./.local/types/foldwork/sdk/workflow/index.d.ts"];
 /** For `.work/tsconfig.json`. */
 export const EDITOR_TSCONFIG = {
   compilerOptions: {
-    target: "es2024",
+    target: "esnext",
     lib: ["esnext"],
     module: "preserve",
     moduleResolution: "bundler",
+    moduleDetection: "force",
     allowImportingTsExtensions: true,
     strict: true,
+    useUnknownInCatchVariables: false,
     skipLibCheck: true,
     noEmit: true,
     typeRoots: ["./node_modules/@types", "./.local/types"],
