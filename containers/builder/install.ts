@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { existsSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { existsSync, lstatSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
 import { messageOf } from "../../core/errors.ts";
@@ -61,7 +61,6 @@ async function runNpm(workDir: string): Promise<void> {
 /** Gives the files that it added for the build alone, which the bundle must leave out. */
 export async function installDependencies(root: string): Promise<string[]> {
   const path = join(root, PACKAGE_JSON);
-  if (!existsSync(path)) return [];
   const committed = readFileSync(path);
   const packageJson = parsePackageJson(committed);
   for (const field of DEPENDENCY_FIELDS) for (const name of SDK_PACKAGES) delete packageJson[field]?.[name];
@@ -74,7 +73,7 @@ export async function installDependencies(root: string): Promise<string[]> {
   rmSync(join(root, WORK_DIR, "node_modules/.package-lock.json"), { force: true });
 
   // Lets the checker and the bundler find the packages from files outside `.work` too.
-  if (existsSync(join(root, "node_modules"))) return [];
+  if (lstatSync(join(root, "node_modules"), { throwIfNoEntry: false })) return [];
   symlinkSync(join(WORK_DIR, "node_modules"), join(root, "node_modules"));
   return ["node_modules"];
 }

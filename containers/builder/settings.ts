@@ -5,7 +5,7 @@ import type { SecretManifest, StepManifest, WorkflowManifest } from "../../core/
 import { ToolName, WorkflowName } from "../../core/names.ts";
 import type { BuildProblem } from "../../core/protocol/build.ts";
 import type { WebhookConfig } from "../../core/webhooks/config.ts";
-import type { Definitions } from "./evaluate.ts";
+import type { Definitions } from "./definitions.ts";
 import { BoundaryOptions, describeIssue, SecretsOptions, WorkflowOptions } from "./options.ts";
 import { failOn, type Place } from "./problems.ts";
 import type { SourceLocator } from "./source-locator.ts";

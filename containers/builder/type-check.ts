@@ -23,6 +23,9 @@ export interface TypeCheck {
   schemasOf(file: string, exportName: string): Promise<Schemas>;
 }
 
+/** The checker collects no garbage below this, which halves its time on a small project. It may use more. */
+const CHECKER_UNCOLLECTED_MEMORY = "256MiB";
+
 const COMPILER_OPTIONS: RawCompilerOptions = {
   strict: true,
   useUnknownInCatchVariables: false,
@@ -65,8 +68,7 @@ function toProblem(root: string, diagnostic: Diagnostic): BuildProblem {
 }
 
 export async function checkTypes(root: string, files: string[]): Promise<TypeCheck> {
-  // The checker's process lives for one build, and collecting garbage takes half of its time on a small project.
-  Object.assign(process.env, { GOGC: "400" });
+  Object.assign(process.env, { GOGC: "off", GOMEMLIMIT: CHECKER_UNCOLLECTED_MEMORY });
   const rootFiles = [...files, ...findDeclarationFiles(root)].map((file) => join(root, file));
   const program = await new API({ cwd: root }).createProgram(rootFiles, COMPILER_OPTIONS);
   const { checker } = program.getProject();

@@ -2,7 +2,16 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { createSync } from "tar";
 import { expect, test } from "vitest";
-import { built, type Files, IMPORTS, MAIN, problemsOf, runFirstSteps, workflow } from "../support/builder.ts";
+import {
+  built,
+  type Files,
+  IMPORTS,
+  MAIN,
+  problemAt,
+  problemsOf,
+  runFirstSteps,
+  workflow,
+} from "../support/builder.ts";
 import { folderWith } from "../support/user-folder.ts";
 
 const PACKAGE_JSON = ".work/package.json";
@@ -53,6 +62,15 @@ test("installs and ships CommonJS and ES packages, and never fetches our own", a
   const { root, results } = await runFirstSteps(first.archive, ["all"]);
   expect(results.all).toEqual(["called", "own file", "sub", "modern", "own file", "modern"]);
   expect(readFileSync(join(root, PACKAGE_JSON), "utf8")).toBe(packageJson);
+});
+
+test("a name that a package without types does not export is reported at its import", async () => {
+  const problems = await problemsOf({
+    ...tarball("bare", { type: "module" }, { "index.js": "export const here = 1;" }),
+    [PACKAGE_JSON]: JSON.stringify({ dependencies: { bare: "file:bare.tgz" } }),
+    [MAIN]: '\nimport { gone } from "bare";\nconsole.log(gone);',
+  });
+  expect(problems).toEqual([problemAt(2, "'gone'")]);
 });
 
 function lockedProject(locked: Record<string, object>) {

@@ -1,5 +1,7 @@
+import { readFileSync } from "node:fs";
 import { Validator } from "@cfworker/json-schema";
 import { expect, test } from "vitest";
+import { packagePath } from "../../cli/launcher/root.js";
 import { built, IMPORTS, MAIN, problemAt, problemsOf, workflow } from "../support/builder.ts";
 
 const takes = (name: string, type: string) => workflow(name, [`({ input }: BoundaryContext<${type}>) => input`]);
@@ -179,4 +181,12 @@ test("a type that is used many times over stays small", async () => {
   const levels = Array.from({ length: 20 }, (_, n) => `interface L${n} { a: L${n + 1}; b: L${n + 1} }`).join("\n");
   const { workflows } = await built(`${levels} type L20 = number; ${takes("wide", "WebhookInput<L0>")}`);
   expect(JSON.stringify(workflows.wide?.inputSchema).length).toBeLessThan(10_000);
+});
+
+test("the first example of the authoring guide is built", async () => {
+  const [, example = ""] = /```ts\n(.*?)```/s.exec(readFileSync(packagePath("docs/workflows.md"), "utf8")) ?? [];
+  expect((await built({ [MAIN]: example })).workflows.countStars).toMatchObject({
+    inputSchema: { required: ["repository"] },
+    outputSchema: { type: "string" },
+  });
 });
