@@ -64,7 +64,7 @@ export interface WebhookInput<Body = Untyped> {
   payload: {
     name: string;
     headers: Record<string, string>;
-    query: Record<string, string>;
+    query: Record<string, string | string[]>;
     contentType: string | null;
     body: Body;
   };
