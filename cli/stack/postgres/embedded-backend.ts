@@ -8,7 +8,7 @@ import { adoptDraftFolder, DRAFT_SUFFIX } from "../durable.ts";
 import type { Backend, Result, Session, Statement } from "./backend.ts";
 import { maintain } from "./maintenance.ts";
 
-const MAINTENANCE_INTERVAL_MS = 5000;
+const MAINTENANCE_INTERVAL_MS = 1000;
 
 const SETTINGS = [
   "fsync=on",
