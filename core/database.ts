@@ -1,5 +1,7 @@
 import { neon, neonConfig } from "@neondatabase/serverless";
+import { DrizzleQueryError } from "drizzle-orm";
 import { drizzle, type NeonHttpDatabase } from "drizzle-orm/neon-http";
+import { messageOf, refuse } from "./errors.ts";
 
 export type Database = NeonHttpDatabase;
 
@@ -20,4 +22,21 @@ export function sqlStateOf(error: unknown): string | undefined {
   if (!(error instanceof Error)) return undefined;
   const code = "code" in error ? error.code : undefined;
   return typeof code === "string" && /^[0-9A-Z]{5}$/.test(code) ? code : sqlStateOf(error.cause);
+}
+
+/** Why a query failed. The outer error's own message quotes the parameters, which are users' data. */
+export function reasonOf(error: unknown): string {
+  return messageOf(error instanceof DrizzleQueryError ? error.cause : error);
+}
+
+/** For a query that a caller waits for: a database that is away is a 503, and no fault of ours. */
+export async function query<Result>(running: PromiseLike<Result>): Promise<Result> {
+  try {
+    return await running;
+  } catch (error) {
+    const isAway = /^(08|53|57|58|$)/.test(sqlStateOf(error) ?? "");
+    if (!isAway) throw new Error(`A query failed: ${reasonOf(error)}`);
+    console.error(`The database did not answer: ${reasonOf(error)}`);
+    refuse("unavailable", "The database cannot be reached. Runs go on; try this request again shortly.");
+  }
 }

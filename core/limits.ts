@@ -19,6 +19,9 @@ export const REQUEST_MAX_BYTES = 16 * MIB;
 export const WEBHOOK_BODY_DEFAULT_BYTES = MIB;
 export const WEBHOOK_BODY_MAX_BYTES = 25 * MIB;
 
+/** A delivery is refused when escaping makes its input larger than this, as a body that is not text can. */
+export const WEBHOOK_INPUT_MAX_BYTES = 32 * MIB;
+
 /** Longer correlation keys, idempotency keys and delivery ids are refused. */
 export const KEY_MAX_CHARACTERS = 500;
 

@@ -47,22 +47,22 @@ export const RunView = z.object({
 });
 export type RunView = z.infer<typeof RunView>;
 
-const eventPlace = { sequence: z.int(), at: z.iso.datetime(), step: z.int(), attempt: z.int() };
+const entryPlace = { sequence: z.int(), at: z.iso.datetime(), step: z.int(), attempt: z.int() };
 const [LogEntry, CallEntry] = TraceEntry.options;
 
-export const RunEventView = z.discriminatedUnion("type", [
-  LogEntry.omit({ atMs: true }).extend(eventPlace),
-  CallEntry.omit({ atMs: true }).extend(eventPlace),
+export const LogEntryView = z.discriminatedUnion("type", [
+  LogEntry.omit({ atMs: true }).extend(entryPlace),
+  CallEntry.omit({ atMs: true }).extend(entryPlace),
   z.object({
     type: z.literal("attempt"),
-    ...eventPlace,
+    ...entryPlace,
     status: z.enum(["succeeded", "failed", "lost", "canceled"]),
     durationMs: z.number(),
     result: z.string().optional().describe("As JSON, cut when long"),
     error: RunError.optional().describe("Cut when long"),
   }),
 ]);
-export type RunEventView = z.infer<typeof RunEventView>;
+export type LogEntryView = z.infer<typeof LogEntryView>;
 
 const Key = z.string().min(1).max(KEY_MAX_CHARACTERS);
 export const WaitMs = z.coerce.number<number>().min(0).max(WAIT_MAX_MS);
@@ -123,7 +123,7 @@ export const runs = {
         .optional(),
       waitMs: WaitMs.default(0).describe("How long to wait for an entry after the cursor"),
     }),
-    output: pageOf(RunEventView).extend({
+    output: pageOf(LogEntryView).extend({
       status: RunStatus.describe("Once this is an end and nextCursor is null, no more entries will come"),
     }),
   }),

@@ -17,7 +17,6 @@ export const runs = pgTable(
     input: text("input").notNull(),
     /** The current step's input, or the result. */
     value: text("value").notNull(),
-    error: text("error"),
     /** The rest of the run, as JSON. */
     state: text("state").notNull(),
   },
@@ -28,14 +27,14 @@ export const runs = pgTable(
   ],
 );
 
-/** A run's events, as many to a row as were delivered together. Pages that were delivered twice may overlap. */
-export const runEventPages = pgTable(
-  "run_event_pages",
+/** A run's log entries, as many to a row as were delivered together. Pages that were delivered twice may overlap. */
+export const runLogPages = pgTable(
+  "run_log_pages",
   {
     projectId: identifier("project_id").notNull(),
     runId: identifier("run_id").notNull(),
     lastSequence: integer("last_sequence").notNull(),
-    events: text("events").notNull(),
+    entries: text("entries").notNull(),
   },
   (table) => [primaryKey({ columns: [table.projectId, table.runId, table.lastSequence] })],
 );

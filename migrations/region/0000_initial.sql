@@ -1,9 +1,9 @@
-CREATE TABLE "run_event_pages" (
+CREATE TABLE "run_log_pages" (
 	"project_id" text COLLATE "C" NOT NULL,
 	"run_id" text COLLATE "C" NOT NULL,
 	"last_sequence" integer NOT NULL,
-	"events" text NOT NULL,
-	CONSTRAINT "run_event_pages_project_id_run_id_last_sequence_pk" PRIMARY KEY("project_id","run_id","last_sequence")
+	"entries" text NOT NULL,
+	CONSTRAINT "run_log_pages_project_id_run_id_last_sequence_pk" PRIMARY KEY("project_id","run_id","last_sequence")
 );
 --> statement-breakpoint
 CREATE TABLE "runs" (
@@ -15,7 +15,6 @@ CREATE TABLE "runs" (
 	"ended_at_ms" bigint,
 	"input" text NOT NULL,
 	"value" text NOT NULL,
-	"error" text,
 	"state" text NOT NULL,
 	CONSTRAINT "runs_project_id_id_pk" PRIMARY KEY("project_id","id")
 );

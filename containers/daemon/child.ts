@@ -1,0 +1,35 @@
+import { type ChildProcess, type SpawnOptions, spawn } from "node:child_process";
+import { join } from "node:path";
+
+const STDERR_KEPT_CHARACTERS = 8192;
+
+export interface Child {
+  process: ChildProcess;
+  /** The end of what it wrote to its standard error. */
+  stderr(): string;
+  /** Ends it with all that it started. */
+  kill(): void;
+}
+
+/** Starts one of the scripts that are built beside the daemon, in a process group of its own. */
+export function startScript(name: string, nodeFlags: string[], args: string[], options: SpawnOptions): Child {
+  const script = join(import.meta.dirname, `${name}.js`);
+  const child = spawn(process.execPath, [...nodeFlags, script, ...args], { ...options, detached: true });
+  let stderr = "";
+  child.stderr?.setEncoding("utf8").on("data", (chunk: string) => {
+    stderr = (stderr + chunk).slice(-STDERR_KEPT_CHARACTERS);
+  });
+  child.on("error", (error) => {
+    stderr += error.message;
+    if (child.pid === undefined) child.emit("exit", 1, null);
+  });
+  const kill = (): void => {
+    try {
+      if (child.pid !== undefined) process.kill(-child.pid, "SIGKILL");
+    } catch {
+      // The whole group has gone already.
+    }
+  };
+  child.on("exit", kill);
+  return { process: child, stderr: () => stderr, kill };
+}

@@ -1,0 +1,192 @@
+// One executor process, watched from outside, since code that loops or crashes cannot report itself.
+import { randomUUID } from "node:crypto";
+import { closeSync, openSync, readFileSync, unlinkSync } from "node:fs";
+import type { Duplex } from "node:stream";
+import { formatDuration } from "../../core/duration.ts";
+import { MIB } from "../../core/limits.ts";
+import { Channel } from "../executor/channel.ts";
+import { ABORT_GRACE_MS, CHANNEL_FD, type FromExecutor, type ToExecutor } from "../executor/messages.ts";
+import { Turnstile } from "../executor/turnstile.ts";
+import { workspacePath } from "../workspace.ts";
+import { type Child, startScript } from "./child.ts";
+import { type Death, HEAP_MAX_BYTES, LOAD_TIMEOUT_MS, MEMORY_MAX_BYTES } from "./death.ts";
+import type { Task } from "./task.ts";
+
+const WATCH_MS = 200;
+
+/** Silent for this many watches, it gets no new jobs. */
+const STALLED_WATCHES = 1000 / WATCH_MS;
+
+/** Silent for this many while it holds several attempts, it is ended so that the innocent can go on. */
+const SHARED_STALL_MAX_WATCHES = 5000 / WATCH_MS;
+
+/** What it wrote last may arrive just after its exit. Its subprocesses can hold the pipes open for longer. */
+const LAST_WORDS_MS = 250;
+
+export interface ExecutorOwner {
+  /** These never began here, and never will. */
+  onUnbegun(tasks: Task[]): void;
+  /** `wasAlone` says that it began one attempt in its whole life, which is then to blame. */
+  onGone(begun: Task[], death: Death, wasAlone: boolean): void;
+}
+
+interface Slot {
+  task: Task;
+  deadline?: NodeJS.Timeout;
+  isOverdue: boolean;
+}
+
+export class ExecutorProcess {
+  /** Once set it takes no more jobs, and ends after its last. */
+  isRetired = false;
+  readonly #owner: ExecutorOwner;
+  readonly #child: Child;
+  readonly #channel: Channel<FromExecutor, ToExecutor>;
+  readonly #turnstileFd: number;
+  readonly #slots = new Map<number, Slot>();
+  readonly #watch = setInterval(() => this.#inspect(), WATCH_MS);
+  #lastOrdinal = 0;
+  #silentWatches = 0;
+  #isReady = false;
+  #abortedAtMs = Number.NEGATIVE_INFINITY;
+  #verdict: Death | undefined;
+  #isGone = false;
+
+  constructor(projectRoot: string, owner: ExecutorOwner) {
+    this.#owner = owner;
+    const turnstilePath = workspacePath("turnstiles", randomUUID());
+    this.#turnstileFd = openSync(turnstilePath, "w+");
+    unlinkSync(turnstilePath);
+    this.#child = startScript("executor", [`--max-old-space-size=${HEAP_MAX_BYTES / MIB}`], [], {
+      cwd: projectRoot,
+      stdio: ["ignore", "ignore", "pipe", "pipe", this.#turnstileFd],
+    });
+    const socket = (this.#child.process.stdio[CHANNEL_FD] as Duplex).on("error", () => this.#child.kill());
+    this.#channel = new Channel(socket, (messages) => {
+      this.#silentWatches = 0;
+      for (const message of messages) this.#receive(message);
+    });
+    this.#child.process.once("exit", (code, signal) => {
+      this.isRetired = true;
+      const bury = (): void =>
+        this.#bury(this.#verdict ?? { cause: "exited", code, signal, stderr: this.#child.stderr() });
+      this.#child.process.once("close", bury);
+      setTimeout(bury, LAST_WORDS_MS);
+    });
+  }
+
+  send(message: ToExecutor): void {
+    if (this.#channel.queue(message)) queueMicrotask(() => this.#channel.flush());
+  }
+
+  start(task: Task): void {
+    const slot: Slot = { task, isOverdue: false };
+    const ordinal = ++this.#lastOrdinal;
+    this.#slots.set(ordinal, slot);
+    if (this.#isReady) this.#startClock(ordinal, slot);
+    this.send({ type: "job", ordinal, job: task.job });
+  }
+
+  cancel(task: Task): void {
+    for (const [ordinal, slot] of this.#slots) {
+      if (slot.task !== task) continue;
+      this.#release(ordinal);
+      this.#abort(ordinal, "AbortError", "The run was canceled.");
+    }
+  }
+
+  #startClock(ordinal: number, slot: Slot): void {
+    const { timeoutMs } = slot.task.job;
+    slot.deadline = setTimeout(() => {
+      slot.isOverdue = true;
+      this.#abort(
+        ordinal,
+        "TimeoutError",
+        `The step timed out: it did not finish within ${formatDuration(timeoutMs)}.`,
+      );
+    }, timeoutMs);
+  }
+
+  #abort(ordinal: number, name: "AbortError" | "TimeoutError", message: string): void {
+    this.#abortedAtMs = performance.now();
+    this.send({ type: "abort", ordinal, name, message });
+  }
+
+  #release(ordinal: number): Task | undefined {
+    const slot = this.#slots.get(ordinal);
+    clearTimeout(slot?.deadline);
+    this.#slots.delete(ordinal);
+    return slot?.task;
+  }
+
+  #releaseAfter(ordinal: number): Task[] {
+    return [...this.#slots.keys()].flatMap((held) => (held > ordinal && this.#release(held)) || []);
+  }
+
+  #receive(message: FromExecutor): void {
+    if (message.type === "ended") {
+      this.#release(message.ordinal)?.end(message.outcome);
+      if (this.isRetired) this.#endIfSpent();
+    } else if (message.type === "traced") {
+      this.#slots.get(message.ordinal)?.task.trace(message.entry);
+    } else if (message.type === "declined") {
+      this.#owner.onUnbegun(this.#releaseAfter(message.ordinal - 1));
+    } else if (message.type === "tainted") {
+      this.isRetired = true;
+    } else if (message.type === "ready") {
+      this.#isReady = true;
+      for (const [ordinal, slot] of this.#slots) this.#startClock(ordinal, slot);
+    }
+  }
+
+  /** It counts watches and not time, so a pause of the whole sandbox does not look like a stall. */
+  #inspect(): void {
+    if (this.#silentWatches++ === 0) this.send({ type: "ping" });
+    if (this.#residentBytes() > MEMORY_MAX_BYTES) this.#condemn("memory");
+    else if (this.#isReady) this.#inspectStall();
+    else if (this.#silentWatches * WATCH_MS > LOAD_TIMEOUT_MS) this.#condemn("slow_load");
+    if (this.isRetired) this.#endIfSpent();
+  }
+
+  #inspectStall(): void {
+    if (this.#silentWatches <= STALLED_WATCHES) return;
+    this.isRetired = true;
+    this.#owner.onUnbegun(this.#releaseAfter(new Turnstile(this.#turnstileFd).close()));
+    // An attempt that blocks nobody may block for as long as its timeout.
+    const holdsOthersUp = this.#slots.size > 1 && this.#silentWatches > SHARED_STALL_MAX_WATCHES;
+    const isOverdue = this.#slots.values().some((slot) => slot.isOverdue);
+    if (holdsOthersUp || isOverdue || this.#slots.size === 0) this.#condemn("stalled");
+  }
+
+  #endIfSpent(): void {
+    if (this.#slots.size === 0 && performance.now() - this.#abortedAtMs > ABORT_GRACE_MS) this.#child.kill();
+  }
+
+  #residentBytes(): number {
+    try {
+      const status = readFileSync(`/proc/${this.#child.process.pid}/status`, "latin1");
+      return Number(/^VmRSS:\s*(\d+) kB/m.exec(status)?.[1] ?? 0) * 1024;
+    } catch {
+      // It has just ended, or this is not Linux, where the heap's limit alone holds.
+      return 0;
+    }
+  }
+
+  #condemn(cause: "stalled" | "memory" | "slow_load"): void {
+    this.#verdict ??= { cause };
+    this.isRetired = true;
+    this.#child.kill();
+  }
+
+  #bury(death: Death): void {
+    if (this.#isGone) return;
+    this.#isGone = true;
+    clearInterval(this.#watch);
+    const begunCount = new Turnstile(this.#turnstileFd).close();
+    closeSync(this.#turnstileFd);
+    // Code that cannot load fails every attempt alike, so moving them on would gain nothing.
+    const unbegun = this.#isReady ? this.#releaseAfter(begunCount) : [];
+    this.#owner.onGone(this.#releaseAfter(0), death, begunCount <= 1);
+    this.#owner.onUnbegun(unbegun);
+  }
+}

@@ -1,0 +1,81 @@
+// Reports are numbered, and kept until the shard says that they are durable.
+import { rm } from "node:fs/promises";
+import { KIB, MIB } from "../../core/limits.ts";
+import { type LeaseId, leavesOutput } from "../../core/protocol/link.ts";
+import type { Report } from "../../core/protocol/reports.ts";
+import { outputPath } from "../workspace.ts";
+
+/** A frame is closed past this. */
+const FRAME_MAX_CHARACTERS = 256 * KIB;
+
+/** No more than this is sent ahead of the acknowledgements, which bounds what the shard holds in memory. */
+const UNACKNOWLEDGED_MAX_CHARACTERS = 4 * MIB;
+
+/** Log lines wait this long for company, or for their attempt's outcome, to spare the shard a commit each. */
+const TRACE_DELAY_MS = 50;
+
+export class ReportQueue {
+  readonly #send: (frame: string) => void;
+  readonly #kept: { report: Report; text: string }[] = [];
+  #acknowledged = 0;
+  /** How many of the kept reports have been sent on this socket, and their size. */
+  #sentCount = 0;
+  #sentCharacters = 0;
+  #isFlushQueued = false;
+  #traceTimer: NodeJS.Timeout | undefined;
+
+  constructor(send: (frame: string) => void) {
+    this.#send = send;
+  }
+
+  get isEmpty(): boolean {
+    return this.#kept.length === 0;
+  }
+
+  endedLeases(): LeaseId[] {
+    return this.#kept.map(({ report }) => report).filter(({ type }) => type === "ended");
+  }
+
+  add(report: Report): void {
+    this.#kept.push({ report, text: JSON.stringify(report) });
+    if (report.type === "traced") {
+      this.#traceTimer ??= setTimeout(() => this.#flush(), TRACE_DELAY_MS);
+    } else if (!this.#isFlushQueued) {
+      this.#isFlushQueued = true;
+      queueMicrotask(() => this.#flush());
+    }
+  }
+
+  acknowledge(through: number): void {
+    if (through <= this.#acknowledged) return;
+    const wasHeldBack = this.#sentCharacters >= UNACKNOWLEDGED_MAX_CHARACTERS;
+    for (const { report, text } of this.#kept.splice(0, through - this.#acknowledged)) {
+      this.#sentCount--;
+      this.#sentCharacters -= text.length;
+      if (leavesOutput(report)) rm(outputPath(report), { force: true }).catch(console.error);
+    }
+    this.#acknowledged = through;
+    if (wasHeldBack) this.#flush();
+  }
+
+  resend(): void {
+    this.#sentCount = 0;
+    this.#sentCharacters = 0;
+    this.#flush();
+  }
+
+  #flush(): void {
+    this.#isFlushQueued = false;
+    clearTimeout(this.#traceTimer);
+    this.#traceTimer = undefined;
+    while (this.#sentCount < this.#kept.length && this.#sentCharacters < UNACKNOWLEDGED_MAX_CHARACTERS) {
+      let reports = "";
+      for (let next = this.#kept[this.#sentCount]; next && reports.length < FRAME_MAX_CHARACTERS; ) {
+        reports += reports ? `,${next.text}` : next.text;
+        this.#sentCharacters += next.text.length;
+        next = this.#kept[++this.#sentCount];
+      }
+      this.#send(`{"type":"reports","through":${this.#acknowledged + this.#sentCount},"reports":[${reports}]}`);
+    }
+  }
+}

@@ -1,0 +1,70 @@
+// Turns what a step returned or threw into what the shard stores.
+import { FATAL_ERROR } from "../../../core/bundle.ts";
+import { byteLength, cut, exceedsBytes, toJsonText } from "../../../core/json.ts";
+import {
+  formatBytes,
+  INLINE_VALUE_MAX_BYTES,
+  TRACE_TEXT_MAX_CHARACTERS,
+  VALUE_MAX_BYTES,
+} from "../../../core/limits.ts";
+import type { RunError } from "../../../core/operations/runs.ts";
+import { IN_SANDBOX } from "../../../core/protocol/link.ts";
+import type { Outcome } from "../../../core/protocol/outcome.ts";
+import type { Runtime } from "./runtime.ts";
+import type { Secrets } from "./secrets.ts";
+
+const CAUSES_MAX_COUNT = 5;
+
+export interface Ending {
+  outcome: Outcome;
+  /** What stays in the sandbox for the shard to fetch. */
+  output?: string;
+}
+
+export function forTrace(text: string, secrets: Secrets): string {
+  // Masked first, or the cut could leave half of a secret showing.
+  return cut(secrets.mask(text), TRACE_TEXT_MAX_CHARACTERS);
+}
+
+export function endingOfResult(result: unknown, secrets: Secrets): Ending {
+  const text = toJsonText(result, "result");
+  if (exceedsBytes(text, VALUE_MAX_BYTES)) {
+    const sizes = `${formatBytes(byteLength(text))} of JSON, and the limit is ${formatBytes(VALUE_MAX_BYTES)}`;
+    throw new RangeError(`The step's result is too large: it is ${sizes}. Store it elsewhere and return where.`);
+  }
+  const shown = forTrace(text, secrets);
+  if (exceedsBytes(text, INLINE_VALUE_MAX_BYTES)) {
+    return { outcome: { type: "succeeded", result: IN_SANDBOX, shown }, output: text };
+  }
+  return { outcome: { type: "succeeded", result: text, shown: shown === text ? undefined : shown } };
+}
+
+export function endingOfError(thrown: unknown, secrets: Secrets, runtime: Runtime): Ending {
+  const described = describe(thrown, runtime);
+  const name = forTrace(described.name, secrets);
+  const message = cut(secrets.mask(described.message), VALUE_MAX_BYTES);
+  const stack = described.stack && forTrace(described.stack, secrets);
+  const fatal = FATAL_ERROR in Object(thrown);
+  if (message.length <= TRACE_TEXT_MAX_CHARACTERS)
+    return { outcome: { type: "failed", error: { name, message, stack }, fatal } };
+  return {
+    outcome: { type: "failed", error: { name, message: forTrace(message, secrets), stack, whole: IN_SANDBOX }, fatal },
+    output: JSON.stringify({ name, message, stack }),
+  };
+}
+
+export function describe(thrown: unknown, runtime: Runtime, depth = 0): RunError {
+  if (!(thrown instanceof Error)) {
+    return { name: "Error", message: typeof thrown === "string" ? thrown : runtime.inspect(thrown) };
+  }
+  const name = thrown.name === "Error" ? thrown.constructor.name || "Error" : String(thrown.name);
+  const message = String(thrown.message);
+  // A stack starts with the message. Only its first line is kept there, so that a long one leaves room for the frames.
+  const frames = runtime.tidyStack(String(thrown.stack ?? "").replace(message, ""));
+  const lines = [`${name}: ${message.length > 1000 ? "…" : message.split("\n")[0]}`, frames];
+  if (thrown.cause !== undefined && depth < CAUSES_MAX_COUNT) {
+    const cause = describe(thrown.cause, runtime, depth + 1);
+    lines.push(`Caused by ${cause.stack ?? cause.message}`);
+  }
+  return { name, message, stack: lines.filter(Boolean).join("\n") };
+}

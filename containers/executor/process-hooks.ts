@@ -1,0 +1,52 @@
+// Many attempts share one process. What would act on the whole process acts on the attempt that did it.
+import { writeSync } from "node:fs";
+import { formatWithOptions } from "node:util";
+import type { Attempt, LogLevel } from "./core/attempt.ts";
+import { INSPECT_OPTIONS } from "./node-runtime.ts";
+
+export interface RunningAttempt {
+  attempt: Attempt;
+  stop(reason: unknown): void;
+}
+
+const CONSOLE_LEVELS = { debug: "debug", log: "info", info: "info", warn: "warn", error: "error" } as const;
+
+class ProcessExitError extends Error {}
+
+export function hookProcess(current: () => RunningAttempt | undefined): void {
+  for (const [method, level] of Object.entries(CONSOLE_LEVELS)) {
+    Reflect.set(console, method, (...args: unknown[]) =>
+      current()?.attempt.log(level, formatWithOptions(INSPECT_OPTIONS, ...args)),
+    );
+  }
+  captureStream(process.stdout, "info", current);
+  captureStream(process.stderr, "error", current);
+
+  const exit = process.exit.bind(process);
+  process.exit = (code) => {
+    const running = current() ?? exit(code);
+    const error = new ProcessExitError(`The step exited its process, by calling process.exit(${code ?? ""}).`);
+    running.stop(error);
+    throw error;
+  };
+  // Node raises an unhandled rejection this way too.
+  process.on("uncaughtException", (error) => {
+    const running = current();
+    if (running) running.stop(error);
+    else crash(error, exit);
+  });
+}
+
+function captureStream(stream: NodeJS.WriteStream, level: LogLevel, current: () => RunningAttempt | undefined): void {
+  stream.write = (chunk: string | Uint8Array, ...rest: unknown[]): boolean => {
+    current()?.attempt.log(level, Buffer.from(chunk).toString().replace(/\n$/, ""));
+    const done = rest.at(-1);
+    if (typeof done === "function") process.nextTick(done);
+    return true;
+  };
+}
+
+function crash(error: unknown, exit: (code: number) => never): never {
+  writeSync(2, `${error instanceof Error ? `${error.name}: ${error.message}` : String(error)}\n`);
+  exit(1);
+}

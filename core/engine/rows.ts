@@ -1,0 +1,13 @@
+// A run at rest, in a shard and in history alike. Its values stand apart so that they are never escaped twice.
+import type { StoredValue } from "../values.ts";
+import type { Run } from "./run.ts";
+
+export type RunRow = { state: string; input: StoredValue; value: StoredValue };
+
+export function stateOf(run: Run): string {
+  return JSON.stringify({ ...run, input: undefined, value: undefined });
+}
+
+export function runOf({ state, input, value }: RunRow): Run {
+  return Object.assign(JSON.parse(state), { input, value });
+}

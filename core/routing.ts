@@ -1,0 +1,43 @@
+// What the edge and the shards keep of a project. The Project object owns it, and raises `version` with each change.
+import type { DeploymentPlan } from "./engine/run.ts";
+import type { WorkflowManifest } from "./manifest.ts";
+import type { WebhookConfig } from "./webhooks/config.ts";
+
+/** A workflow of one deployment. */
+export interface Target {
+  deploymentId: string;
+  commitSha: string;
+  workflow: WorkflowManifest;
+}
+
+export interface WebhookRoute {
+  config: WebhookConfig;
+  token: string;
+  /** The value of the secret that verifies it, if that is set. */
+  secret?: string;
+  targets: Target[];
+}
+
+export interface ToolRoute {
+  description: string;
+  readOnly: boolean;
+  target: Target;
+}
+
+export interface Routing {
+  version: number;
+  organizationId: string;
+  name: string;
+  /** The shard of each slot. */
+  slots: number[];
+  /** Of the live deployment, if there is one. */
+  workflows?: Map<string, Target>;
+  webhooks: Map<string, WebhookRoute>;
+  tools: Map<string, ToolRoute>;
+}
+
+export interface ShardSettings {
+  version: number;
+  /** All that can start new runs. */
+  deployments: DeploymentPlan[];
+}

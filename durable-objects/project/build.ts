@@ -1,0 +1,33 @@
+import { invariant, messageOf, refuse, unwrap } from "../../core/errors.ts";
+import { exceedsBytes } from "../../core/json.ts";
+import { BUNDLE_MAX_BYTES, MANIFEST_MAX_BYTES } from "../../core/limits.ts";
+import type { Placement } from "../../core/placement.ts";
+import { BuildResult, formatProblem } from "../../core/protocol/build.ts";
+import type { Env } from "../env.ts";
+import { callDaemon } from "../sandbox/call.ts";
+import type { Build } from "./deployments.ts";
+
+/** Builds a commit in the project's build sandbox, which holds no secret, and stores the bundle under its hash. */
+export async function buildCommit(placement: Placement<Env>, commitSha: string): Promise<Build> {
+  const call = (path: string, init?: RequestInit): Promise<Response> =>
+    callDaemon(placement.sandbox("build"), path, init).catch((error) =>
+      refuse("unavailable", `The build could not run, and the live deployment stays. ${messageOf(error)}`),
+    );
+
+  const source = unwrap(await placement.repository().archive(commitSha));
+  const result = BuildResult.parse(await (await call("/builds", { method: "POST", body: source })).json());
+  if (result.status === "failed") {
+    const { problems } = result;
+    refuse("build_failed", problems.map(formatProblem).join("\n"), { problems });
+  }
+  const { bundleHash, manifest } = result;
+  invariant(!exceedsBytes(JSON.stringify(manifest), MANIFEST_MAX_BYTES), "the builder gave too large a manifest");
+
+  const key = placement.key("bundles", bundleHash);
+  const bundle = await call(`/builds/${bundleHash}`);
+  invariant(Number(bundle.headers.get("content-length")) <= BUNDLE_MAX_BYTES, "the builder gave too large a bundle");
+  // R2 takes one write a second to a key, and two commits can give the same bundle.
+  if (await placement.bucket().head(key)) await bundle.body?.cancel();
+  else await placement.bucket().put(key, bundle.body, { sha256: bundleHash });
+  return { commitSha, bundleHash, manifest };
+}

@@ -1,0 +1,63 @@
+// What a project's enabled workflows offer to the outside, worked out from their manifests.
+import type { TriggerBinding, WorkflowManifest } from "../../core/manifest.ts";
+import type { DeploymentView } from "../../core/operations/deployments.ts";
+import type { Routing, Target } from "../../core/routing.ts";
+import type { WebhookConfig } from "../../core/webhooks/config.ts";
+import type { Deployment } from "./deployments.ts";
+
+function nameOf({ config }: TriggerBinding, workflow: WorkflowManifest): string {
+  return config.name ?? workflow.name;
+}
+
+/** The builder has made sure that bindings which share a name agree on their settings. */
+export function webhooksOf(enabled: Target[]): Map<string, { config: WebhookConfig; targets: Target[] }> {
+  const webhooks = new Map<string, { config: WebhookConfig; targets: Target[] }>();
+  for (const target of enabled) {
+    for (const { kind, config } of target.workflow.triggers) {
+      if (kind !== "webhook") continue;
+      const webhook = webhooks.get(config.name) ?? { config, targets: [] };
+      if (webhook.targets.at(-1) !== target) webhook.targets.push(target);
+      webhooks.set(config.name, webhook);
+    }
+  }
+  return webhooks;
+}
+
+export function toolsOf(enabled: Target[]): Routing["tools"] {
+  const tools: Routing["tools"] = new Map();
+  for (const target of enabled) {
+    for (const binding of target.workflow.triggers) {
+      if (binding.kind !== "tool") continue;
+      const { description, readOnly = false } = binding.config;
+      tools.set(nameOf(binding, target.workflow), { description, readOnly, target });
+    }
+  }
+  return tools;
+}
+
+export function viewOfDeployment(
+  { id, commitSha, manifest }: Deployment,
+  enabled: Target[],
+  isSecretSet: (name: string) => boolean,
+): DeploymentView {
+  const current = new Set(
+    enabled.filter(({ deploymentId }) => deploymentId === id).map(({ workflow }) => workflow.name),
+  );
+  const needed = new Set([
+    ...manifest.secrets.filter(({ required }) => required).map(({ name }) => name),
+    ...[...webhooksOf(enabled).values()].flatMap(({ config }) => config.verify?.secret ?? []),
+  ]);
+  return {
+    id,
+    commitSha,
+    workflows: manifest.workflows.map((workflow) => ({
+      name: workflow.name,
+      triggers: workflow.triggers.map((binding) => ({ kind: binding.kind, name: nameOf(binding, workflow) })),
+      enabled: current.has(workflow.name),
+    })),
+    staleEnablements: enabled
+      .filter(({ deploymentId }) => deploymentId !== id)
+      .map((target) => ({ workflowName: target.workflow.name, commitSha: target.commitSha })),
+    missingSecrets: [...needed].filter((name) => !isSecretSet(name)).sort(),
+  };
+}

@@ -1,0 +1,175 @@
+// One shard of a project's live runs. It loads, calls the engine, stores and sends; the rules are in core/engine.
+import { DurableObject } from "cloudflare:workers";
+import { query } from "../../core/database.ts";
+import type { Run } from "../../core/engine/run.ts";
+import { Shard, type StartRequest, type StartResult } from "../../core/engine/shard.ts";
+import { type Answer, answer, messageOf } from "../../core/errors.ts";
+import { runIdSource } from "../../core/ids.ts";
+import { Placement, projectOfObject } from "../../core/placement.ts";
+import type { ShardSettings } from "../../core/routing.ts";
+import type { Env } from "../env.ts";
+import { callDaemon } from "../sandbox/call.ts";
+import { migrate } from "../shared/migrate.ts";
+import { Alarm } from "./alarm.ts";
+import { GroupCommit } from "./group-commit.ts";
+import { History } from "./history.ts";
+import { writeHistory } from "./history-writer.ts";
+import { Link } from "./link.ts";
+import { Outbox } from "./outbox.ts";
+import { Plans } from "./plans.ts";
+import { SCHEMA } from "./schema.ts";
+import { RunStore } from "./store.ts";
+import { eventOf, Transfers } from "./transfers.ts";
+import { Waiters } from "./waiters.ts";
+
+/** While there is work the alarm is never further off than this, which is how a shard that was reset resumes. */
+const WATCH_MS = 3000;
+const LINK_IDLE_MS = 10_000;
+
+export interface Started extends StartResult {
+  /** The first run, if it was asked for and has not left for history. */
+  run?: Run;
+}
+
+const hasEnded = (run: Run): boolean => run.endedAtMs !== undefined;
+
+export class Runs extends DurableObject<Env> {
+  readonly #placement = new Placement(this.env, projectOfObject(this.ctx.id));
+  readonly #alarm = new Alarm(this.ctx.storage);
+  readonly #waiters = new Waiters();
+  readonly #plans: Plans;
+  readonly #outbox: Outbox;
+  readonly #store: RunStore;
+  readonly #shard: Shard;
+  readonly #history: History;
+  readonly #link: Link;
+  readonly #commits = new GroupCommit({
+    isBusy: () => this.#store.leased.size > 1 || this.#store.hasBacklog,
+    commit: (tasks) => this.#commit(tasks),
+  });
+  #lastChangeAtMs = 0;
+
+  constructor(ctx: DurableObjectState, env: Env) {
+    super(ctx, env);
+    migrate(ctx.storage, SCHEMA);
+    this.#plans = new Plans(ctx.storage);
+    this.#outbox = new Outbox(ctx.storage.sql);
+    this.#store = new RunStore(ctx.storage.sql, this.#plans, this.#outbox);
+    this.#shard = new Shard(this.#store, runIdSource());
+    this.#history = new History(this.#outbox, this.#store, (parcels) =>
+      writeHistory(this.#placement.database(), this.#placement.projectId, parcels),
+    );
+    this.#link = this.#createLink();
+    void ctx.blockConcurrencyWhile(async () => {
+      await this.#alarm.load();
+      this.#link.connectIfNeeded();
+    });
+  }
+
+  async configure(settings: ShardSettings): Promise<void> {
+    await this.#commits.submit(0, () => this.#plans.update(settings));
+  }
+
+  /** Answers "stale" to a caller whose routing is older than the shard's. With `waitMs` it gives the first run too. */
+  start(request: StartRequest, projectVersion: number, waitMs?: number): Promise<Answer<Started | "stale">> {
+    return answer(async () => {
+      if (projectVersion > this.#plans.projectVersion) {
+        await this.configure(await this.#placement.project().shardSettings());
+      }
+      const bytes = request.runs.reduce((total, { input }) => total + input.length, 0);
+      const started = await this.#commits.submit(bytes, (nowMs) =>
+        projectVersion < this.#plans.projectVersion ? undefined : this.#shard.start(request, nowMs),
+      );
+      if (!started) return "stale";
+      return waitMs === undefined ? started : { ...started, run: await this.get(started.runIds[0] ?? "", waitMs) };
+    });
+  }
+
+  /** Undefined for a run that never was, or that history has. */
+  async get(runId: string, waitMs: number): Promise<Run | undefined> {
+    const run = this.#store.get(runId);
+    return run && this.#waiters.wait(run, waitMs, hasEnded);
+  }
+
+  cancel(runId: string, reason: string | undefined): Promise<Run | undefined> {
+    return this.#commits.submit(0, (nowMs) => {
+      this.#shard.apply(runId, { type: "cancel", reason }, nowMs);
+      return this.#store.get(runId);
+    });
+  }
+
+  async waitForLog(runId: string, afterSequence: number, waitMs: number): Promise<Run | undefined> {
+    const run = this.#store.get(runId);
+    return run && this.#waiters.wait(run, waitMs, (now) => now.sequence > afterSequence || hasEnded(now));
+  }
+
+  flushHistory(): Promise<Answer<void>> {
+    return answer(() => query(this.#history.flush()));
+  }
+
+  override async alarm(): Promise<void> {
+    await this.#commits.submit(0, (nowMs) => {
+      this.#alarm.fired();
+      const leaseExpired = this.#shard.tick(nowMs);
+      // A daemon reports a timeout long before a lease expires, so its silence means that the socket is dead.
+      if (leaseExpired || (!this.#hasWork() && nowMs - this.#lastChangeAtMs >= LINK_IDLE_MS)) this.#link.close();
+      this.#store.dropExpiredReceipts(nowMs);
+      this.#outbox.requeueDue(nowMs);
+      this.#alarm.ringBy(this.#store.nextTimerAtMs(), nowMs);
+      this.#alarm.ringBy(this.#outbox.nextRetryAtMs(), nowMs);
+    });
+  }
+
+  #hasWork(): boolean {
+    return this.#store.leased.size > 0 || this.#store.hasBacklog;
+  }
+
+  #commit(tasks: (nowMs: number) => void): void {
+    const nowMs = Date.now();
+    let changed: Run[];
+    try {
+      changed = this.ctx.storage.transactionSync(() => {
+        tasks(nowMs);
+        if (this.#link.isReady) this.#shard.dispatch(nowMs);
+        return this.#store.finish();
+      });
+    } catch (error) {
+      // Memory is now ahead of storage, and only a reset brings the two together.
+      this.ctx.abort(`A commit failed: ${messageOf(error)}`);
+      throw error;
+    }
+    const commands = this.#shard.takeCommands();
+    if (commands.length > 0) this.#link.send(commands);
+    for (const run of changed) {
+      this.#lastChangeAtMs = nowMs;
+      this.#alarm.ringBy(run.wakeAtMs, nowMs);
+      this.#waiters.notify(run);
+    }
+    if (this.#hasWork() || this.#link.isOpen || !this.#outbox.isEmpty) this.#alarm.ringBy(nowMs + WATCH_MS, nowMs);
+    this.#link.connectIfNeeded();
+    this.#history.schedule();
+  }
+
+  #createLink(): Link {
+    return new Link(
+      {
+        open: () =>
+          callDaemon(this.#placement.sandbox("workflow"), `/links/${this.ctx.id}`, {
+            headers: { upgrade: "websocket" },
+          }),
+        hasWork: () => this.#hasWork(),
+        projectVersion: () => this.#plans.projectVersion,
+        greet: (leases, onReady) =>
+          this.#commits.submit(0, (nowMs) => {
+            this.#shard.reconcile(leases, nowMs);
+            onReady();
+          }),
+        record: (reports, bytes) =>
+          this.#commits.submit(bytes, (nowMs) => {
+            for (const report of reports) this.#shard.apply(report.runId, eventOf(report), nowMs);
+          }),
+      },
+      new Transfers(this.#placement, this.#store.leased),
+    );
+  }
+}

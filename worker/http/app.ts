@@ -1,0 +1,31 @@
+import { Hono } from "hono";
+import { refuse } from "../../core/errors.ts";
+import { cut } from "../../core/json.ts";
+import { PROJECT_PATH } from "../../core/operations/contract.ts";
+import { allOperations } from "../../core/operations/index.ts";
+import { serveMcp } from "../tools/mcp.ts";
+import { receiveWebhook } from "../webhooks/receive.ts";
+import { openApiDocument } from "./openapi.ts";
+import { serveOperation } from "./operation-route.ts";
+import { type App, route } from "./route.ts";
+
+export function createApp(): App {
+  const app: App = new Hono();
+  for (const { contract } of allOperations) app.on(contract.method, contract.path, route(serveOperation(contract)));
+  app.all(`${PROJECT_PATH}/mcp`, route(serveMcp));
+  app.all("/hooks/:projectId/:name/:token", route(receiveWebhook));
+  app.get("/api/health", (context) => context.json({ status: "ok" }));
+  app.get("/api/openapi.json", (context) => context.json(openApiDocument(context.env.PUBLIC_URL)));
+  app.notFound(
+    route(async ({ req }) => {
+      const allow = ["GET", "POST", "PUT", "DELETE"].filter(
+        (method) => app.router.match(method, req.path)[0].length > 0,
+      );
+      const path = cut(req.path, 200);
+      if (allow.length > 0)
+        refuse("method_not_allowed", `${path} takes ${allow.join(" or ")}, not ${req.method}.`, { allow });
+      refuse("not_found", `There is nothing at ${path}. /api/openapi.json lists what there is.`);
+    }),
+  );
+  return app;
+}

@@ -1,0 +1,76 @@
+import { z } from "zod";
+import { ERROR_STATUS } from "../../core/errors.ts";
+import { Bytes, PATH_PARAMETER, takesBody } from "../../core/operations/contract.ts";
+import { allOperations, type NamedContract } from "../../core/operations/index.ts";
+import manifest from "../../package.json" with { type: "json" };
+
+export const VERSION: string = manifest.version;
+
+const ErrorAnswer = z.object({
+  error: z.object({ code: z.enum(Object.keys(ERROR_STATUS)), message: z.string(), details: z.unknown().optional() }),
+});
+
+function schemaOf(type: z.ZodType, io: "input" | "output"): z.core.JSONSchema.JSONSchema {
+  const { $schema: _, ...schema } = z.toJSONSchema(type, { io, unrepresentable: "any" });
+  return schema;
+}
+
+function asJson(schema: object): object {
+  return { "application/json": { schema } };
+}
+
+function describe({ group, action, contract }: NamedContract): object {
+  const inPath = [...contract.path.matchAll(PATH_PARAMETER)].map(([, name]) => name);
+  const { properties = {}, required = [] } = schemaOf(contract.input, "input");
+  const fields = Object.entries(properties);
+  const inBody = takesBody(contract) ? fields.filter(([name]) => !inPath.includes(name)) : [];
+  const bodySchema = {
+    type: "object",
+    properties: Object.fromEntries(inBody),
+    required: required.filter((name) => !inPath.includes(name)),
+    additionalProperties: false,
+  };
+  return {
+    operationId: `${group}.${action}`,
+    tags: [group],
+    summary: contract.summary,
+    description: `Needs the permission \`${contract.permission}\`.`,
+    parameters: fields
+      .filter((field) => !inBody.includes(field))
+      .map(([name, schema]) => ({
+        name,
+        in: inPath.includes(name) ? "path" : "query",
+        required: required.includes(name),
+        schema,
+      })),
+    requestBody:
+      inBody.length > 0 ? { required: bodySchema.required.length > 0, content: asJson(bodySchema) } : undefined,
+    responses: {
+      200: {
+        description: "Done",
+        content:
+          contract.output === Bytes ? { "application/octet-stream": {} } : asJson(schemaOf(contract.output, "output")),
+      },
+      default: { description: "Refused, or failed", content: asJson({ $ref: "#/components/schemas/Error" }) },
+    },
+  };
+}
+
+export function openApiDocument(publicUrl: string): object {
+  const paths: Record<string, object> = {};
+  for (const operation of allOperations) {
+    const path = operation.contract.path.replace(PATH_PARAMETER, "{$1}");
+    paths[path] = { ...paths[path], [operation.contract.method.toLowerCase()]: describe(operation) };
+  }
+  return {
+    openapi: "3.1.0",
+    info: { title: "Foldwork", version: VERSION },
+    servers: [{ url: publicUrl }],
+    security: [{ token: [] }],
+    paths,
+    components: {
+      schemas: { Error: schemaOf(ErrorAnswer, "output") },
+      securitySchemes: { token: { type: "http", scheme: "bearer" } },
+    },
+  };
+}

@@ -1,0 +1,69 @@
+import { and, desc, eq, lt } from "drizzle-orm";
+import { query } from "../../core/database.ts";
+import { createOrganization } from "../../core/directory.ts";
+import { refuse } from "../../core/errors.ts";
+import { newProjectId } from "../../core/ids.ts";
+import { toPage } from "../../core/operations/contract.ts";
+import type { ProjectView } from "../../core/operations/projects.ts";
+import { directoryOf, Placement } from "../../core/placement.ts";
+import { projects } from "../../core/schema/directory.ts";
+import type { Env } from "../../durable-objects/env.ts";
+import { refuseUnconfined } from "../access/authenticate.ts";
+import { type Handlers, refuseCursor } from "../operations/handler.ts";
+
+function viewOf({ PUBLIC_URL }: Env, { id, name, region }: Pick<ProjectView, "id" | "name" | "region">): ProjectView {
+  return { id, name, region, gitUrl: `${PUBLIC_URL}/git/${id}.git`, mcpUrl: `${PUBLIC_URL}/api/projects/${id}/mcp` };
+}
+
+export const organizationHandlers: Handlers<"organizations"> = {
+  create: ({ name }, { env }) => {
+    if (env.OPERATOR_ONLY) refuseUnconfined();
+    return query(createOrganization(directoryOf(env), { name, isOperator: false }));
+  },
+};
+
+export const regionHandlers: Handlers<"regions"> = {
+  list: async ({ limit, cursor }, { env }) => {
+    const regions = env.REGIONS.map(({ id }) => ({ id }));
+    return toPage(regions.slice(regions.findIndex(({ id }) => id === cursor) + 1), limit, ({ id }) => id);
+  },
+};
+
+export const projectHandlers: Handlers<"projects"> = {
+  create: async ({ name, region: wanted, shards }, { env, principal: { organizationId, isOperator } }) => {
+    const regions = env.REGIONS.map(({ id }) => id);
+    const region =
+      regions.find((id) => id === (wanted ?? id)) ??
+      refuse("invalid_request", `There is no region "${wanted}". Choose one of: ${regions.join(", ")}.`);
+    const id = newProjectId(region);
+    const directory = directoryOf(env);
+    await query(directory.insert(projects).values({ id, organizationId, name, region }));
+    await new Placement(env, id).project().create({ organizationId, isOperator, name, shards });
+    await query(directory.update(projects).set({ isReady: true }).where(eq(projects.id, id)));
+    return viewOf(env, { id, name, region });
+  },
+
+  list: async ({ limit, cursor }, { env, principal }) => {
+    if (cursor && !/^\d{1,15}$/.test(cursor)) refuseCursor();
+    const rows = await query(
+      directoryOf(env)
+        .select()
+        .from(projects)
+        .where(
+          and(
+            eq(projects.organizationId, principal.organizationId),
+            eq(projects.isReady, true),
+            cursor ? lt(projects.position, Number(cursor)) : undefined,
+          ),
+        )
+        .orderBy(desc(projects.position))
+        .limit(limit + 1),
+    );
+    const { items, nextCursor } = toPage(rows, limit, ({ position }) => String(position));
+    return { items: items.map((row) => viewOf(env, row)), nextCursor };
+  },
+
+  get: async ({ projectId }, { env, project }) => {
+    return viewOf(env, { id: projectId, name: project.routing.name, region: project.region.id });
+  },
+};

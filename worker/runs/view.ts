@@ -1,0 +1,54 @@
+import type { LogEntry, Run } from "../../core/engine/run.ts";
+import type { LogEntryView, RunError, RunView } from "../../core/operations/runs.ts";
+import { blobOf } from "../../core/values.ts";
+import type { ProjectHandle } from "../projects/project-handle.ts";
+import { loadValue } from "./values.ts";
+
+const iso = (ms: number): string => new Date(ms).toISOString();
+
+function viewOf(run: Run, input: unknown, result: unknown, error: RunError | null): RunView {
+  return {
+    id: run.id,
+    workflowName: run.workflowName,
+    status: run.status,
+    commitSha: run.commitSha,
+    deploymentId: run.deploymentId,
+    source: run.source,
+    caller: run.caller,
+    correlationKey: run.correlationKey ?? null,
+    step: run.step,
+    attempt: run.attempt,
+    input,
+    result,
+    error,
+    createdAt: iso(run.createdAtMs),
+    endedAt: run.endedAtMs === undefined ? null : iso(run.endedAtMs),
+  };
+}
+
+/** With all of its values, however large. */
+export async function viewOfRun(project: ProjectHandle, run: Run): Promise<RunView> {
+  const input = await loadValue(project, run.input);
+  const result = run.status === "completed" ? await loadValue(project, run.value) : null;
+  const error = run.error?.whole ? ((await loadValue(project, run.error.whole)) as RunError) : run.error;
+  return viewOf(run, input, result, error ?? null);
+}
+
+/** With only the values that are at hand. */
+export function listedViewOf(run: Run): RunView {
+  const omitted: RunView["omitted"] = [];
+  const inline = (field: "input" | "result", value: string): unknown => {
+    if (!blobOf(value)) return JSON.parse(value);
+    omitted.push(field);
+    return undefined;
+  };
+  const input = inline("input", run.input);
+  const result = run.status === "completed" ? inline("result", run.value) : null;
+  if (run.error?.whole) omitted.push("error");
+  const error = run.error ? { name: run.error.name, message: run.error.message, stack: run.error.stack } : null;
+  return { ...viewOf(run, input, result, error), omitted: omitted.length > 0 ? omitted : undefined };
+}
+
+export function viewOfLogEntry({ atMs, ...entry }: LogEntry): LogEntryView {
+  return { ...entry, at: iso(atMs) };
+}

@@ -1,0 +1,23 @@
+import { refuse, unwrap } from "../../core/errors.ts";
+import { exceedsBytes } from "../../core/json.ts";
+import { formatBytes, SECRET_MAX_BYTES } from "../../core/limits.ts";
+import { type Handlers, pageByName } from "../operations/handler.ts";
+
+export const secretHandlers: Handlers<"secrets"> = {
+  set: async ({ name, value }, { project }) => {
+    if (exceedsBytes(value, SECRET_MAX_BYTES)) {
+      refuse("too_large", `The value of ${name} is larger than the limit of ${formatBytes(SECRET_MAX_BYTES)}.`);
+    }
+    if (!value.isWellFormed()) refuse("invalid_request", `The value of ${name} holds half a surrogate pair.`);
+    return unwrap(await project.project().setSecret(name, value));
+  },
+
+  delete: async ({ name }, { project }) => {
+    unwrap(await project.project().deleteSecret(name));
+    return { name };
+  },
+
+  list: async (page, { project }) => {
+    return pageByName(await project.project().listSecrets(), page);
+  },
+};

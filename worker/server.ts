@@ -1,0 +1,32 @@
+import { WorkerEntrypoint } from "cloudflare:workers";
+import type { Env } from "../durable-objects/env.ts";
+import { Project } from "../durable-objects/project/project.ts";
+import { Repository } from "../durable-objects/repository/repository.ts";
+import { Runs } from "../durable-objects/runs/runs.ts";
+import { Sandbox } from "../durable-objects/sandbox/sandbox.ts";
+import { createApp } from "./http/app.ts";
+import type { App } from "./http/route.ts";
+
+export interface Foldwork {
+  app: App;
+  /** The app as a named entrypoint, which the local stack's socket reaches directly. */
+  Edge: new (
+    ctx: ExecutionContext,
+    env: Env,
+  ) => WorkerEntrypoint<Env>;
+  Project: typeof Project;
+  Repository: typeof Repository;
+  Runs: typeof Runs;
+  Sandbox: typeof Sandbox;
+}
+
+/** Everything that a Worker must export to be a Foldwork installation. */
+export function createFoldwork(): Foldwork {
+  const app = createApp();
+  class Edge extends WorkerEntrypoint<Env> {
+    override fetch(request: Request): Response | Promise<Response> {
+      return app.fetch(request, this.env, this.ctx);
+    }
+  }
+  return { app, Edge, Project, Repository, Runs, Sandbox };
+}

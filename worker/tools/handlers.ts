@@ -1,0 +1,49 @@
+import { refuse } from "../../core/errors.ts";
+import type { JsonSchema } from "../../core/manifest.ts";
+import type { ToolView } from "../../core/operations/triggers.ts";
+import type { ToolRoute } from "../../core/routing.ts";
+import { type Handlers, pageByName } from "../operations/handler.ts";
+import { startRun } from "../runs/start.ts";
+
+/** A tool's arguments are always an object, so any other input goes inside one, as `input`. */
+function needsWrapping(schema: JsonSchema): boolean {
+  const { type, anyOf, $ref, $defs } = schema as {
+    type?: unknown;
+    anyOf?: JsonSchema[];
+    $ref?: string;
+    $defs?: object;
+  };
+  if (type !== undefined || "const" in schema || "enum" in schema) return type !== "object";
+  if ($ref) return Reflect.get($defs ?? {}, $ref.replace("#/$defs/", ""))?.type !== "object";
+  return anyOf?.every((option) => needsWrapping({ ...option, $defs })) ?? false;
+}
+
+function argumentsSchemaOf(schema: JsonSchema): JsonSchema {
+  if (!needsWrapping(schema)) return { ...schema, type: "object" };
+  const { $defs, ...input } = schema;
+  if (input.type === "null") return { type: "object" };
+  return { type: "object", properties: { input }, required: ["input"], $defs };
+}
+
+function viewOf(name: string, { description, readOnly, target: { workflow } }: ToolRoute): ToolView {
+  const inputSchema = argumentsSchemaOf(workflow.inputSchema);
+  return { name, title: workflow.displayName, description, readOnly, workflowName: workflow.name, inputSchema };
+}
+
+export const toolHandlers: Handlers<"tools"> = {
+  list: async (page, { project }) => {
+    const { tools } = await project.freshRouting();
+    return pageByName(
+      Array.from(tools, ([name, tool]) => viewOf(name, tool)),
+      page,
+    );
+  },
+
+  call: ({ name, arguments: given = {}, waitMs }, { project, principal: { caller } }) => {
+    return project.withRouting(async ({ tools }) => {
+      const { target } = tools.get(name) ?? refuse("not_found", `This project has no enabled tool "${name}".`);
+      const input = needsWrapping(target.workflow.inputSchema) ? Reflect.get(Object(given), "input") : given;
+      return startRun(project, target, input, { source: "tool", caller, waitMs });
+    });
+  },
+};

@@ -1,0 +1,54 @@
+// A delivery needs no database: the URL names the project's region, and its objects know the rest.
+import type { Caller } from "../../core/caller.ts";
+import { Refusal, refuse } from "../../core/errors.ts";
+import { WEBHOOK_BODY_DEFAULT_BYTES, WEBHOOK_INPUT_MAX_BYTES } from "../../core/limits.ts";
+import type { WebhookRoute } from "../../core/routing.ts";
+import type { RequestBody } from "../http/body.ts";
+import type { RequestContext } from "../http/route.ts";
+import { ProjectHandle } from "../projects/project-handle.ts";
+import { inputText, misfitOf } from "../runs/check-input.ts";
+import { startRuns } from "../runs/start.ts";
+import { deliveryIdOf, payloadOf } from "./payload.ts";
+import { isSameSecret, verifySignature } from "./verify.ts";
+
+function refuseUnknownWebhook(): never {
+  refuse("not_found", "There is no webhook at this URL. Its token may have been rotated, or its workflow not enabled.");
+}
+
+export async function receiveWebhook({ req, env }: RequestContext, body: RequestBody): Promise<Response> {
+  const { projectId = "", name = "", token = "" }: Record<string, string> = req.param();
+  const project = await ProjectHandle.open(env, projectId).catch((error) => {
+    throw error instanceof Refusal ? refuseUnknownWebhook() : error;
+  });
+  return project.withRouting(async ({ webhooks }) => {
+    const webhook = webhooks.get(name);
+    if (!webhook || !isSameSecret(Buffer.from(token), Buffer.from(webhook.token))) refuseUnknownWebhook();
+    if (req.method !== "POST")
+      refuse("method_not_allowed", `A webhook takes POST, not ${req.method}.`, { allow: ["POST"] });
+    const maxBytes = webhook.config.maxBodyBytes ?? WEBHOOK_BODY_DEFAULT_BYTES;
+    return deliver(project, webhook, req.raw, await body.bytes(maxBytes, " The trigger's maxBodyBytes sets it."));
+  });
+}
+
+async function deliver(
+  project: ProjectHandle,
+  webhook: WebhookRoute,
+  request: Request,
+  bytes: Uint8Array,
+): Promise<Response> {
+  const { config, token, secret, targets } = webhook;
+  if (config.verify) verifySignature(config.verify, secret, { headers: request.headers, body: bytes }, Date.now());
+
+  const input = { source: "webhook", payload: payloadOf(request, config.name, token, bytes) };
+  const text = inputText(input, WEBHOOK_INPUT_MAX_BYTES);
+  const misfits = targets.map(({ workflow }) => misfitOf(workflow, input));
+  const fitting = targets.filter((_, index) => !misfits[index]);
+  const skipped = misfits.filter((misfit) => misfit !== undefined);
+  if (fitting.length === 0) refuse("invalid_input", skipped.join(" "));
+
+  const deliveryId = deliveryIdOf(input.payload, config);
+  const receipt = deliveryId ? { key: JSON.stringify(["webhook", config.name, deliveryId]), digest: null } : undefined;
+  const caller: Caller = { kind: "webhook", id: config.name, externalUserId: null, roles: [], grants: {} };
+  const { runIds } = await startRuns(project, fitting, text, { source: "webhook", caller, receipt });
+  return Response.json({ runIds, skipped: skipped.length > 0 ? skipped : undefined }, { status: 202 });
+}
