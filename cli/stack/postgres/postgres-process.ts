@@ -78,7 +78,8 @@ async function serve(backend: Backend, order: PostgresOrder): Promise<PostgresRe
 for (const signal of STOP_SIGNALS) process.on(signal, () => {});
 const dismissed = once(process, "disconnect");
 const [order] = (await once(process, "message")) as [PostgresOrder];
-const report = (outcome: PostgresReport): void => void process.send?.(outcome);
+// A stack that stops meanwhile no longer listens.
+const report = (outcome: PostgresReport): void => void process.send?.(outcome, () => {});
 let backend: Backend | undefined;
 try {
   backend = await openBackend(order);
