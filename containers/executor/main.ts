@@ -41,7 +41,9 @@ const socket = new Socket({ fd: CHANNEL_FD }).on("close", () => exit(0));
 const channel = new Channel<ToExecutor, FromExecutor>(socket, (messages) => {
   for (const message of messages) receive(message);
 });
-send({ type: "ready" });
+// At once: the first job may never yield.
+channel.queue({ type: "ready" });
+channel.flush();
 
 function send(message: FromExecutor): void {
   if (channel.queue(message)) setImmediate(() => channel.flush());

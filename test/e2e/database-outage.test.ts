@@ -1,0 +1,78 @@
+import pg from "pg";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { type PostgresServer, startPostgresServer } from "../support/postgres.ts";
+import { killAll, newProject, oneStep, post, startStack, type TestProject, type TestStack } from "../support/stack.ts";
+import { startWitness, type Witness } from "../support/witness.ts";
+
+let postgres: PostgresServer;
+let stack: TestStack;
+let project: TestProject;
+let witness: Witness;
+
+beforeAll(async () => {
+  [postgres, witness] = await Promise.all([startPostgresServer(), startWitness()]);
+  stack = await startStack({ DATABASE_URL: postgres.url });
+  project = await newProject(stack);
+  const triggers = 'trigger("webhook", { name: "in" })';
+  await project.deploy(
+    witness.source +
+      oneStep("hooked", 'console.log("got it"); await tell("ran"); return input.payload.body;', { triggers }) +
+      oneStep("echo", "return input;"),
+  );
+});
+afterAll(async () => {
+  witness.stop();
+  await stack.stop();
+  await postgres.remove();
+});
+
+test("with Postgres stopped, webhooks start runs that complete, even in a cold isolate, and history catches up", async () => {
+  const url = await project.webhookUrl("in");
+  await postgres.stop();
+  const [workerd] = stack.processes("workerd serve");
+  killAll(workerd ? [workerd] : []);
+  await expect.poll(() => stack.stderr()).toContain("Starting it again");
+  await expect.poll(() => fetch(`${stack.url}/api/health`).then(({ status }) => status, String)).toBe(200);
+
+  const answers = await Promise.all(Array.from({ length: 50 }, (_, index) => post(url, JSON.stringify({ index }))));
+  expect(answers.map(({ status }) => status)).toEqual(Array(50).fill(202));
+  await expect.poll(() => witness.count("ran")).toBe(50);
+  await expect(project.list()).rejects.toMatchObject({
+    code: "unavailable",
+    message: expect.stringContaining("database"),
+  });
+
+  await postgres.start();
+  // Nothing asks the shards, so they catch up by themselves.
+  const completed =
+    "SELECT count(*)::int AS count FROM SCHEMA.runs WHERE workflow_name = 'hooked' AND status = 'completed'";
+  await expect.poll(async () => (await sql(completed))[0].count).toBe(50);
+  for (const [index, { body }] of answers.entries())
+    expect(await project.get(body.runIds[0])).toMatchObject({ result: { index } });
+  expect(await project.logs(answers[0]?.body.runIds[0])).toMatchObject([{ text: "got it" }, { status: "succeeded" }]);
+});
+
+test("a run that Postgres refuses holds up no other, and can still be read", async () => {
+  await sql(`ALTER TABLE SCHEMA.runs ADD CONSTRAINT picky CHECK (input <> '"unwanted"')`);
+  const runs = await Promise.all(["a", "b", "unwanted", "c", "d", "e"].map((input) => project.run("echo", input)));
+  expect((await project.list({ workflow: "echo" })).map(({ input }) => input).sort()).toEqual([
+    "a",
+    "b",
+    "c",
+    "d",
+    "e",
+  ]);
+  expect(await project.get(String(runs[2]?.id))).toMatchObject({ status: "completed", result: "unwanted" });
+  await expect.poll(() => stack.stderr()).toContain(`History refused ${runs[2]?.id}`);
+});
+
+async function sql(text: string) {
+  const client = new pg.Client(postgres.url);
+  await client.connect();
+  try {
+    const { rows } = await client.query("SELECT schemaname FROM pg_tables WHERE tablename = 'runs'");
+    return (await client.query(text.replace("SCHEMA", `"${rows[0].schemaname}"`))).rows;
+  } finally {
+    await client.end();
+  }
+}

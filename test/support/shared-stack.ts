@@ -1,0 +1,18 @@
+// One running stack for the end-to-end tests that do not harm it.
+import type { TestProject } from "vitest/node";
+import { type Server, startStack } from "./stack.ts";
+
+declare module "vitest" {
+  interface ProvidedContext {
+    stack: Server & { dataDir: string; pid: number };
+  }
+}
+
+export default async function setup(project: TestProject) {
+  const { url, token, dataDir, pid, stop } = await startStack({ SERVER_ONLY: "kept from workflows" }, [
+    "--regions",
+    "east,west",
+  ]);
+  project.provide("stack", { url, token, dataDir, pid: pid() });
+  return stop;
+}
