@@ -1,3 +1,4 @@
+import { randomBytes } from "node:crypto";
 import { cloudflareTest } from "@cloudflare/vitest-plugin";
 import { defineConfig } from "vitest/config";
 
@@ -17,6 +18,7 @@ export default defineConfig({
           cloudflareTest({
             main: "./test/workerd/objects.ts",
             wrangler: { configPath: "./wrangler.toml" },
+            miniflare: { bindings: { MASTER_KEY: randomBytes(32).toString("base64") } },
           }),
         ],
         test: {

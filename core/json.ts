@@ -22,7 +22,8 @@ function flawOf(value: unknown, ancestors: object[]): Flaw | undefined {
 
   const kind = Object.prototype.toString.call(value).slice(8, -1);
   const describesItself = "toJSON" in value && typeof value.toJSON === "function" && !ArrayBuffer.isView(value);
-  if (!describesItself && kind !== "Object" && kind !== "Array") return { path: [], found: `a ${kind}` };
+  if (!describesItself && kind !== "Object" && kind !== "Array")
+    return { path: [], found: `${/^[AEIO]/.test(kind) ? "an" : "a"} ${kind}` };
 
   ancestors.push(value);
   const flaw = describesItself

@@ -1,2 +1,4 @@
 // The objects without the routes, which would add seconds to every test file.
+export { Project } from "../../durable-objects/project/project.ts";
 export { Repository } from "../../durable-objects/repository/repository.ts";
+export { Runs } from "../../durable-objects/runs/runs.ts";

@@ -1,0 +1,58 @@
+import { Agent, request } from "node:http";
+import { text } from "node:stream/consumers";
+
+export interface Timing {
+  p50Ms: number;
+  p99Ms: number;
+  perSecond: number;
+}
+
+export interface Load {
+  count: number;
+  inFlight?: number;
+}
+
+/** A phase also ends after this, so that a slow machine still finishes. */
+const PHASE_MAX_MS = 10_000;
+
+export async function measure(
+  { count, inFlight = 1 }: Load,
+  once: (index: number) => Promise<unknown>,
+): Promise<Timing> {
+  const samples: number[] = [];
+  const beganMs = performance.now();
+  let started = 0;
+  const lane = async (): Promise<void> => {
+    while (started < count && performance.now() - beganMs < PHASE_MAX_MS) {
+      const fromMs = performance.now();
+      await once(started++);
+      samples.push(performance.now() - fromMs);
+    }
+  };
+  await Promise.all(Array.from({ length: inFlight }, lane));
+  const perSecond = (samples.length * 1000) / (performance.now() - beganMs);
+  samples.sort((a, b) => a - b);
+  const percentile = (share: number): number => samples[Math.ceil(samples.length * share) - 1] ?? Number.NaN;
+  return { p50Ms: percentile(0.5), p99Ms: percentile(0.99), perSecond };
+}
+
+export function report(label: string, value: number, unit: string): void {
+  console.log(
+    `| ${label.padEnd(58)} | ${`${value.toFixed(value < 10 ? 2 : value < 100 ? 1 : 0)} ${unit}`.padStart(14)} |`,
+  );
+}
+
+const agent = new Agent({ keepAlive: true, timeout: 4000 });
+
+/** Lighter than fetch, since the load shares the machine with the stack. */
+export function post(url: string, body: string, headers: Record<string, string>): Promise<string> {
+  return new Promise((resolve, reject) => {
+    request(url, { method: "POST", agent, headers }, async (response) => {
+      const answer = await text(response);
+      if (Number(response.statusCode) < 300) resolve(answer);
+      else reject(new Error(`${response.statusCode}: ${answer.slice(0, 500)}`));
+    })
+      .on("error", reject)
+      .end(body);
+  });
+}

@@ -1,0 +1,121 @@
+// Times each feature through the interfaces that users call, and checks every answer. Arguments pick suites by name.
+import assert from "node:assert/strict";
+import { execFile } from "node:child_process";
+import { createHmac, randomUUID } from "node:crypto";
+import { availableParallelism, cpus } from "node:os";
+import { promisify } from "node:util";
+import { packagePath } from "../cli/launcher/root.js";
+import { measure, post, report } from "./measure.ts";
+import { type BenchProject, createProject, WEBHOOK_SECRET } from "./project.ts";
+import { BenchStack } from "./stack.ts";
+
+type Suite = (project: BenchProject, stack: BenchStack) => Promise<void>;
+
+/** About `kib` of JSON. */
+function rowsOf(kib: number): { rows: { id: number; name: string }[] } {
+  return { rows: Array.from({ length: kib * 16 }, (_, id) => ({ id, name: "n".repeat(44) })) };
+}
+
+async function runs({ run, client, projectId }: BenchProject, stack: BenchStack): Promise<void> {
+  const steps3 = async (n: number): Promise<void> => assert.equal(await run("steps3", n), n + 3);
+  await measure({ count: 3000, inFlight: 8 }, steps3);
+  const alone = await measure({ count: 2000 }, steps3);
+  report("Run of 3 steps, p50", alone.p50Ms, "ms");
+  report("Run of 3 steps, p99", alone.p99Ms, "ms");
+  report("Runs of 3 steps, 32 in flight", (await measure({ count: 10_000, inFlight: 32 }, steps3)).perSecond, "/s");
+  report("Memory of the whole stack after that", stack.residentMib(), "MiB");
+  const long = await measure({ count: 100 }, async (n) => assert.equal(await run("steps50", n), n + 50));
+  report("One step of a run of 50", long.p50Ms / 50, "ms");
+  const traced = await measure({ count: 1000 }, async (n) => assert.equal(await run("traced", n), n * 2));
+  report("Run of 1 step with a traced call and a log line, p50", traced.p50Ms, "ms");
+  const list = await measure({ count: 50 }, async () =>
+    assert.equal((await client.runs.list({ projectId })).items.length, 50),
+  );
+  report("A page of 50 runs, p50", list.p50Ms, "ms");
+}
+
+async function values({ run }: BenchProject): Promise<void> {
+  for (const kib of [1, 30, 300, 3000]) {
+    const input = rowsOf(kib);
+    const { p50Ms } = await measure({ count: kib > 100 ? 20 : 300 }, async () => {
+      assert.equal(((await run("echo", input)) as typeof input).rows.length, input.rows.length);
+    });
+    report(`Run with ${kib} KiB of typed input and of result, p50`, p50Ms, "ms");
+  }
+}
+
+async function webhooks({ client, projectId }: BenchProject): Promise<void> {
+  const [webhook] = (await client.webhooks.list({ projectId })).items;
+  assert(webhook);
+  for (const kib of [1, 20]) {
+    const body = JSON.stringify(rowsOf(kib));
+    const signature = `sha256=${createHmac("sha256", WEBHOOK_SECRET).update(body).digest("hex")}`;
+    const deliver = async (): Promise<void> => {
+      const headers = {
+        "content-type": "application/json",
+        "x-hub-signature-256": signature,
+        "x-github-delivery": randomUUID(),
+      };
+      assert.equal(JSON.parse(await post(webhook.url, body, headers)).runIds.length, 1);
+    };
+    report(`Signed webhook of ${kib} KiB acknowledged, p50`, (await measure({ count: 1000 }, deliver)).p50Ms, "ms");
+    report(
+      `Signed webhooks of ${kib} KiB, 32 in flight`,
+      (await measure({ count: 3000, inFlight: 32 }, deliver)).perSecond,
+      "/s",
+    );
+    await client.runs.list({ projectId, limit: 1 });
+  }
+}
+
+async function tools({ mcpUrl, authorization }: BenchProject): Promise<void> {
+  const headers = { authorization, "content-type": "application/json", accept: "application/json, text/event-stream" };
+  const { p50Ms } = await measure({ count: 1000 }, async (id) => {
+    const params = { name: "echo", arguments: { rows: [{ id, name: "row" }] } };
+    const answer = await post(mcpUrl, JSON.stringify({ jsonrpc: "2.0", id, method: "tools/call", params }), headers);
+    assert(answer.includes(JSON.stringify(params.arguments)));
+  });
+  report("MCP tool call, p50", p50Ms, "ms");
+}
+
+async function deploys({ change, deploy, run }: BenchProject): Promise<void> {
+  report("Commit of one file, p50", (await measure({ count: 100 }, change)).p50Ms, "ms");
+  report(
+    "Commit and deploy without dependencies, p50",
+    (await measure({ count: 7 }, () => change().then(deploy))).p50Ms,
+    "ms",
+  );
+  const first = await measure({ count: 1 }, async () => assert.equal(await run("steps3", 0), 3));
+  report("First run of a new deployment", first.p50Ms, "ms");
+}
+
+async function commands({ projectId }: BenchProject, { url, token }: BenchStack): Promise<void> {
+  const args = [packagePath("cli/launcher/foldwork.js"), "run", "steps3", "1", "--project", projectId, "--json"];
+  const env = { ...process.env, FOLDWORK_URL: url, FOLDWORK_TOKEN: token };
+  const { p50Ms } = await measure({ count: 7 }, async () => {
+    assert.equal(JSON.parse((await promisify(execFile)(process.execPath, args, { env })).stdout).result, 4);
+  });
+  report("`foldwork run`, p50", p50Ms, "ms");
+}
+
+async function restart({ run }: BenchProject, stack: BenchStack): Promise<void> {
+  await stack.stop();
+  report("Restart, until ready", (await measure({ count: 1 }, () => stack.start())).p50Ms, "ms");
+  const first = await measure({ count: 1 }, async () => assert.equal(await run("steps3", 0), 3));
+  report("First run after it, with its sandbox's start", first.p50Ms, "ms");
+}
+
+const SUITES: Record<string, Suite> = { runs, values, webhooks, tools, deploys, commands, restart };
+
+const wanted = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SUITES);
+const suites = wanted.map(
+  (name) => SUITES[name] ?? assert.fail(`Choose suites from: ${Object.keys(SUITES).join(", ")}.`),
+);
+
+await using stack = new BenchStack();
+await stack.start();
+const project = await createProject(stack);
+console.log(
+  `Node ${process.version}, ${availableParallelism()} cores of ${cpus()[0]?.model}\n\n| Measure | Result |\n| --- | --: |`,
+);
+for (const suite of suites) await suite(project, stack);

@@ -1,0 +1,34 @@
+import { inspect } from "node:util";
+import { expect, test } from "vitest";
+import { TRACE_TEXT_MAX_CHARACTERS } from "../../../core/limits.ts";
+import { forTrace } from "./outcome.ts";
+import { Secrets } from "./secrets.ts";
+
+function holding(value: string) {
+  const secrets = new Secrets();
+  secrets.replace([{ name: "KEY", value }]);
+  return secrets;
+}
+
+test.each([
+  "hunter2/é $&",
+  'hunter2 "quoted" \\',
+  "-----BEGIN-----\nhunter2-hunter2\nhunter2-".padEnd(120, "x"),
+  "hunter2\n",
+])("%j is masked in each form that logging gives it", (value) => {
+  const forms = [
+    value,
+    JSON.stringify({ value }),
+    inspect({ value }),
+    `https://host/?key=${encodeURIComponent(value)}`,
+  ];
+  for (const text of forms) expect(holding(value).mask(text)).toMatch(/^(?!.*hunter).*\[secret KEY\]/s);
+  expect(holding(value).mask(Buffer.from(value).toString("base64"))).toBe("[secret KEY]");
+});
+
+test("a secret across the cut, or one that was replaced, stays masked", () => {
+  const secrets = holding("hunter2-hunter2");
+  secrets.replace([{ name: "KEY", value: "another" }]);
+  expect(forTrace(`${"x".repeat(TRACE_TEXT_MAX_CHARACTERS - 8)}hunter2-hunter2`, secrets)).not.toContain("hunter");
+  expect(secrets.read("KEY")).toBe("another");
+});

@@ -1,0 +1,46 @@
+import { evictDurableObject, runInDurableObject } from "cloudflare:test";
+import { env } from "cloudflare:workers";
+import { expect, test } from "vitest";
+import { unwrap } from "../../core/errors.ts";
+import { newProjectId } from "../../core/ids.ts";
+import { SECRET_MAX_BYTES, SECRETS_MAX_COUNT } from "../../core/limits.ts";
+import { Placement } from "../../core/placement.ts";
+import type { Env } from "../../durable-objects/env.ts";
+
+async function newProject() {
+  const placement = new Placement(env as Env, newProjectId("enam"));
+  await placement.project().create({ organizationId: "org", isOperator: false, name: "test", shards: 2 });
+  return placement;
+}
+
+test("asking for a project that does not exist stores nothing", async () => {
+  const project = new Placement(env as Env, newProjectId("enam")).project();
+  expect(await project.routing(0)).toBeUndefined();
+  const tables = await runInDurableObject(project, (_, { storage }) =>
+    storage.sql.exec("SELECT name FROM sqlite_master").toArray(),
+  );
+  expect(tables).toEqual([]);
+});
+
+test("once a change is acknowledged, every shard turns away starts made before it", async () => {
+  const placement = await newProject();
+  const version = Number((await placement.project().routing(0))?.version);
+  unwrap(await placement.project().setSecret("KEY", "value"));
+  for (const index of [0, 1]) {
+    await evictDurableObject(placement.shard(index));
+    const start = (atVersion: number) =>
+      placement.shard(index).start({ slot: index, runs: [], onConflict: "ignore" }, atVersion);
+    expect(unwrap(await start(version))).toBe("stale");
+    expect(unwrap(await start(version + 1))).toMatchObject({ runIds: [] });
+  }
+  expect(await placement.project().routing(version + 1)).toBeUndefined();
+});
+
+test("a project holds its limit of the largest secrets, and one more changes nothing", async () => {
+  const project = (await newProject()).project();
+  for (let index = 0; index < SECRETS_MAX_COUNT; index++)
+    unwrap(await project.setSecret(`KEY_${index}`, "x".repeat(SECRET_MAX_BYTES)));
+  expect(await project.setSecret("ONE_MORE", "x")).toMatchObject({ refusal: { code: "too_large" } });
+  unwrap(await project.setSecret("KEY_0", "replaced"));
+  expect(await project.listSecrets()).toHaveLength(SECRETS_MAX_COUNT);
+});

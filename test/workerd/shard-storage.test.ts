@@ -1,0 +1,166 @@
+// The engine on real SQLite, at the sizes where Cloudflare's limits on rows and parameters would bite.
+import { runInDurableObject } from "cloudflare:test";
+import { env } from "cloudflare:workers";
+import { expect, test } from "vitest";
+import type { RunEvent } from "../../core/engine/advance.ts";
+import { LEASES_MAX_COUNT, Shard, type StartRequest } from "../../core/engine/shard.ts";
+import { newProjectId, runIdSource } from "../../core/ids.ts";
+import { INLINE_VALUE_MAX_BYTES, RECEIPT_LIFETIME_MS, TRACE_TEXT_MAX_CHARACTERS } from "../../core/limits.ts";
+import { Placement } from "../../core/placement.ts";
+import type { Env } from "../../durable-objects/env.ts";
+import { History } from "../../durable-objects/runs/history.ts";
+import type { Parcel } from "../../durable-objects/runs/history-writer.ts";
+import { Outbox } from "../../durable-objects/runs/outbox.ts";
+import { Plans } from "../../durable-objects/runs/plans.ts";
+import { RunStore } from "../../durable-objects/runs/store.ts";
+
+const step = { timeoutMs: 1000, retry: { maxAttempts: 2, initialMs: 50, multiplier: 2 } };
+const deployment = (id: string) => ({ id, commitSha: id, workflows: [{ name: "two", steps: [step, step] }] });
+const caller = { kind: "member" as const, id: "member", externalUserId: null, roles: [], grants: {} };
+
+function request(input: string, more: Partial<StartRequest> = {}): StartRequest {
+  return {
+    slot: 0,
+    onConflict: "ignore",
+    runs: [{ workflowName: "two", deploymentId: "first", source: "api", caller, input }],
+    ...more,
+  };
+}
+
+/** All that a shard keeps in memory is made anew, as after a reset. */
+function open(storage: DurableObjectStorage) {
+  const plans = new Plans(storage);
+  plans.update({ version: 1, deployments: [deployment("first")] });
+  const outbox = new Outbox(storage.sql);
+  const store = new RunStore(storage.sql, plans, outbox);
+  const shard = new Shard(store, runIdSource());
+  function commit<Result>(work: () => Result, nowMs = 0) {
+    return storage.transactionSync(() => {
+      const result = work();
+      shard.dispatch(nowMs);
+      store.finish();
+      return result;
+    });
+  }
+  const reportAll = (event: (epoch: number) => RunEvent) =>
+    commit(() => {
+      for (const { id, epoch } of [...store.leased.values()]) shard.apply(id, event(epoch), 0);
+    });
+  const count = (table: string) => storage.sql.exec(`SELECT count(*) AS count FROM ${table}`).one().count;
+  return { plans, outbox, store, shard, commit, reportAll, count };
+}
+
+const withStorage = (work: (storage: DurableObjectStorage) => unknown) =>
+  runInDurableObject(new Placement(env as Env, newProjectId("enam")).shard(0), (_, { storage }) => work(storage));
+
+test("a backlog is leased oldest first, within the limit, across resets, and leaves for history", () =>
+  withStorage(async (storage) => {
+    let world = open(storage);
+    const ids = world.commit(() =>
+      Array.from({ length: 1200 }, (_, index) => world.shard.start(request(`${index}`), index).runIds[0]),
+    );
+    expect([...world.store.leased.keys()]).toEqual(ids.slice(0, LEASES_MAX_COUNT));
+    for (let round = 0; round < 6; round++) {
+      world = open(storage);
+      expect(world.store.leased.size).toBe(round < 4 ? LEASES_MAX_COUNT : 1200 - 2 * LEASES_MAX_COUNT);
+      world.reportAll((epoch) => ({ type: "succeeded", epoch, result: "1" }));
+    }
+    expect([world.store.leased.size, world.store.hasBacklog]).toEqual([0, false]);
+
+    const parcels: Parcel[] = [];
+    await new History(world.outbox, world.store, async (batch) => void parcels.push(...batch)).flush();
+    expect(
+      new Set(parcels.filter(({ current }) => current?.run.status === "completed").map(({ runId }) => runId)).size,
+    ).toBe(1200);
+    expect(parcels.flatMap(({ entries }) => entries)).toHaveLength(2400);
+    expect([world.count("runs"), world.count("outbox")]).toEqual([0, 0]);
+  }));
+
+test("the largest values and traces stay within a row, and bound the work in flight", () =>
+  withStorage(async (storage) => {
+    const world = open(storage);
+    const largest = JSON.stringify('"'.repeat(INLINE_VALUE_MAX_BYTES / 2 - 1));
+    world.commit(() => Array.from({ length: 250 }, () => world.shard.start(request(largest), 0)));
+    const inFlight = world.store.leased.size;
+    expect(inFlight).toBeLessThan(250);
+    const entries = Array(4).fill({
+      type: "log",
+      atMs: 0,
+      level: "info",
+      text: "€\0".repeat(TRACE_TEXT_MAX_CHARACTERS / 2),
+    });
+    world.reportAll((epoch) => ({ type: "traced", epoch, from: 0, entries }));
+
+    const sizes: number[] = [];
+    let delivered = 0;
+    await new History(world.outbox, world.store, async (batch) => {
+      sizes.push(batch.length);
+      delivered += batch.flatMap((parcel) => parcel.entries).length;
+    }).flush();
+    expect(delivered).toBe(inFlight * 4);
+    expect(Math.max(...sizes)).toBeLessThan(20);
+  }));
+
+test("history that fails loses nothing, and a refused run comes back for another try", () =>
+  withStorage(async (storage) => {
+    const world = open(storage);
+    const [refusedId] = world.commit(() =>
+      ["1", "2", "3"].map((input) => world.shard.start(request(input), 0).runIds[0]),
+    );
+    world.reportAll((epoch) => ({ type: "failed", epoch, error: { name: "Error", message: "no" }, fatal: true }));
+    const flush = (write: (parcels: Parcel[]) => void) =>
+      new History(world.outbox, world.store, async (batch) => write(batch)).flush();
+
+    await expect(flush(() => expect.unreachable("the database is away"))).rejects.toThrow("away");
+    expect(world.count("runs")).toBe(3);
+    await flush((parcels) => {
+      if (parcels.some(({ runId }) => runId === refusedId))
+        throw Object.assign(new Error("refused"), { code: "23514" });
+    });
+    expect([world.count("runs"), world.outbox.isEmpty]).toEqual([1, true]);
+
+    world.outbox.requeueDue(Number(world.outbox.nextRetryAtMs()));
+    await flush((parcels) => expect(parcels).toMatchObject([{ runId: refusedId, entries: [{ status: "failed" }] }]));
+    expect([world.count("runs"), world.count("refused_outbox")]).toEqual([0, 0]);
+  }));
+
+test("a daemon's greeting keeps the leases that it holds, ends the others, and aborts its strays", () =>
+  withStorage((storage) => {
+    let world = open(storage);
+    const [kept = "", lost = ""] = world.commit(() =>
+      ["1", "2"].map((input) => world.shard.start(request(input), 0).runIds[0]),
+    );
+    world = open(storage);
+    world.commit(() =>
+      world.shard.reconcile(
+        [
+          { runId: kept, epoch: 1 },
+          { runId: "stray", epoch: 4 },
+        ],
+        0,
+      ),
+    );
+    expect(world.shard.takeCommands()).toMatchObject([
+      { type: "abort", runId: "stray" },
+      { type: "job", runId: lost, epoch: 2, attempt: 1 },
+    ]);
+  }));
+
+test("a receipt holds for its lifetime, and a deployment for as long as a run is pinned to it", () =>
+  withStorage((storage) => {
+    const world = open(storage);
+    const start = (nowMs: number) =>
+      world.commit(() => world.shard.start(request("1", { receipt: { key: "k", digest: null } }), nowMs));
+    const { runIds } = start(0);
+    expect(start(RECEIPT_LIFETIME_MS - 1)).toEqual({ runIds, areNew: false });
+    expect(start(RECEIPT_LIFETIME_MS).areNew).toBe(true);
+    world.store.dropExpiredReceipts(2 * RECEIPT_LIFETIME_MS);
+    expect(world.count("receipts")).toBe(0);
+
+    world.plans.update({ version: 2, deployments: [deployment("second")] });
+    world.plans.update({ version: 3, deployments: [deployment("third")] });
+    expect(storage.sql.exec("SELECT id FROM deployments ORDER BY id").toArray()).toEqual([
+      { id: "first" },
+      { id: "third" },
+    ]);
+  }));
