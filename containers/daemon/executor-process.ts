@@ -10,6 +10,7 @@ import { Turnstile } from "../executor/turnstile.ts";
 import { workspacePath } from "../workspace.ts";
 import { type Child, startScript } from "./child.ts";
 import { type Death, HEAP_MAX_BYTES, LOAD_TIMEOUT_MS, MEMORY_MAX_BYTES } from "./death.ts";
+import { afterTurn, inTurn } from "./flushing.ts";
 import type { Task } from "./task.ts";
 
 const WATCH_MS = 200;
@@ -32,7 +33,8 @@ export interface ExecutorOwner {
 
 interface Slot {
   task: Task;
-  deadline?: NodeJS.Timeout;
+  /** Infinite until the process has loaded, and after it has passed. */
+  deadlineMs: number;
   isOverdue: boolean;
 }
 
@@ -45,6 +47,8 @@ export class ExecutorProcess {
   readonly #turnstileFd: number;
   readonly #slots = new Map<number, Slot>();
   readonly #watch = setInterval(() => this.#inspect(), WATCH_MS);
+  #timer: NodeJS.Timeout | undefined;
+  #timerAtMs = Number.POSITIVE_INFINITY;
   #lastOrdinal = 0;
   #silentWatches = 0;
   #isReady = false;
@@ -64,7 +68,9 @@ export class ExecutorProcess {
     const socket = (this.#child.process.stdio[CHANNEL_FD] as Duplex).on("error", () => this.#child.kill());
     this.#channel = new Channel(socket, (messages) => {
       this.#silentWatches = 0;
-      for (const message of messages) this.#receive(message);
+      inTurn(() => {
+        for (const message of messages) this.#receive(message);
+      });
     });
     this.#child.process.once("exit", (code, signal) => {
       this.isRetired = true;
@@ -76,14 +82,14 @@ export class ExecutorProcess {
   }
 
   send(message: ToExecutor): void {
-    if (this.#channel.queue(message)) queueMicrotask(() => this.#channel.flush());
+    if (this.#channel.queue(message)) afterTurn(this.#channel);
   }
 
   start(task: Task): void {
-    const slot: Slot = { task, isOverdue: false };
+    const slot: Slot = { task, deadlineMs: Number.POSITIVE_INFINITY, isOverdue: false };
     const ordinal = ++this.#lastOrdinal;
     this.#slots.set(ordinal, slot);
-    if (this.#isReady) this.#startClock(ordinal, slot);
+    if (this.#isReady) this.#startClock(slot);
     this.send({ type: "job", ordinal, job: task.job });
   }
 
@@ -95,16 +101,30 @@ export class ExecutorProcess {
     }
   }
 
-  #startClock(ordinal: number, slot: Slot): void {
-    const { timeoutMs } = slot.task.job;
-    slot.deadline = setTimeout(() => {
-      slot.isOverdue = true;
-      this.#abort(
-        ordinal,
-        "TimeoutError",
-        `The step timed out: it did not finish within ${formatDuration(timeoutMs)}.`,
-      );
-    }, timeoutMs);
+  #startClock(slot: Slot): void {
+    slot.deadlineMs = performance.now() + slot.task.job.timeoutMs;
+    this.#ringBy(slot.deadlineMs);
+  }
+
+  /** One timer serves all deadlines, since a timer each would cost a quick step more than the step does. */
+  #ringBy(atMs: number): void {
+    if (atMs >= this.#timerAtMs) return;
+    clearTimeout(this.#timer);
+    this.#timerAtMs = atMs;
+    this.#timer = setTimeout(() => this.#enforceDeadlines(), Math.ceil(atMs - performance.now()));
+  }
+
+  #enforceDeadlines(): void {
+    this.#timerAtMs = Number.POSITIVE_INFINITY;
+    for (const [ordinal, slot] of this.#slots) {
+      if (slot.deadlineMs <= performance.now()) {
+        slot.isOverdue = true;
+        slot.deadlineMs = Number.POSITIVE_INFINITY;
+        const timeout = formatDuration(slot.task.job.timeoutMs);
+        this.#abort(ordinal, "TimeoutError", `The step timed out: it did not finish within ${timeout}.`);
+      }
+      this.#ringBy(slot.deadlineMs);
+    }
   }
 
   #abort(ordinal: number, name: "AbortError" | "TimeoutError", message: string): void {
@@ -114,7 +134,6 @@ export class ExecutorProcess {
 
   #release(ordinal: number): Task | undefined {
     const slot = this.#slots.get(ordinal);
-    clearTimeout(slot?.deadline);
     this.#slots.delete(ordinal);
     return slot?.task;
   }
@@ -135,7 +154,7 @@ export class ExecutorProcess {
       this.isRetired = true;
     } else if (message.type === "ready") {
       this.#isReady = true;
-      for (const [ordinal, slot] of this.#slots) this.#startClock(ordinal, slot);
+      for (const slot of this.#slots.values()) this.#startClock(slot);
     }
   }
 
@@ -182,6 +201,7 @@ export class ExecutorProcess {
     if (this.#isGone) return;
     this.#isGone = true;
     clearInterval(this.#watch);
+    clearTimeout(this.#timer);
     const begunCount = new Turnstile(this.#turnstileFd).close();
     closeSync(this.#turnstileFd);
     // Code that cannot load fails every attempt alike, so moving them on would gain nothing.

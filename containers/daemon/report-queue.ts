@@ -4,6 +4,7 @@ import { KIB, MIB } from "../../core/limits.ts";
 import { type LeaseId, leavesOutput } from "../../core/protocol/link.ts";
 import type { Report } from "../../core/protocol/reports.ts";
 import { outputPath } from "../workspace.ts";
+import { afterTurn } from "./flushing.ts";
 
 /** A frame is closed past this. */
 const FRAME_MAX_CHARACTERS = 256 * KIB;
@@ -21,7 +22,6 @@ export class ReportQueue {
   /** How many of the kept reports have been sent on this socket, and their size. */
   #sentCount = 0;
   #sentCharacters = 0;
-  #isFlushQueued = false;
   #traceTimer: NodeJS.Timeout | undefined;
 
   constructor(send: (frame: string) => void) {
@@ -38,12 +38,8 @@ export class ReportQueue {
 
   add(report: Report): void {
     this.#kept.push({ report, text: JSON.stringify(report) });
-    if (report.type === "traced") {
-      this.#traceTimer ??= setTimeout(() => this.#flush(), TRACE_DELAY_MS);
-    } else if (!this.#isFlushQueued) {
-      this.#isFlushQueued = true;
-      queueMicrotask(() => this.#flush());
-    }
+    if (report.type === "traced") this.#traceTimer ??= setTimeout(() => this.flush(), TRACE_DELAY_MS);
+    else afterTurn(this);
   }
 
   acknowledge(through: number): void {
@@ -55,17 +51,16 @@ export class ReportQueue {
       if (leavesOutput(report)) rm(outputPath(report), { force: true }).catch(console.error);
     }
     this.#acknowledged = through;
-    if (wasHeldBack) this.#flush();
+    if (wasHeldBack) this.flush();
   }
 
   resend(): void {
     this.#sentCount = 0;
     this.#sentCharacters = 0;
-    this.#flush();
+    this.flush();
   }
 
-  #flush(): void {
-    this.#isFlushQueued = false;
+  flush(): void {
     clearTimeout(this.#traceTimer);
     this.#traceTimer = undefined;
     while (this.#sentCount < this.#kept.length && this.#sentCharacters < UNACKNOWLEDGED_MAX_CHARACTERS) {

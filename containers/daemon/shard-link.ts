@@ -5,6 +5,7 @@ import { type Job, type LeaseId, leaseKey, PROTOCOL_VERSION, type ShardFrame } f
 import type { DaemonFrame, Need } from "../../core/protocol/reports.ts";
 import { blobOf } from "../../core/values.ts";
 import { inputPath } from "../workspace.ts";
+import { inTurn } from "./flushing.ts";
 import type { Pool } from "./pool.ts";
 import type { Pools } from "./pools.ts";
 import { ReportQueue } from "./report-queue.ts";
@@ -44,7 +45,7 @@ export class ShardLink {
     });
     socket.on("message", (data) => {
       // A job that arrives after the next greeting would run under a lease that the shard has given up.
-      if (this.#socket === socket) this.#receive(JSON.parse(data.toString()));
+      if (this.#socket === socket) inTurn(() => this.#receive(JSON.parse(data.toString())));
     });
     const jobs = [...Array.from(this.#held.values(), ({ task }) => task.job), ...this.#reports.endedLeases()];
     this.#send({

@@ -46,7 +46,12 @@ channel.queue({ type: "ready" });
 channel.flush();
 
 function send(message: FromExecutor): void {
-  if (channel.queue(message)) setImmediate(() => channel.flush());
+  // From a promise, the next tick comes once every attempt that can go on has done so.
+  if (channel.queue(message)) process.nextTick(flush);
+}
+
+function flush(): void {
+  channel.flush();
 }
 
 /** At once, so that the last lines before a crash or an endless loop are in the log. */

@@ -11,3 +11,10 @@ export function stateOf(run: Run): string {
 export function runOf({ state, input, value }: RunRow): Run {
   return Object.assign(JSON.parse(state), { input, value });
 }
+
+const STATE_TYPICAL_CHARACTERS = 600;
+
+/** Roughly, in characters, without the cost of writing it out. */
+export function sizeOf({ input, value, error }: Run): number {
+  return STATE_TYPICAL_CHARACTERS + input.length + value.length + (error?.message.length ?? 0) + (error?.stack?.length ?? 0);
+}

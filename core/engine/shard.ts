@@ -48,13 +48,13 @@ export class Shard {
 
   /** It refuses before it changes anything. */
   start({ slot, runs, onConflict, receipt }: StartRequest, nowMs: number): StartResult {
-    const earlier = receipt && this.#store.receipt(receipt.key);
+    const earlier = receipt && this.#store.keys.receipt(receipt.key);
     if (earlier && earlier.expiresAtMs > nowMs) {
       if (earlier.digest === receipt.digest) return { runIds: earlier.runIds, areNew: false };
       refuse("key_reused", `That idempotency key started ${earlier.runIds[0]} with another input. Use a new key.`);
     }
     const holders = runs.map(({ workflowName, correlationKey }) =>
-      correlationKey === undefined ? undefined : this.#store.liveRunOfKey(workflowName, correlationKey),
+      correlationKey === undefined ? undefined : this.#store.keys.holderOf(workflowName, correlationKey),
     );
     const conflict = holders.find((holder) => holder !== undefined);
     if (conflict && onConflict === "error") {
@@ -67,7 +67,7 @@ export class Shard {
       return this.#create(run, slot, nowMs);
     });
     if (receipt) {
-      this.#store.saveReceipt(receipt.key, {
+      this.#store.keys.saveReceipt(receipt.key, {
         digest: receipt.digest,
         runIds,
         expiresAtMs: nowMs + RECEIPT_LIFETIME_MS,
@@ -108,8 +108,8 @@ export class Shard {
     while (this.#hasRoom()) {
       const limit = Math.min(READ_MAX_RUNS, LEASES_MAX_COUNT - this.#store.leased.size);
       const runs = this.#store.ready(limit);
+      if (runs.length === 0) return;
       for (const run of runs) if (this.#hasRoom()) this.#advance(run, { type: "lease" }, nowMs);
-      if (runs.length < limit) return;
     }
   }
 
@@ -146,6 +146,7 @@ export class Shard {
       sequence: 0,
     };
     this.#store.save(run, undefined);
+    if (run.correlationKey !== undefined) this.#store.keys.hold(run, run.correlationKey);
     return run.id;
   }
 
@@ -155,6 +156,7 @@ export class Shard {
     const { run, effects } = transition;
     this.#leasedBytes += (run.lease ? weightOf(run) : 0) - (before.lease ? weightOf(before) : 0);
     this.#store.save(run, before);
+    if (run.correlationKey !== undefined && run.endedAtMs !== undefined) this.#store.keys.release(run, run.correlationKey);
     for (const effect of effects) {
       if (effect.type === "log") this.#store.log(run.id, effect.entry);
       else if (effect.type === "abort") this.#commands.push({ type: "abort", runId: run.id, epoch: effect.epoch });

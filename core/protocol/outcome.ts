@@ -4,10 +4,11 @@ import { INLINE_VALUE_MAX_BYTES } from "../limits.ts";
 import { IN_SANDBOX } from "./link.ts";
 import { TraceText } from "./trace.ts";
 
-function isJson(text: string): boolean {
+/** On one line and without tabs, as the journal and history need it. */
+function isCompactJson(text: string): boolean {
   try {
     JSON.parse(text);
-    return true;
+    return !/[\t\n]/.test(text);
   } catch {
     return false;
   }
@@ -19,7 +20,7 @@ export const Outcome = z.discriminatedUnion("type", [
     result: z
       .string()
       .max(INLINE_VALUE_MAX_BYTES)
-      .refine((text) => text === IN_SANDBOX || isJson(text)),
+      .refine((text) => text === IN_SANDBOX || isCompactJson(text)),
     /** What the run's log shows, where that is not the result itself. */
     shown: TraceText.optional(),
   }),

@@ -19,6 +19,8 @@ export const runs = pgTable(
     value: text("value").notNull(),
     /** The rest of the run, as JSON. */
     state: text("state").notNull(),
+    /** Its whole log, for a run that was short enough to arrive at once. That spares most runs a second row. */
+    log: text("log"),
   },
   (table) => [
     primaryKey({ columns: [table.projectId, table.id] }),

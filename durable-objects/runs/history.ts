@@ -1,9 +1,9 @@
-// Carries the outbox to Postgres, at least once and in batches. A finished run leaves the shard once it is there.
+// Carries the journal to Postgres, at least once and in batches. A finished run leaves the shard once it is there.
 import { reasonOf, sqlStateOf } from "../../core/database.ts";
-import { runOf } from "../../core/engine/rows.ts";
+import { sizeOf } from "../../core/engine/rows.ts";
 import { KIB, MIB } from "../../core/limits.ts";
 import type { Parcel } from "./history-writer.ts";
-import type { Changes, Outbox } from "./outbox.ts";
+import type { Journal, News } from "./journal.ts";
 import type { RunStore } from "./store.ts";
 
 /** How long changes gather. A reader never waits for this, since it flushes first. */
@@ -19,29 +19,29 @@ function isRefusedRow(error: unknown): boolean {
 }
 
 export class History {
-  readonly #outbox: Outbox;
+  readonly #journal: Journal;
   readonly #store: RunStore;
   readonly #write: (parcels: Parcel[]) => Promise<void>;
   #delivery: Promise<void> | undefined;
   #isScheduled = false;
   #failures = 0;
 
-  constructor(outbox: Outbox, store: RunStore, write: (parcels: Parcel[]) => Promise<void>) {
-    this.#outbox = outbox;
+  constructor(journal: Journal, store: RunStore, write: (parcels: Parcel[]) => Promise<void>) {
+    this.#journal = journal;
     this.#store = store;
     this.#write = write;
   }
 
   schedule(): void {
-    if (this.#isScheduled || this.#outbox.isEmpty) return;
+    if (this.#isScheduled || this.#journal.isEmpty) return;
     this.#isScheduled = true;
     setTimeout(() => this.#flushInBackground(), Math.min(GATHER_MS * 2 ** this.#failures, RETRY_MAX_MS));
   }
 
   /** Resolves once Postgres has all that was committed before the call. */
   async flush(): Promise<void> {
-    const wantedId = this.#outbox.lastId;
-    while (this.#outbox.deliveredId < wantedId) {
+    const wantedId = this.#journal.lastId;
+    while (this.#journal.deliveredId < wantedId) {
       this.#delivery ??= this.#deliverOldest().finally(() => {
         this.#delivery = undefined;
       });
@@ -61,23 +61,21 @@ export class History {
   }
 
   async #deliverOldest(): Promise<void> {
-    const { changes, throughId } = this.#outbox.oldest(BATCH_MAX_CHARACTERS);
-    while (changes.size > 0) await this.#send(this.#takeParcels(changes));
-    this.#outbox.remove(throughId);
+    const { news, throughId } = this.#journal.oldest(BATCH_MAX_CHARACTERS);
+    while (news.size > 0) await this.#send(this.#takeParcels(news));
+    this.#store.trimJournal(throughId);
   }
 
-  #takeParcels(changes: Changes): Parcel[] {
+  #takeParcels(news: News): Parcel[] {
     const parcels: Parcel[] = [];
     let characters = 0;
-    for (const row of this.#store.rows([...changes.keys()])) {
-      const run = runOf(row);
-      parcels.push({ runId: run.id, entries: changes.get(run.id) ?? [], current: { run, row } });
-      changes.delete(run.id);
-      characters += row.state.length + row.input.length + row.value.length;
-      if (characters >= REQUEST_MAX_CHARACTERS) return parcels;
+    for (const [runId, lines] of news) {
+      const run = this.#store.get(runId);
+      parcels.push({ runId, lines, run });
+      news.delete(runId);
+      characters += run ? sizeOf(run) : 0;
+      if (characters >= REQUEST_MAX_CHARACTERS) break;
     }
-    for (const [runId, entries] of changes) parcels.push({ runId, entries });
-    changes.clear();
     return parcels;
   }
 
@@ -89,14 +87,14 @@ export class History {
       await this.#isolateRefused(parcels, error);
       return;
     }
-    this.#store.evict(parcels.filter(({ current }) => current?.run.endedAtMs !== undefined).map(({ runId }) => runId));
+    this.#store.evict(parcels.filter(({ run }) => run?.endedAtMs !== undefined).map(({ runId }) => runId));
   }
 
   async #isolateRefused(parcels: Parcel[], error: unknown): Promise<void> {
     const [only] = parcels;
     if (only && parcels.length === 1) {
       console.error(`History refused ${only.runId}, which stays in its shard: ${reasonOf(error)}`);
-      this.#outbox.setAside(new Map([[only.runId, only.entries]]), Date.now() + REFUSED_RETRY_MS);
+      this.#journal.setAside(only.runId, only.lines, Date.now() + REFUSED_RETRY_MS);
       return;
     }
     const half = Math.ceil(parcels.length / 2);

@@ -1,8 +1,12 @@
 // The shard's end of the link. It is open while there is work, and closed when idle so that the shard can hibernate.
+import { z } from "zod";
 import { invariant, messageOf } from "../../core/errors.ts";
 import { type LeaseId, leavesOutput, type ShardFrame } from "../../core/protocol/link.ts";
 import { DaemonFrame, type Need, type Report } from "../../core/protocol/reports.ts";
 import type { Transfers } from "./transfers.ts";
+
+/** Workers may generate code only while they start. */
+const CompiledFrame = z.compile(DaemonFrame);
 
 const RECONNECT_MIN_MS = 50;
 const RECONNECT_MAX_MS = 10_000;
@@ -102,7 +106,7 @@ export class Link {
 
   async #receive(connection: Connection, text: string): Promise<void> {
     if (connection !== this.#connection) return;
-    const frame = DaemonFrame.parse(JSON.parse(text));
+    const frame = CompiledFrame.parse(JSON.parse(text));
     if (frame.type === "needs") return this.#supply(frame.needs);
     if (frame.type === "hello") {
       return this.#owner.greet(frame.leases, () => {

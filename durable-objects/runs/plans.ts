@@ -16,17 +16,14 @@ export class Plans {
   }
 
   /** A deployment stays while a run is pinned to it. */
-  update({ version, deployments }: ShardSettings): void {
+  update({ version, deployments }: ShardSettings, pinnedIds: string[]): void {
     if (version <= this.projectVersion) return;
     const { sql, kv } = this.#storage;
     for (const plan of deployments) {
       sql.exec("INSERT OR IGNORE INTO deployments (id, plan) VALUES (?, ?)", plan.id, JSON.stringify(plan));
     }
-    sql.exec(
-      `DELETE FROM deployments
-       WHERE id NOT IN (SELECT value FROM json_each(?)) AND id NOT IN (SELECT deployment_id FROM runs)`,
-      JSON.stringify(deployments.map(({ id }) => id)),
-    );
+    const kept = new Set([...deployments.map(({ id }) => id), ...pinnedIds]);
+    sql.exec("DELETE FROM deployments WHERE id NOT IN (SELECT value FROM json_each(?))", JSON.stringify([...kept]));
     kv.put("project_version", version);
     this.projectVersion = version;
     this.#parsed.clear();

@@ -15,7 +15,7 @@ import { GroupCommit } from "./group-commit.ts";
 import { History } from "./history.ts";
 import { writeHistory } from "./history-writer.ts";
 import { Link } from "./link.ts";
-import { Outbox } from "./outbox.ts";
+import { Journal } from "./journal.ts";
 import { Plans } from "./plans.ts";
 import { SCHEMA } from "./schema.ts";
 import { RunStore } from "./store.ts";
@@ -38,7 +38,7 @@ export class Runs extends DurableObject<Env> {
   readonly #alarm = new Alarm(this.ctx.storage);
   readonly #waiters = new Waiters();
   readonly #plans: Plans;
-  readonly #outbox: Outbox;
+  readonly #journal: Journal;
   readonly #store: RunStore;
   readonly #shard: Shard;
   readonly #history: History;
@@ -53,10 +53,10 @@ export class Runs extends DurableObject<Env> {
     super(ctx, env);
     migrate(ctx.storage, SCHEMA);
     this.#plans = new Plans(ctx.storage);
-    this.#outbox = new Outbox(ctx.storage.sql);
-    this.#store = new RunStore(ctx.storage.sql, this.#plans, this.#outbox);
+    this.#journal = new Journal(ctx.storage.sql);
+    this.#store = new RunStore(ctx.storage.sql, this.#plans, this.#journal);
     this.#shard = new Shard(this.#store, runIdSource());
-    this.#history = new History(this.#outbox, this.#store, (parcels) =>
+    this.#history = new History(this.#journal, this.#store, (parcels) =>
       writeHistory(this.#placement.database(), this.#placement.projectId, parcels),
     );
     this.#link = this.#createLink();
@@ -67,7 +67,7 @@ export class Runs extends DurableObject<Env> {
   }
 
   async configure(settings: ShardSettings): Promise<void> {
-    await this.#commits.submit(0, () => this.#plans.update(settings));
+    await this.#commits.submit(0, () => this.#plans.update(settings, this.#store.deploymentIds()));
   }
 
   /** Answers "stale" to a caller whose routing is older than the shard's. With `waitMs` it gives the first run too. */
@@ -113,10 +113,10 @@ export class Runs extends DurableObject<Env> {
       const leaseExpired = this.#shard.tick(nowMs);
       // A daemon reports a timeout long before a lease expires, so its silence means that the socket is dead.
       if (leaseExpired || (!this.#hasWork() && nowMs - this.#lastChangeAtMs >= LINK_IDLE_MS)) this.#link.close();
-      this.#store.dropExpiredReceipts(nowMs);
-      this.#outbox.requeueDue(nowMs);
-      this.#alarm.ringBy(this.#store.nextTimerAtMs(), nowMs);
-      this.#alarm.ringBy(this.#outbox.nextRetryAtMs(), nowMs);
+      this.#store.keys.dropExpiredReceipts(nowMs);
+      this.#journal.requeueDue(nowMs);
+      this.#alarm.ringBy(this.#store.table.nextTimerAtMs(), nowMs);
+      this.#alarm.ringBy(this.#journal.nextRetryAtMs(), nowMs);
     });
   }
 
@@ -145,7 +145,7 @@ export class Runs extends DurableObject<Env> {
       this.#alarm.ringBy(run.wakeAtMs, nowMs);
       this.#waiters.notify(run);
     }
-    if (this.#hasWork() || this.#link.isOpen || !this.#outbox.isEmpty) this.#alarm.ringBy(nowMs + WATCH_MS, nowMs);
+    if (this.#hasWork() || this.#link.isOpen || !this.#journal.isEmpty) this.#alarm.ringBy(nowMs + WATCH_MS, nowMs);
     this.#link.connectIfNeeded();
     this.#history.schedule();
   }

@@ -23,7 +23,8 @@ export const SCHEMA = [
 
   CREATE TABLE deployments (id TEXT PRIMARY KEY, plan TEXT NOT NULL);
 
-  CREATE TABLE outbox (id INTEGER PRIMARY KEY, changes TEXT NOT NULL);
-  CREATE TABLE refused_outbox (retry_at INTEGER NOT NULL, changes TEXT NOT NULL);
+  CREATE TABLE journal (id INTEGER PRIMARY KEY, news TEXT NOT NULL, runs TEXT NOT NULL);
+  CREATE TABLE journal_applied (id INTEGER PRIMARY KEY);
+  CREATE TABLE refused_news (id INTEGER PRIMARY KEY, retry_at INTEGER NOT NULL, line TEXT NOT NULL);
   `,
 ];

@@ -16,6 +16,7 @@ CREATE TABLE "runs" (
 	"input" text NOT NULL,
 	"value" text NOT NULL,
 	"state" text NOT NULL,
+	"log" text,
 	CONSTRAINT "runs_project_id_id_pk" PRIMARY KEY("project_id","id")
 );
 --> statement-breakpoint

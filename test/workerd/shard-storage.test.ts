@@ -10,7 +10,7 @@ import { Placement } from "../../core/placement.ts";
 import type { Env } from "../../durable-objects/env.ts";
 import { History } from "../../durable-objects/runs/history.ts";
 import type { Parcel } from "../../durable-objects/runs/history-writer.ts";
-import { Outbox } from "../../durable-objects/runs/outbox.ts";
+import { Journal } from "../../durable-objects/runs/journal.ts";
 import { Plans } from "../../durable-objects/runs/plans.ts";
 import { RunStore } from "../../durable-objects/runs/store.ts";
 
@@ -30,9 +30,9 @@ function request(input: string, more: Partial<StartRequest> = {}): StartRequest 
 /** All that a shard keeps in memory is made anew, as after a reset. */
 function open(storage: DurableObjectStorage) {
   const plans = new Plans(storage);
-  plans.update({ version: 1, deployments: [deployment("first")] });
-  const outbox = new Outbox(storage.sql);
-  const store = new RunStore(storage.sql, plans, outbox);
+  plans.update({ version: 1, deployments: [deployment("first")] }, []);
+  const journal = new Journal(storage.sql);
+  const store = new RunStore(storage.sql, plans, journal);
   const shard = new Shard(store, runIdSource());
   function commit<Result>(work: () => Result, nowMs = 0) {
     return storage.transactionSync(() => {
@@ -47,7 +47,7 @@ function open(storage: DurableObjectStorage) {
       for (const { id, epoch } of [...store.leased.values()]) shard.apply(id, event(epoch), 0);
     });
   const count = (table: string) => storage.sql.exec(`SELECT count(*) AS count FROM ${table}`).one().count;
-  return { plans, outbox, store, shard, commit, reportAll, count };
+  return { plans, journal, store, shard, commit, reportAll, count };
 }
 
 const withStorage = (work: (storage: DurableObjectStorage) => unknown) =>
@@ -68,12 +68,12 @@ test("a backlog is leased oldest first, within the limit, across resets, and lea
     expect([world.store.leased.size, world.store.hasBacklog]).toEqual([0, false]);
 
     const parcels: Parcel[] = [];
-    await new History(world.outbox, world.store, async (batch) => void parcels.push(...batch)).flush();
+    await new History(world.journal, world.store, async (batch) => void parcels.push(...batch)).flush();
     expect(
-      new Set(parcels.filter(({ current }) => current?.run.status === "completed").map(({ runId }) => runId)).size,
+      new Set(parcels.filter(({ run }) => run?.status === "completed").map(({ runId }) => runId)).size,
     ).toBe(1200);
-    expect(parcels.flatMap(({ entries }) => entries)).toHaveLength(2400);
-    expect([world.count("runs"), world.count("outbox")]).toEqual([0, 0]);
+    expect(parcels.flatMap(({ lines }) => lines)).toHaveLength(2400);
+    expect([world.count("runs"), world.count("journal")]).toEqual([0, 0]);
   }));
 
 test("the largest values and traces stay within a row, and bound the work in flight", () =>
@@ -93,9 +93,9 @@ test("the largest values and traces stay within a row, and bound the work in fli
 
     const sizes: number[] = [];
     let delivered = 0;
-    await new History(world.outbox, world.store, async (batch) => {
+    await new History(world.journal, world.store, async (batch) => {
       sizes.push(batch.length);
-      delivered += batch.flatMap((parcel) => parcel.entries).length;
+      delivered += batch.flatMap((parcel) => parcel.lines).length;
     }).flush();
     expect(delivered).toBe(inFlight * 4);
     expect(Math.max(...sizes)).toBeLessThan(20);
@@ -109,19 +109,19 @@ test("history that fails loses nothing, and a refused run comes back for another
     );
     world.reportAll((epoch) => ({ type: "failed", epoch, error: { name: "Error", message: "no" }, fatal: true }));
     const flush = (write: (parcels: Parcel[]) => void) =>
-      new History(world.outbox, world.store, async (batch) => write(batch)).flush();
+      new History(world.journal, world.store, async (batch) => write(batch)).flush();
 
     await expect(flush(() => expect.unreachable("the database is away"))).rejects.toThrow("away");
-    expect(world.count("runs")).toBe(3);
+    expect(world.journal.isEmpty).toBe(false);
     await flush((parcels) => {
       if (parcels.some(({ runId }) => runId === refusedId))
         throw Object.assign(new Error("refused"), { code: "23514" });
     });
-    expect([world.count("runs"), world.outbox.isEmpty]).toEqual([1, true]);
+    expect([world.count("runs"), world.journal.isEmpty]).toEqual([1, true]);
 
-    world.outbox.requeueDue(Number(world.outbox.nextRetryAtMs()));
-    await flush((parcels) => expect(parcels).toMatchObject([{ runId: refusedId, entries: [{ status: "failed" }] }]));
-    expect([world.count("runs"), world.count("refused_outbox")]).toEqual([0, 0]);
+    world.journal.requeueDue(Number(world.journal.nextRetryAtMs()));
+    await flush((parcels) => expect(parcels).toMatchObject([{ runId: refusedId, lines: [{ json: expect.stringContaining("failed") }] }]));
+    expect([world.count("runs"), world.count("refused_news")]).toEqual([0, 0]);
   }));
 
 test("a daemon's greeting keeps the leases that it holds, ends the others, and aborts its strays", () =>
@@ -154,11 +154,11 @@ test("a receipt holds for its lifetime, and a deployment for as long as a run is
     const { runIds } = start(0);
     expect(start(RECEIPT_LIFETIME_MS - 1)).toEqual({ runIds, areNew: false });
     expect(start(RECEIPT_LIFETIME_MS).areNew).toBe(true);
-    world.store.dropExpiredReceipts(2 * RECEIPT_LIFETIME_MS);
+    world.store.keys.dropExpiredReceipts(2 * RECEIPT_LIFETIME_MS);
     expect(world.count("receipts")).toBe(0);
 
-    world.plans.update({ version: 2, deployments: [deployment("second")] });
-    world.plans.update({ version: 3, deployments: [deployment("third")] });
+    world.plans.update({ version: 2, deployments: [deployment("second")] }, world.store.deploymentIds());
+    world.plans.update({ version: 3, deployments: [deployment("third")] }, world.store.deploymentIds());
     expect(storage.sql.exec("SELECT id FROM deployments ORDER BY id").toArray()).toEqual([
       { id: "first" },
       { id: "third" },

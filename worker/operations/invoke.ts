@@ -1,7 +1,7 @@
 // The one place that calls handlers, and so the one place that checks access, whatever surface a call came by.
-import type { z } from "zod";
-import { refuse } from "../../core/errors.ts";
-import { cut, formatPath } from "../../core/json.ts";
+import { z } from "zod";
+import { invariant, refuse } from "../../core/errors.ts";
+import { describeIssues } from "../../core/issues.ts";
 import type { Contract } from "../../core/operations/contract.ts";
 import { allOperations, type Operations, type OutputOf } from "../../core/operations/index.ts";
 import { refuseUnknownProject } from "../../core/placement.ts";
@@ -14,8 +14,6 @@ import { secretHandlers } from "../secrets/handlers.ts";
 import { toolHandlers } from "../tools/handlers.ts";
 import { webhookHandlers } from "../webhooks/handlers.ts";
 import type { Handlers, OperationContext } from "./handler.ts";
-
-const ISSUES_MAX_SHOWN = 5;
 
 const HANDLERS: { [Group in keyof Operations]: Handlers<Group> } = {
   organizations: organizationHandlers,
@@ -31,8 +29,17 @@ const HANDLERS: { [Group in keyof Operations]: Handlers<Group> } = {
   tools: toolHandlers,
 };
 
-const handlerOf = new Map<Contract, (input: unknown, context: OperationContext) => Promise<unknown>>(
-  allOperations.map(({ group, action, contract }) => [contract, Reflect.get(HANDLERS[group], action)]),
+interface Implementation {
+  input: z.ZodType;
+  handle(input: unknown, context: OperationContext): Promise<unknown>;
+}
+
+// Compiled here, since Workers may generate code only while they start.
+const implementations = new Map<Contract, Implementation>(
+  allOperations.map(({ group, action, contract }) => [
+    contract,
+    { input: z.compile(contract.input), handle: Reflect.get(HANDLERS[group], action) },
+  ]),
 );
 
 /** Another organization's project looks the same as one that does not exist. */
@@ -54,15 +61,9 @@ export async function invoke<Operation extends Contract>(
   }
   const project = projectId === undefined ? undefined : await reachProject(context, projectId);
   const fields = await readFields();
-  const parsed = contract.input.safeParse(project ? { ...fields, projectId } : fields);
-  if (!parsed.success) refuse("invalid_request", describeIssues(parsed.error));
-  const handler = handlerOf.get(contract);
-  return handler?.(parsed.data, project ? Object.assign({ project }, context) : context) as OutputOf<Operation>;
-}
-
-function describeIssues({ issues }: z.ZodError): string {
-  return issues
-    .slice(0, ISSUES_MAX_SHOWN)
-    .map(({ path, message }) => `${formatPath("", path) || "The request"}: ${cut(message, 500)}`)
-    .join("; ");
+  const implementation = implementations.get(contract);
+  invariant(implementation, `${contract.path} is not in the list of operations`);
+  const parsed = implementation.input.safeParse(project ? Object.assign(fields, { projectId }) : fields);
+  if (!parsed.success) refuse("invalid_request", describeIssues(parsed.error.issues, ""));
+  return implementation.handle(parsed.data, project ? Object.assign({ project }, context) : context) as OutputOf<Operation>;
 }

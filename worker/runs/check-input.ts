@@ -1,12 +1,11 @@
-import { type OutputUnit, Validator } from "@cfworker/json-schema";
+import { z } from "zod";
 import { refuse } from "../../core/errors.ts";
-import { cut, exceedsBytes, formatPath, NotJsonError, toJsonText } from "../../core/json.ts";
+import { describeIssues } from "../../core/issues.ts";
+import { exceedsBytes, NotJsonError, toJsonText } from "../../core/json.ts";
 import { formatBytes } from "../../core/limits.ts";
 import type { WorkflowManifest } from "../../core/manifest.ts";
 
-const PROBLEMS_MAX_SHOWN = 5;
-
-const validators = new WeakMap<WorkflowManifest, Validator>();
+const validators = new WeakMap<WorkflowManifest, z.ZodType>();
 
 export function inputText(input: unknown, maxBytes: number): string {
   try {
@@ -21,27 +20,8 @@ export function inputText(input: unknown, maxBytes: number): string {
 
 /** Why the input does not fit the workflow's type, if it does not. */
 export function misfitOf(workflow: WorkflowManifest, input: unknown): string | undefined {
-  const validator = validators.get(workflow) ?? new Validator(workflow.inputSchema, "2020-12");
+  const validator = validators.get(workflow) ?? z.fromJSONSchema(workflow.inputSchema, { registry: z.registry() });
   validators.set(workflow, validator);
-  const { valid, errors } = validator.validate(input);
-  if (valid) return undefined;
-  const problems = new Set(errors.filter((error, index) => isCause(error, errors[index + 1])).map(describe));
-  return `The input does not fit ${workflow.name}. ${[...problems].slice(0, PROBLEMS_MAX_SHOWN).join(" ")}`;
-}
-
-/** The validator also reports each schema on the way down, just before what failed inside it. */
-function isCause({ keyword, keywordLocation }: OutputUnit, next: OutputUnit | undefined): boolean {
-  return keyword !== "$ref" && !next?.keywordLocation.startsWith(`${keywordLocation}/`);
-}
-
-function describe({ instanceLocation, error }: OutputUnit): string {
-  const path = instanceLocation
-    .split("/")
-    .slice(1)
-    .map((key) => (/^\d+$/.test(key) ? Number(key) : decodeURI(key).replaceAll("~1", "/").replaceAll("~0", "~")));
-  const reason = error
-    .replace(/^Instance type "(\w+)" is invalid\. Expected (.*)\.$/, "expected $2, got $1.")
-    .replace(/^Instance does not have required property/, "it lacks the required property")
-    .replace(/^Instance/, "it");
-  return `${formatPath("input", path)}: ${cut(reason, 300)}`;
+  const { error } = validator.safeParse(input);
+  return error && `The input does not fit ${workflow.name}. ${describeIssues(error.issues, "input")}.`;
 }

@@ -9,13 +9,17 @@ import { runLogPages, runs } from "../../core/schema/region.ts";
 import { referTo } from "../../core/values.ts";
 import type { ProjectHandle } from "../projects/project-handle.ts";
 
+function isRun({ projectId }: ProjectHandle, runId: string): SQL | undefined {
+  return and(eq(runs.projectId, projectId), eq(runs.id, runId));
+}
+
 export async function runFromHistory(project: ProjectHandle, runId: string): Promise<Run | undefined> {
   const [row] = await query(
     project
       .database()
       .select({ state: runs.state, input: runs.input, value: runs.value })
       .from(runs)
-      .where(and(eq(runs.projectId, project.projectId), eq(runs.id, runId))),
+      .where(isRun(project, runId)),
   );
   return row && runOf(row);
 }
@@ -56,25 +60,22 @@ export async function readLog(
   after: number,
   limit: number,
 ): Promise<LogEntry[]> {
-  const pages = await query(
-    project
-      .database()
-      .select({ entries: runLogPages.entries })
-      .from(runLogPages)
-      .where(
-        and(
-          eq(runLogPages.projectId, project.projectId),
-          eq(runLogPages.runId, runId),
-          gt(runLogPages.lastSequence, after),
-        ),
-      )
-      .orderBy(asc(runLogPages.lastSequence))
-      .limit(limit),
+  const database = project.database();
+  const [pages, whole] = await query(
+    database.batch([
+      database
+        .select({ entries: runLogPages.entries })
+        .from(runLogPages)
+        .where(and(eq(runLogPages.projectId, project.projectId), eq(runLogPages.runId, runId), gt(runLogPages.lastSequence, after)))
+        .orderBy(asc(runLogPages.lastSequence))
+        .limit(limit),
+      database.select({ entries: runs.log }).from(runs).where(isRun(project, runId)),
+    ]),
   );
   const entries: LogEntry[] = [];
-  for (const page of pages) {
+  for (const page of [...whole, ...pages]) {
     const last = entries.at(-1)?.sequence ?? after;
-    entries.push(...(JSON.parse(page.entries) as LogEntry[]).filter(({ sequence }) => sequence > last));
+    entries.push(...(JSON.parse(page.entries ?? "[]") as LogEntry[]).filter(({ sequence }) => sequence > last));
     if (entries.length >= limit) break;
   }
   return entries;
