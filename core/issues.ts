@@ -9,10 +9,13 @@ type Issue = z.core.$ZodIssue;
 function causesOf(issue: Issue): Issue[] {
   if (issue.code !== "invalid_union" || issue.errors.length === 0) return [issue];
   const near = issue.errors.filter((option) => option.some(({ path }) => path.length > 0));
-  const distance = (option: Issue[]): number => option.length + 100 * option.filter(({ code }) => code === "invalid_value").length;
+  const distance = (option: Issue[]): number =>
+    option.length + 100 * option.filter(({ code }) => code === "invalid_value").length;
   const [nearest] = near.sort((a, b) => distance(a) - distance(b));
   if (nearest) return nearest.flatMap((inner) => causesOf({ ...inner, path: [...issue.path, ...inner.path] }));
-  const options = issue.errors.flat().map(({ message }) => message.replace(/^Invalid \w+: expected |, received .*$/g, ""));
+  const options = issue.errors
+    .flat()
+    .map(({ message }) => message.replace(/^Invalid \w+: expected |, received .*$/g, ""));
   return [{ ...issue, message: `expected ${[...new Set(options)].join(" or ")}` }];
 }
 

@@ -41,13 +41,14 @@ export const BUBBLEWRAP = {
   retryAfterMs: 60 * 60 * 1000,
 };
 
-/** @type {Program} */
-export const GIT = {
-  name: "git",
-  spec: "git",
-  findInstalled: () => findOnPath("git")[0],
-  ifMissing: "The tests need git. Install it with: sudo apt-get install git",
-};
+/** @param {string} name @param {string} [spec] @param {string} [debianPackage] @returns {Program} */
+function testProgram(name, spec = name, debianPackage = spec) {
+  const ifMissing = `The tests need ${name}. Install it with: sudo apt-get install ${debianPackage}`;
+  return { name, spec, findInstalled: () => findOnPath(name)[0], ifMissing };
+}
+
+export const GIT = testProgram("git");
+export const SHELL_TOOLS = [testProgram("curl"), testProgram("openssl"), testProgram("ps", "procps-ng", "procps")];
 
 /** @type {Program} */
 export const POSTGRES = {

@@ -1,7 +1,7 @@
 // The scripts of package.json that only a checkout has. Arguments after the script's name go to its last step.
 import { runAttached } from "./children.js";
 import { installAndBuild, provideConfinement, useNewNode } from "./prepare.js";
-import { GIT, POSTGRES, provide } from "./programs.js";
+import { GIT, POSTGRES, provide, SHELL_TOOLS } from "./programs.js";
 import { packageRoot } from "./root.js";
 import { STACK_PARTS } from "./stamps.js";
 import { QUIET_WRANGLER } from "./wrangler.js";
@@ -24,7 +24,11 @@ const SCRIPTS = {
   build: { steps: [BUILD] },
   bench: { steps: [["bench/run.ts"]], runsStack: true, parts: STACK_PARTS },
   // Forced, since the build is also the dry run of `wrangler deploy`.
-  test: { steps: [BIOME, TSC, [...BUILD, "--force"], VITEST], runsStack: true, programs: [GIT, POSTGRES] },
+  test: {
+    steps: [BIOME, TSC, [...BUILD, "--force"], VITEST],
+    runsStack: true,
+    programs: [GIT, POSTGRES, ...SHELL_TOOLS],
+  },
   "test:quick": { steps: [BIOME, TSC, [...VITEST, "--project=unit", "--project=workerd"]], programs: [GIT] },
 };
 

@@ -31,5 +31,15 @@ export function startScript(name: string, nodeFlags: string[], args: string[], o
     }
   };
   child.on("exit", kill);
+  if (child.pid !== undefined) endWithDaemon(child);
   return { process: child, stderr: () => stderr, kill };
+}
+
+/** An unconfined sandbox has no namespace that ends with the daemon, and a child that loops would never notice. */
+function endWithDaemon(child: ChildProcess): void {
+  const watchdog = spawn("/bin/sh", ["-c", `read -r _; kill -9 -${child.pid}`], {
+    detached: true,
+    stdio: ["pipe", "ignore", "ignore"],
+  }).on("error", console.error);
+  child.on("exit", () => watchdog.kill());
 }

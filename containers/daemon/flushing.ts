@@ -5,12 +5,12 @@ interface Flushable {
   flush(): void;
 }
 
-const pending = new Set<Flushable>();
+const pending: Flushable[] = [];
 let isInTurn = false;
 
 export function afterTurn(buffer: Flushable): void {
-  if (!isInTurn && pending.size === 0) queueMicrotask(flushAll);
-  pending.add(buffer);
+  if (!isInTurn && pending.length === 0) queueMicrotask(flushAll);
+  if (!pending.includes(buffer)) pending.push(buffer);
 }
 
 export function inTurn(handle: () => void): void {
@@ -24,6 +24,5 @@ export function inTurn(handle: () => void): void {
 }
 
 function flushAll(): void {
-  for (const buffer of pending) buffer.flush();
-  pending.clear();
+  while (pending.length > 0) pending.pop()?.flush();
 }

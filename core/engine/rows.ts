@@ -16,5 +16,7 @@ const STATE_TYPICAL_CHARACTERS = 600;
 
 /** Roughly, in characters, without the cost of writing it out. */
 export function sizeOf({ input, value, error }: Run): number {
-  return STATE_TYPICAL_CHARACTERS + input.length + value.length + (error?.message.length ?? 0) + (error?.stack?.length ?? 0);
+  return (
+    STATE_TYPICAL_CHARACTERS + input.length + value.length + (error?.message.length ?? 0) + (error?.stack?.length ?? 0)
+  );
 }

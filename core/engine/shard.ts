@@ -156,7 +156,8 @@ export class Shard {
     const { run, effects } = transition;
     this.#leasedBytes += (run.lease ? weightOf(run) : 0) - (before.lease ? weightOf(before) : 0);
     this.#store.save(run, before);
-    if (run.correlationKey !== undefined && run.endedAtMs !== undefined) this.#store.keys.release(run, run.correlationKey);
+    if (run.correlationKey !== undefined && run.endedAtMs !== undefined)
+      this.#store.keys.release(run, run.correlationKey);
     for (const effect of effects) {
       if (effect.type === "log") this.#store.log(run.id, effect.entry);
       else if (effect.type === "abort") this.#commands.push({ type: "abort", runId: run.id, epoch: effect.epoch });

@@ -106,7 +106,10 @@ export class Journal {
 
   requeueDue(nowMs: number): void {
     const due = this.#sql
-      .exec<{ id: number; line: string }>("SELECT id, line FROM refused_news WHERE retry_at <= ? ORDER BY id LIMIT 200", nowMs)
+      .exec<{ id: number; line: string }>(
+        "SELECT id, line FROM refused_news WHERE retry_at <= ? ORDER BY id LIMIT 200",
+        nowMs,
+      )
       .toArray();
     for (const { id, line } of due) {
       this.#addNews(line);
@@ -150,5 +153,8 @@ function decodePatch([id = "", json = "", value, input]: string[]): RunPatch {
 }
 
 function linesOf(text: string): string[][] {
-  return text.split("\n").slice(0, -1).map((line) => line.split("\t"));
+  return text
+    .split("\n")
+    .slice(0, -1)
+    .map((line) => line.split("\t"));
 }

@@ -48,6 +48,9 @@ export class Keys implements KeyStore {
   }
 
   dropExpiredReceipts(nowMs: number): void {
-    this.#sql.exec("DELETE FROM receipts WHERE key IN (SELECT key FROM receipts WHERE expires_at <= ? LIMIT 20000)", nowMs);
+    this.#sql.exec(
+      "DELETE FROM receipts WHERE key IN (SELECT key FROM receipts WHERE expires_at <= ? LIMIT 20000)",
+      nowMs,
+    );
   }
 }

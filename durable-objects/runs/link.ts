@@ -17,8 +17,12 @@ const ACKNOWLEDGE_DELAY_MS = 100;
 /** Workers keep at most six connections waiting at once, and the rest of the shard needs some. */
 const TRANSFERS_AT_ONCE = 3;
 
+/** Cloudflare ends a container whose object has been idle for hours, and a socket that passed through may not count. */
+const KEEP_AWAKE_MS = 3_600_000;
+
 export interface LinkOwner {
-  open(): Promise<Response>;
+  name: string;
+  call(path: string, init?: RequestInit): Promise<Response>;
   hasWork(): boolean;
   projectVersion(): number;
   /** Each resolves once its changes are committed. `onReady` must be called inside that commit. */
@@ -32,6 +36,8 @@ interface Connection {
   isReady: boolean;
   recorded: number;
   acknowledged: number;
+  /** When the Sandbox object last had a request for it. */
+  calledAtMs: number;
   /** Set while an output is being fetched, so that later reports wait behind it. */
   backlog?: Promise<void>;
 }
@@ -81,15 +87,24 @@ export class Link {
     }
   }
 
+  keepSandboxAwake(nowMs: number): void {
+    const connection = this.#connection;
+    if (!connection || nowMs - connection.calledAtMs < KEEP_AWAKE_MS) return;
+    connection.calledAtMs = nowMs;
+    this.#owner.call("/health").catch((error) => this.#drop(connection, error));
+  }
+
   close(): void {
     if (this.#connection) this.#drop(this.#connection);
   }
 
   async #connect(): Promise<void> {
     try {
-      const { webSocket: socket } = await this.#owner.open();
+      const { webSocket: socket } = await this.#owner.call(`/links/${this.#owner.name}`, {
+        headers: { upgrade: "websocket" },
+      });
       invariant(socket, "the sandbox did not open a WebSocket");
-      const connection: Connection = { socket, isReady: false, recorded: 0, acknowledged: 0 };
+      const connection: Connection = { socket, isReady: false, recorded: 0, acknowledged: 0, calledAtMs: Date.now() };
       socket.accept();
       socket.addEventListener("message", ({ data }) => {
         this.#receive(connection, String(data)).catch((error) => this.#drop(connection, error));

@@ -46,6 +46,9 @@ export class RunTable {
   }
 
   deploymentIds(): string[] {
-    return this.#sql.exec<{ id: string }>("SELECT DISTINCT deployment_id AS id FROM runs").toArray().map(({ id }) => id);
+    return this.#sql
+      .exec<{ id: string }>("SELECT DISTINCT deployment_id AS id FROM runs")
+      .toArray()
+      .map(({ id }) => id);
   }
 }

@@ -14,8 +14,8 @@ import { Alarm } from "./alarm.ts";
 import { GroupCommit } from "./group-commit.ts";
 import { History } from "./history.ts";
 import { writeHistory } from "./history-writer.ts";
-import { Link } from "./link.ts";
 import { Journal } from "./journal.ts";
+import { Link } from "./link.ts";
 import { Plans } from "./plans.ts";
 import { SCHEMA } from "./schema.ts";
 import { RunStore } from "./store.ts";
@@ -118,6 +118,7 @@ export class Runs extends DurableObject<Env> {
       this.#alarm.ringBy(this.#store.table.nextTimerAtMs(), nowMs);
       this.#alarm.ringBy(this.#journal.nextRetryAtMs(), nowMs);
     });
+    this.#link.keepSandboxAwake(Date.now());
   }
 
   #hasWork(): boolean {
@@ -153,10 +154,8 @@ export class Runs extends DurableObject<Env> {
   #createLink(): Link {
     return new Link(
       {
-        open: () =>
-          callDaemon(this.#placement.sandbox("workflow"), `/links/${this.ctx.id}`, {
-            headers: { upgrade: "websocket" },
-          }),
+        call: (path, init) => callDaemon(this.#placement.sandbox("workflow"), path, init),
+        name: this.ctx.id.toString(),
         hasWork: () => this.#hasWork(),
         projectVersion: () => this.#plans.projectVersion,
         greet: (leases, onReady) =>

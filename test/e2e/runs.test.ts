@@ -63,7 +63,7 @@ describe("a run", () => {
     const before = await project.list();
     await expect(project.run("checkout", { items: [{ cents: 1 }, { cents: "2" }] })).rejects.toMatchObject({
       code: "invalid_input",
-      message: 'The input does not fit checkout. input.items[1].cents: expected number, received string.',
+      message: "The input does not fit checkout. input.items[1].cents: expected number, received string.",
     });
     await expect(project.run("checkout", {})).rejects.toThrow("input.items: expected array, but it is missing");
     expect(await project.list()).toHaveLength(before.length);

@@ -1,9 +1,10 @@
 // Native git is the oracle for what the Repository object stores and for what it refuses.
 import { execFileSync, spawnSync } from "node:child_process";
 import { randomBytes } from "node:crypto";
-import { mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
+import fs, { mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import * as fc from "fast-check";
+import { readBlob } from "isomorphic-git";
 import { extract } from "tar";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { checkGitFile } from "../../durable-objects/repository/git-files.ts";
@@ -95,6 +96,15 @@ test("awkward names give git's own tree: stored, listed, checked out and unpacke
   await extract({ input: archive, cwd: byPackage.cwd, strict: true });
   execFileSync("tar", ["-x"], { input: archive, cwd: byProgram.cwd });
   expect([byPackage.folderTree(), byProgram.folderTree()]).toEqual([tree, tree]);
+});
+
+test("isomorphic-git reads the stored packs too", async () => {
+  const repository = server.newRepository();
+  await repository.commit({ "docs/kept.md": "héllo\n", changed: "1" });
+  const oid = await repository.commit({ changed: "2" });
+  const { cwd: dir } = await fromOrigin(repository);
+  const read = async (filepath: string) => Buffer.from((await readBlob({ fs, dir, oid, filepath })).blob).toString();
+  expect([await read("docs/kept.md"), await read("changed")]).toEqual(["héllo\n", "2"]);
 });
 
 test("any series of changes gives git's own trees", async () => {

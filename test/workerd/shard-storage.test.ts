@@ -69,9 +69,7 @@ test("a backlog is leased oldest first, within the limit, across resets, and lea
 
     const parcels: Parcel[] = [];
     await new History(world.journal, world.store, async (batch) => void parcels.push(...batch)).flush();
-    expect(
-      new Set(parcels.filter(({ run }) => run?.status === "completed").map(({ runId }) => runId)).size,
-    ).toBe(1200);
+    expect(new Set(parcels.filter(({ run }) => run?.status === "completed").map(({ runId }) => runId)).size).toBe(1200);
     expect(parcels.flatMap(({ lines }) => lines)).toHaveLength(2400);
     expect([world.count("runs"), world.count("journal")]).toEqual([0, 0]);
   }));
@@ -120,7 +118,9 @@ test("history that fails loses nothing, and a refused run comes back for another
     expect([world.count("runs"), world.journal.isEmpty]).toEqual([1, true]);
 
     world.journal.requeueDue(Number(world.journal.nextRetryAtMs()));
-    await flush((parcels) => expect(parcels).toMatchObject([{ runId: refusedId, lines: [{ json: expect.stringContaining("failed") }] }]));
+    await flush((parcels) =>
+      expect(parcels).toMatchObject([{ runId: refusedId, lines: [{ json: expect.stringContaining("failed") }] }]),
+    );
     expect([world.count("runs"), world.count("refused_news")]).toEqual([0, 0]);
   }));
 

@@ -65,5 +65,8 @@ export async function invoke<Operation extends Contract>(
   invariant(implementation, `${contract.path} is not in the list of operations`);
   const parsed = implementation.input.safeParse(project ? Object.assign(fields, { projectId }) : fields);
   if (!parsed.success) refuse("invalid_request", describeIssues(parsed.error.issues, ""));
-  return implementation.handle(parsed.data, project ? Object.assign({ project }, context) : context) as OutputOf<Operation>;
+  return implementation.handle(
+    parsed.data,
+    project ? Object.assign({ project }, context) : context,
+  ) as OutputOf<Operation>;
 }

@@ -66,7 +66,13 @@ export async function readLog(
       database
         .select({ entries: runLogPages.entries })
         .from(runLogPages)
-        .where(and(eq(runLogPages.projectId, project.projectId), eq(runLogPages.runId, runId), gt(runLogPages.lastSequence, after)))
+        .where(
+          and(
+            eq(runLogPages.projectId, project.projectId),
+            eq(runLogPages.runId, runId),
+            gt(runLogPages.lastSequence, after),
+          ),
+        )
         .orderBy(asc(runLogPages.lastSequence))
         .limit(limit),
       database.select({ entries: runs.log }).from(runs).where(isRun(project, runId)),

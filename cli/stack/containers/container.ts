@@ -1,7 +1,5 @@
 // One life of one container: its disk, its way out, and its daemon on a socket that was listening before it started.
-import { once } from "node:events";
 import { closeSync, openSync, writeFileSync } from "node:fs";
-import { type AddressInfo, createServer } from "node:net";
 import { join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import { messageOf } from "../../../core/errors.ts";
@@ -9,6 +7,7 @@ import type { LocalContainerOptions } from "../../../core/protocol/local-contain
 import { confine, SANDBOX_ROOT } from "./bubblewrap.ts";
 import { createDisk, erase } from "./disk.ts";
 import { type EgressPolicy, startEgressProxy } from "./egress-proxy.ts";
+import { directListener, relayedListener } from "./listener.ts";
 import type { MachineSettings } from "./machine-settings.ts";
 import type { View } from "./mounts.ts";
 import { type Launch, LISTEN_FD, onLifeline, startGroup } from "./process-group.ts";
@@ -106,11 +105,10 @@ export async function startContainer(spec: ContainerSpec): Promise<Container> {
     const disk = createDisk(spec.disksDir);
     cleanUps.push(() => erase(disk));
     const launch = view ? await confinedLaunch(spec, disk, view, cleanUps) : plainLaunch(spec, disk);
-    const listener = createServer().listen(0, "127.0.0.1");
-    await once(listener, "listening");
-    const { port } = listener.address() as AddressInfo;
+    const listener = await (view && spec.labels.network === "public" ? relayedListener() : directListener());
+    cleanUps.push(listener.close);
     const command = [...spec.limitsPrefix, ...launch.command];
-    const group = await startGroup({ ...launch, command }, listener, (text) => log(name, text));
+    const group = await startGroup({ ...launch, command }, listener.inherited, (text) => log(name, text));
 
     let wasKilled = false;
     const exited = group.ended.then((ending) => {
@@ -120,7 +118,7 @@ export async function startContainer(spec: ContainerSpec): Promise<Container> {
       wasKilled = true;
       group.kill();
     };
-    return { origin: `http://127.0.0.1:${port}`, exited, removed: exited.then(release), kill };
+    return { origin: `http://127.0.0.1:${listener.port}`, exited, removed: exited.then(release), kill };
   } catch (error) {
     await release();
     throw error;
