@@ -11,12 +11,19 @@ export const BUNDLE_ENTRY_PATH = ".work/.build/bundle.mjs";
 /** The default export of the entry module. */
 export interface Bundle {
   interfaceVersion: number;
-  workflows: Record<string, { steps: readonly BundleStep[] }>;
+  workflows: Record<string, BundleWorkflow>;
 }
 
+/** The options that the author gave. `callWorkflow` gets an object whose `options` is one of these. */
+export interface BundleWorkflow {
+  steps: readonly BundleStep[];
+  onFailure?(context: object): unknown;
+}
+
+/** `options` is what the author gave to `defineBoundary`, `defineBatch` or `defineFlow`, checked by the builder. */
 export interface BundleStep {
-  kind: "boundary";
-  run(context: AttemptContext): unknown;
+  kind: "boundary" | "batch" | "flow";
+  options: unknown;
 }
 
 export interface AttemptContext {
@@ -34,6 +41,8 @@ export interface BundleHost {
   readSecret(name: string): string | undefined;
   /** Runs the body of a "use step" function and records the call. */
   traceCall<Result>(label: CallLabel, args: unknown[], body: () => Promise<Result>): Promise<Result>;
+  /** A call of the function that `defineBatchStep(options)` gave. `options` is the same object every time. */
+  callBatchStep(options: unknown, value: unknown): Promise<unknown>;
 }
 
 export interface CallLabel {
@@ -46,3 +55,9 @@ export const BUNDLE_HOST: unique symbol = Symbol.for("foldwork.host");
 
 /** An error that has this property skips the retries. A symbol, since classes differ between copies of the SDK. */
 export const FATAL_ERROR: unique symbol = Symbol.for("foldwork.fatal");
+
+/** On what `rateLimited` makes, whether that is thrown or returned: the milliseconds to wait. */
+export const RETRY_AFTER_MS: unique symbol = Symbol.for("foldwork.retryAfterMs");
+
+/** On what `skipBatchItem` throws: `{reason?}`. */
+export const SKIPPED_ITEM: unique symbol = Symbol.for("foldwork.skipped");

@@ -11,9 +11,11 @@ export const ERROR_STATUS = {
   ref_moved: 409,
   key_reused: 409,
   run_conflict: 409,
+  wrong_state: 409,
   too_large: 413,
   invalid_input: 422,
   build_failed: 422,
+  over_limit: 429,
   internal: 500,
   unavailable: 503,
 } as const;

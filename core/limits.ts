@@ -40,6 +40,17 @@ export const ATTEMPT_MAX_TIMEOUT_MS = 24 * 3_600_000;
 /** A step whose sandbox is lost this often fails its run, so that it cannot bring sandboxes down for ever. */
 export const STEP_MAX_LOSSES = 10;
 
+/** Past any of these a signal is refused, and the run stays as it was. A pause's resume has the same size. */
+export const SIGNAL_MAX_BYTES = 64 * KIB;
+export const SIGNALS_MAX_PENDING = 256;
+export const SIGNALS_MAX_PER_RUN = 1024;
+
+/** A flow that has more waits and children open at once fails. */
+export const WAITS_MAX_OPEN = 1000;
+
+/** A call from further down fails its attempt, which stops a workflow that calls itself without end. */
+export const CHILDREN_MAX_DEPTH = 100;
+
 /** After this, a repeated idempotency key or delivery id starts a new run. */
 export const RECEIPT_LIFETIME_MS = 30 * 24 * 3_600_000;
 

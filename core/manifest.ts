@@ -35,12 +35,21 @@ export const RetryPolicy = z.object({
 export type RetryPolicy = z.infer<typeof RetryPolicy>;
 
 export const StepManifest = z.object({
-  kind: z.literal("boundary"),
+  kind: z.enum(["boundary", "batch", "flow"]),
   ...labels,
+  /** Differs when the step's own code does. A run moves to another deployment only if the steps it has passed agree. */
+  fingerprint: z.string(),
+  /** A batch and a flow retry their own parts, so as a whole they have one attempt, and no deadline while they yield. */
   retry: RetryPolicy,
   timeoutMs: z.int().min(1).max(ATTEMPT_MAX_TIMEOUT_MS),
 });
 export type StepManifest = z.infer<typeof StepManifest>;
+
+export const ConflictPolicy = z.enum(["queue", "ignore", "restart", "error"]);
+export type ConflictPolicy = z.infer<typeof ConflictPolicy>;
+
+/** Dot paths into a run's input. */
+const KeyPaths = z.array(z.string().min(1)).min(1);
 
 export const WorkflowManifest = z.object({
   name: WorkflowName,
@@ -51,6 +60,13 @@ export const WorkflowManifest = z.object({
   inputSchema: JsonSchema,
   outputSchema: JsonSchema,
   controls: z.object({ cancel: z.boolean().optional() }).optional(),
+  concurrency: z
+    .object({ key: KeyPaths.optional(), onConflict: ConflictPolicy.optional(), limit: z.int().min(1).optional() })
+    .optional(),
+  debounce: z
+    .object({ key: KeyPaths.optional(), periodMs: z.int().min(0), maxWaitMs: z.int().min(0).optional() })
+    .optional(),
+  hasOnFailure: z.boolean().optional(),
   triggers: z.array(TriggerBinding),
   steps: z.array(StepManifest).min(1),
 });

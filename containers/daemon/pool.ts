@@ -1,8 +1,8 @@
 // The processes of one deployment. Attempts share one process while all goes well. When it crashes or stalls, those
 // that were in flight run again apart from each other, and only one that fails in a process of its own is charged.
 import { rm } from "node:fs/promises";
+import { Secrets } from "../../core/executor/secrets.ts";
 import type { SecretsCommand } from "../../core/protocol/link.ts";
-import { Secrets } from "../executor/core/secrets.ts";
 import { workspacePath } from "../workspace.ts";
 import { type Death, outcomeOfDeath } from "./death.ts";
 import { ExecutorProcess } from "./executor-process.ts";

@@ -10,11 +10,11 @@ import {
   type BundleHost,
 } from "../../core/bundle.ts";
 import { invariant } from "../../core/errors.ts";
+import { Attempt } from "../../core/executor/attempt.ts";
+import { Secrets } from "../../core/executor/secrets.ts";
 import type { Job } from "../../core/protocol/link.ts";
 import type { TraceEntry } from "../../core/protocol/trace.ts";
 import { Channel } from "./channel.ts";
-import { Attempt } from "./core/attempt.ts";
-import { Secrets } from "./core/secrets.ts";
 import { ABORT_GRACE_MS, CHANNEL_FD, type FromExecutor, type ToExecutor, TURNSTILE_FD } from "./messages.ts";
 import { nodeRuntime } from "./node-runtime.ts";
 import { hookProcess, type RunningAttempt } from "./process-hooks.ts";

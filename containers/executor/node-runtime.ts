@@ -2,8 +2,8 @@ import { readFile, writeFile } from "node:fs/promises";
 import { pathToFileURL } from "node:url";
 import { inspect } from "node:util";
 import { BUNDLE_ENTRY_PATH } from "../../core/bundle.ts";
+import type { Runtime } from "../../core/executor/runtime.ts";
 import { inputPath, outputPath } from "../workspace.ts";
-import type { Runtime } from "./core/runtime.ts";
 
 /** Unlimited, since a string that is cut before it is masked can show half of a secret. */
 export const INSPECT_OPTIONS = { maxStringLength: null };

@@ -1,7 +1,7 @@
 // Many attempts share one process. What would act on the whole process acts on the attempt that did it.
 import { writeSync } from "node:fs";
 import { formatWithOptions } from "node:util";
-import type { Attempt, LogLevel } from "./core/attempt.ts";
+import type { Attempt, LogLevel } from "../../core/executor/attempt.ts";
 import { INSPECT_OPTIONS } from "./node-runtime.ts";
 
 export interface RunningAttempt {

@@ -1,168 +1,139 @@
 // The engine's rules for one run, as a pure function: (run, event, now) → (run, effects).
-import { invariant } from "../errors.ts";
-import { STEP_MAX_LOSSES } from "../limits.ts";
-import type { RetryPolicy } from "../manifest.ts";
 import type { RunStatus } from "../operations/runs.ts";
-import type { TraceEntry } from "../protocol/trace.ts";
-import type { StoredValue } from "../values.ts";
-import { type AttemptEntry, type LogEntry, laneOf, type Run, type StoredError, type WorkflowPlan } from "./run.ts";
-
-/** The daemon enforces an attempt's timeout. A lease outlasts it by the time that starting and reporting may take. */
-export const LEASE_GRACE_MS = 60_000;
-
-/** Keeps a long series of doubled waits within what a timer can hold. */
-const BACKOFF_MAX_MS = 365 * 86_400_000;
-
-export type LeaseEvent = { epoch: number } & (
-  | { type: "renewed" }
-  | { type: "traced"; from: number; entries: TraceEntry[] }
-  | { type: "succeeded"; result: StoredValue; shown?: string }
-  | { type: "failed"; error: StoredError; fatal: boolean }
-  | { type: "lost"; reason: string }
-);
-
-export type RunEvent = LeaseEvent | { type: "lease" } | { type: "tick" } | { type: "cancel"; reason?: string };
-
-export type Effect =
-  { type: "log"; entry: LogEntry } | { type: "dispatch"; timeoutMs: number } | { type: "abort"; epoch: number };
-
-export interface Transition {
-  run: Run;
-  effects: Effect[];
-}
-
-interface Change extends Transition {
-  plan: WorkflowPlan;
-  nowMs: number;
-}
+import { type Change, type Circumstances, closeAttempt, giveUp, log, stepOf, suspend, wake } from "./change.ts";
+import type { RunEvent, Transition } from "./events.ts";
+import { LEASE_GRACE_MS, lose, takeReport, timeoutMsOf } from "./reports.ts";
+import { laneOf, type Run, wakeAtMsOf } from "./run.ts";
+import { closeWait } from "./waits.ts";
 
 /** Gives undefined for an event that changes nothing: a late report, an early tick, anything after the end. */
-export function advance(before: Run, event: RunEvent, plan: WorkflowPlan, nowMs: number): Transition | undefined {
-  if (!applies(before, event, nowMs)) return undefined;
-  const change: Change = { run: { ...before, revision: before.revision + 1 }, effects: [], plan, nowMs };
-  switch (event.type) {
-    case "lease":
-      lease(change);
-      break;
-    case "renewed":
-      renew(change);
-      break;
-    case "traced":
-      trace(change, event.from, event.entries);
-      break;
-    case "succeeded":
-      succeed(change, event.result, event.shown);
-      break;
-    case "failed":
-      fail(change, event.error, event.fatal);
-      break;
-    case "lost":
-      lose(change, event.reason);
-      break;
-    case "tick":
-      tick(change);
-      break;
-    case "cancel":
-      cancel(change, event.reason);
-      break;
-  }
+export function advance(
+  before: Run,
+  event: RunEvent,
+  { plan, nowMs, newChildId }: Circumstances,
+): Transition | undefined {
+  if (before.endedAtMs !== undefined || !applies(before, event, nowMs)) return undefined;
+  const change: Change = { run: { ...before, revision: before.revision + 1 }, effects: [], plan, nowMs, newChildId };
+  perform(change, event);
+  if (change.run.endedAtMs === undefined) change.run.status = statusOf(change.run);
   return change;
 }
 
 function applies(run: Run, event: RunEvent, nowMs: number): boolean {
+  if ("epoch" in event) {
+    if (!run.lease || run.epoch !== event.epoch) return false;
+    return event.type !== "wrote" || event.callId > run.lease.lastCallId;
+  }
   switch (event.type) {
     case "lease":
       return laneOf(run) === "ready";
     case "tick":
-      return (run.lease?.expiresAtMs ?? run.wakeAtMs ?? Number.POSITIVE_INFINITY) <= nowMs;
-    case "cancel":
-      return run.endedAtMs === undefined;
+      return isDue(run.lease?.expiresAtMs, nowMs) || isDue(wakeAtMsOf(run), nowMs);
+    case "answer":
+      return run.waits?.some(({ id }) => id === event.waitId) ?? false;
+    case "pause":
+      return !run.isPaused && !run.ending;
+    case "resume":
+      return run.isPaused ?? false;
+    case "ask_to_yield":
+      return !!run.lease && !run.lease.isAskedToYield;
+    case "dequeue":
+      return run.isQueued ?? false;
     default:
-      return run.lease !== undefined && run.epoch === event.epoch;
+      return !run.ending;
   }
 }
 
-function stepOf({ run, plan }: Change): WorkflowPlan["steps"][number] {
-  const step = plan.steps[run.step];
-  invariant(step, `${run.workflowName} has no step ${run.step}`);
-  return step;
+function perform(change: Change, event: RunEvent): void {
+  const { run, nowMs } = change;
+  if ("epoch" in event) {
+    takeReport(change, event);
+    return;
+  }
+  switch (event.type) {
+    case "lease":
+      lease(change);
+      return;
+    case "tick":
+      tick(change);
+      return;
+    case "cancel":
+      cancel(change, event.reason);
+      return;
+    case "answer":
+      for (const wait of run.waits ?? []) if (wait.id === event.waitId) closeWait(change, wait, event.answer);
+      return;
+    case "count_signals":
+      run.signals = {
+        received: (run.signals?.received ?? 0) + event.received,
+        pending: (run.signals?.pending ?? 0) + event.pending,
+      };
+      return;
+    case "pause":
+      run.isPaused = true;
+      log(change, { type: "operation", atMs: nowMs, action: "paused", by: event.by });
+      askToYield(change);
+      return;
+    case "resume":
+      run.isPaused = undefined;
+      log(change, { type: "operation", atMs: nowMs, action: "resumed", by: event.by });
+      return;
+    case "move":
+      run.deploymentId = event.deploymentId;
+      run.commitSha = event.commitSha;
+      log(change, { type: "operation", atMs: nowMs, action: "moved", by: event.by, commitSha: event.commitSha });
+      return;
+    case "ask_to_yield":
+      askToYield(change);
+      return;
+    case "dequeue":
+      run.isQueued = undefined;
+      return;
+    case "debounce": {
+      const { input, caller, deploymentId, commitSha } = event;
+      Object.assign(run, { input, value: input, caller, deploymentId, commitSha });
+      suspend(change, debouncedUntilMs(change.plan, run.createdAtMs, nowMs));
+      return;
+    }
+  }
+}
+
+export function debouncedUntilMs({ debounce }: Circumstances["plan"], firstAtMs: number, nowMs: number): number {
+  return Math.min(nowMs + (debounce?.periodMs ?? 0), firstAtMs + (debounce?.maxWaitMs ?? Number.POSITIVE_INFINITY));
+}
+
+function isDue(atMs: number | undefined, nowMs: number): boolean {
+  return atMs !== undefined && atMs <= nowMs;
+}
+
+function statusOf(run: Run): RunStatus {
+  if (run.ending === "canceled") return "canceling";
+  if (run.isPaused) return "paused";
+  if (run.epoch === 0) return "pending";
+  return run.isSuspended ? "waiting" : "running";
 }
 
 function lease(change: Change): void {
   const { run, nowMs } = change;
-  const { timeoutMs } = stepOf(change);
-  run.status = "running";
+  const timeoutMs = timeoutMsOf(change);
   run.epoch++;
-  run.lease = { startedAtMs: nowMs, expiresAtMs: nowMs + timeoutMs + LEASE_GRACE_MS, traced: 0 };
+  run.lease = { startedAtMs: nowMs, expiresAtMs: nowMs + timeoutMs + LEASE_GRACE_MS, traced: 0, lastCallId: 0 };
   change.effects.push({ type: "dispatch", timeoutMs });
-}
-
-function renew(change: Change): void {
-  const { run, nowMs } = change;
-  run.lease &&= { ...run.lease, expiresAtMs: nowMs + stepOf(change).timeoutMs + LEASE_GRACE_MS };
-}
-
-function trace(change: Change, from: number, entries: TraceEntry[]): void {
-  const { run } = change;
-  invariant(run.lease, "a trace came without a lease");
-  for (const entry of entries.slice(Math.max(0, run.lease.traced - from))) log(change, entry);
-  run.lease = { ...run.lease, traced: Math.max(run.lease.traced, from + entries.length) };
-}
-
-function succeed(change: Change, result: StoredValue, shown: string | undefined): void {
-  const { run } = change;
-  closeAttempt(change, { status: "succeeded", result: shown ?? result });
-  run.value = result;
-  if (run.step + 1 === change.plan.steps.length) {
-    end(change, "completed");
-    return;
-  }
-  run.step++;
-  run.attempt = 1;
-  run.losses = 0;
-}
-
-function fail(change: Change, error: StoredError, fatal: boolean): void {
-  const { run } = change;
-  const { retry } = stepOf(change);
-  const { whole: _, ...shown } = error;
-  closeAttempt(change, { status: "failed", error: shown });
-  if (fatal || run.attempt >= retry.maxAttempts) {
-    end(change, "failed", error);
-    return;
-  }
-  const delayMs = backoffMs(retry, run.attempt);
-  run.attempt++;
-  if (delayMs === 0) return;
-  run.status = "waiting";
-  run.wakeAtMs = change.nowMs + delayMs;
-}
-
-function backoffMs({ initialMs, multiplier, maximumMs }: RetryPolicy, failedAttempts: number): number {
-  if (initialMs === 0) return 0;
-  return Math.ceil(Math.min(initialMs * multiplier ** (failedAttempts - 1), maximumMs ?? BACKOFF_MAX_MS));
-}
-
-/** Losing a sandbox is not the author's failure, so it uses none of the author's retries. */
-function lose(change: Change, reason: string): void {
-  const { run } = change;
-  const name = "SandboxLostError";
-  closeAttempt(change, { status: "lost", error: { name, message: `The attempt was lost: ${reason}.` } });
-  run.losses++;
-  if (run.losses < STEP_MAX_LOSSES) return;
-  const message = `Step ${run.step + 1} lost its sandbox ${run.losses} times, and was given up. The last time, ${reason}.`;
-  end(change, "failed", { name, message });
+  if (run.hasWaited) run.hasWaited = undefined;
 }
 
 function tick(change: Change): void {
-  const { run } = change;
-  if (run.lease) {
-    change.effects.push({ type: "abort", epoch: run.epoch });
-    lose(change, "its sandbox did not answer before the lease expired");
-  } else {
-    run.wakeAtMs = undefined;
-    run.status = "running";
+  const { run, nowMs } = change;
+  if (isDue(run.notBeforeMs, nowMs)) {
+    wake(change);
+    run.debounceKey = undefined;
   }
+  const due = run.waits?.filter(({ untilMs }) => isDue(untilMs, nowMs)) ?? [];
+  for (const wait of due.sort((a, b) => Number(a.untilMs) - Number(b.untilMs)))
+    closeWait(change, wait, { status: "timed_out" });
+  if (!isDue(run.lease?.expiresAtMs, nowMs)) return;
+  change.effects.push({ type: "abort", epoch: run.epoch });
+  lose(change, "its sandbox did not answer before the lease expired");
 }
 
 function cancel(change: Change, reason: string | undefined): void {
@@ -171,23 +142,13 @@ function cancel(change: Change, reason: string | undefined): void {
     change.effects.push({ type: "abort", epoch: run.epoch });
     closeAttempt(change, { status: "canceled" });
   }
-  end(change, "canceled", { name: "CanceledError", message: reason || "The run was canceled." });
+  giveUp(change, "canceled", { name: "CanceledError", message: reason || "The run was canceled." });
 }
 
-function closeAttempt(change: Change, outcome: Pick<AttemptEntry, "status" | "result" | "error">): void {
-  const { run, nowMs } = change;
-  invariant(run.lease, "an attempt ended without a lease");
-  log(change, { type: "attempt", atMs: nowMs, durationMs: nowMs - run.lease.startedAtMs, ...outcome });
-  run.lease = undefined;
-}
-
-function log({ run, effects }: Change, entry: TraceEntry | AttemptEntry): void {
-  effects.push({ type: "log", entry: { ...entry, sequence: ++run.sequence, step: run.step, attempt: run.attempt } });
-}
-
-function end({ run, nowMs }: Change, status: RunStatus, error?: StoredError): void {
-  run.status = status;
-  run.endedAtMs = nowMs;
-  run.wakeAtMs = undefined;
-  run.error = error;
+/** A boundary cannot stop halfway, so it is left to finish. */
+function askToYield(change: Change): void {
+  const { run } = change;
+  if (!run.lease || run.ending || stepOf(change).kind === "boundary") return;
+  run.lease = { ...run.lease, isAskedToYield: true };
+  change.effects.push({ type: "notify", shouldYield: true });
 }

@@ -1,172 +1,281 @@
-// The engine's rules across the runs of one shard: receipts, correlation keys, and who gets a lease next.
+// Applies events to the runs of one shard, and carries out the effects that reach other runs or its storage.
 // It has no clock and does no I/O. Its owner calls it inside a transaction, and sends `commands` after the commit.
-import { refuse } from "../errors.ts";
-import { MIB, RECEIPT_LIFETIME_MS } from "../limits.ts";
-import type { LeaseCommand, LeaseId } from "../protocol/link.ts";
-import { blobOf } from "../values.ts";
-import { advance, type RunEvent } from "./advance.ts";
-import type { NewRun, Run } from "./run.ts";
+// Starts, signals, operations and the giving of leases are built on it, each in a file of its own.
+import { invariant } from "../errors.ts";
+import { slotOfRun } from "../ids.ts";
+import { RECEIPT_LIFETIME_MS } from "../limits.ts";
+import type { Job, LeaseCommand, LeaseId } from "../protocol/link.ts";
+import type { Report } from "../protocol/reports.ts";
+import { advance, debouncedUntilMs } from "./advance.ts";
+import type { Effect, RunEvent, WaitAnswer } from "./events.ts";
+import { correlationKeyOf, debounceKeyOf } from "./keys.ts";
+import { LeaseLoad } from "./lease-load.ts";
+import { jobInputOf, type NewRun, type PinnedPlan, type Run, wakeAtMsOf } from "./run.ts";
 import type { ShardStore } from "./store.ts";
 
-/** Past either of these, runs wait their turn as `pending`. */
-export const LEASES_MAX_COUNT = 512;
-const LEASES_MAX_BYTES = 96 * MIB;
-
-/** How many rows are read at a time, each of which may hold two full inline values. */
-const READ_MAX_RUNS = 64;
-
-/** Runs that start together or not at all. */
-export interface StartRequest {
-  slot: number;
-  runs: NewRun[];
-  onConflict: "ignore" | "error" | "restart";
-  receipt?: { key: string; digest: string | null };
-}
-
-export interface StartResult {
-  runIds: string[];
-  /** False where a receipt or a correlation key gave runs that were there before. */
-  areNew: boolean;
-}
-
-/** Inline values count more, since the shard's small isolate holds them, and the sandbox only the rest. */
-function weightOf(run: Run): number {
-  return 4 * (run.input.length + run.value.length) + (blobOf(run.value)?.bytes ?? 0);
-}
+/** How many timers fire in one commit. */
+const TICK_MAX_RUNS = 256;
 
 export class Shard {
-  readonly #store: ShardStore;
-  readonly #newRunId: (slot: number, nowMs: number) => string;
-  #leasedBytes = 0;
+  readonly store: ShardStore;
+  readonly load = new LeaseLoad();
+  readonly newRunId: (slot: number, nowMs: number) => string;
   #commands: LeaseCommand[] = [];
+  /** Events that others caused. A queue, since a family can be deeper than the stack. */
+  #followUps: (() => void)[] = [];
+  #isSettling = false;
 
   constructor(store: ShardStore, newRunId: (slot: number, nowMs: number) => string) {
-    this.#store = store;
-    this.#newRunId = newRunId;
-    for (const run of store.leased.values()) this.#leasedBytes += weightOf(run);
+    this.store = store;
+    this.newRunId = newRunId;
+    for (const run of store.leased.values()) this.load.add(run, 1);
   }
 
-  /** It refuses before it changes anything. */
-  start({ slot, runs, onConflict, receipt }: StartRequest, nowMs: number): StartResult {
-    const earlier = receipt && this.#store.keys.receipt(receipt.key);
-    if (earlier && earlier.expiresAtMs > nowMs) {
-      if (earlier.digest === receipt.digest) return { runIds: earlier.runIds, areNew: false };
-      refuse("key_reused", `That idempotency key started ${earlier.runIds[0]} with another input. Use a new key.`);
-    }
-    const holders = runs.map(({ workflowName, correlationKey }) =>
-      correlationKey === undefined ? undefined : this.#store.keys.holderOf(workflowName, correlationKey),
-    );
-    const conflict = holders.find((holder) => holder !== undefined);
-    if (conflict && onConflict === "error") {
-      refuse("run_conflict", `${conflict} is still live with that correlation key.`, { runId: conflict });
-    }
-    const runIds = runs.map((run, index) => {
-      const holder = holders[index];
-      if (holder && onConflict === "ignore") return holder;
-      if (holder) this.apply(holder, { type: "cancel", reason: "A new run with its key replaced it." }, nowMs);
-      return this.#create(run, slot, nowMs);
-    });
-    if (receipt) {
-      this.#store.keys.saveReceipt(receipt.key, {
-        digest: receipt.digest,
-        runIds,
-        expiresAtMs: nowMs + RECEIPT_LIFETIME_MS,
-      });
-    }
-    return { runIds, areNew: runIds.some((runId, index) => runId !== holders[index]) };
+  planOf({ deploymentId, workflowName }: Pick<Run, "deploymentId" | "workflowName">): PinnedPlan {
+    const plan = this.store.plan(deploymentId, workflowName);
+    invariant(plan, `${deploymentId} has no workflow ${workflowName}`);
+    return plan;
   }
 
   apply(runId: string, event: RunEvent, nowMs: number): void {
-    const before = this.#store.get(runId);
-    if (before) this.#advance(before, event, nowMs);
+    const before = this.store.get(runId);
+    if (before) this.applyTo(before, event, nowMs);
+  }
+
+  /** `before` must be the run as it stands. */
+  applyTo(before: Run, event: RunEvent, nowMs: number): void {
+    const newChildId = (): string => this.newRunId(slotOfRun(before.id) ?? 0, nowMs);
+    const transition = advance(before, event, { plan: this.planOf(before), nowMs, newChildId });
+    if (!transition) return;
+    const { run, effects } = transition;
+    this.load.add(before, -1);
+    this.load.add(run, 1);
+    this.store.save(run, before);
+    for (const effect of effects) this.#carryOut(effect, run, before, nowMs);
+    this.#letGo(run, before, nowMs);
+    if (event.type === "waiting" || event.type === "wrote") this.#fireIfDue(run, nowMs);
+    this.#settle();
+  }
+
+  /** Takes what a sandbox reported. Calls other than `write` need I/O, and are the owner's to answer. */
+  report(report: Report, nowMs: number): void {
+    const { runId, epoch } = report;
+    if (report.type === "ended") this.apply(runId, { ...report.outcome, epoch }, nowMs);
+    else if (report.type !== "called") this.apply(runId, report, nowMs);
+    else if (report.call.type === "write") {
+      // A flow that is replayed may open a wait whose end it has not read yet.
+      const open = report.call.open?.filter(({ name }) => !this.store.records.has(runId, name));
+      this.apply(runId, { type: "wrote", epoch, callId: report.callId, write: { ...report.call, open } }, nowMs);
+      if (this.holderOf(report))
+        this.#commands.push({ type: "reply", runId, epoch, callId: report.callId, reply: { value: {} } });
+    }
+  }
+
+  holderOf({ runId, epoch }: LeaseId): Run | undefined {
+    const run = this.store.leased.get(runId);
+    return run?.epoch === epoch ? run : undefined;
   }
 
   /** Settles what the shard and a daemon that has just connected each believe to be leased. */
   reconcile(held: LeaseId[], nowMs: number): void {
     const confirmed = new Set<string>();
     for (const { runId, epoch } of held) {
-      if (this.#store.leased.get(runId)?.epoch === epoch) confirmed.add(runId);
+      const run = this.holderOf({ runId, epoch });
+      if (run) confirmed.add(runId);
       else this.#commands.push({ type: "abort", runId, epoch });
+      // The last socket may have taken such a command with it.
+      if (run?.recordSequence !== undefined || run?.lease?.isAskedToYield) {
+        this.#commands.push({ type: "notify", runId, epoch, shouldYield: run.lease?.isAskedToYield ?? false });
+      }
     }
-    for (const run of [...this.#store.leased.values()]) {
-      if (confirmed.has(run.id)) continue;
-      this.#advance(run, { type: "lost", epoch: run.epoch, reason: "its sandbox stopped" }, nowMs);
+    for (const { id, epoch } of [...this.store.leased.values()]) {
+      if (!confirmed.has(id)) this.apply(id, { type: "lost", epoch, reason: "its sandbox stopped" }, nowMs);
     }
   }
 
   /** Fires a bounded number of due timers and expires leases. Tells whether a lease expired. */
   tick(nowMs: number): boolean {
-    const expired = [...this.#store.leased.values()].filter(({ lease }) => lease && lease.expiresAtMs <= nowMs);
-    for (const run of [...expired, ...this.#store.due(nowMs, READ_MAX_RUNS)]) {
-      this.#advance(run, { type: "tick" }, nowMs);
-    }
-    return expired.length > 0;
+    const leased = [...this.store.leased.values()];
+    for (const { id } of [...leased, ...this.store.due(nowMs, TICK_MAX_RUNS)]) this.apply(id, { type: "tick" }, nowMs);
+    return leased.some(({ lease }) => lease && lease.expiresAtMs <= nowMs);
   }
 
-  /** Leases as many waiting runs as there is room for. Only for a shard whose sandbox is listening. */
-  dispatch(nowMs: number): void {
-    while (this.#hasRoom()) {
-      const limit = Math.min(READ_MAX_RUNS, LEASES_MAX_COUNT - this.#store.leased.size);
-      const runs = this.#store.ready(limit);
-      if (runs.length === 0) return;
-      for (const run of runs) if (this.#hasRoom()) this.#advance(run, { type: "lease" }, nowMs);
+  create(id: string, request: NewRun, nowMs: number): void {
+    const plan = this.planOf(request);
+    const { workflowName, deploymentId, source, caller, input, value = input, step = 0 } = request;
+    const run: Run = {
+      id,
+      revision: 1,
+      workflowName,
+      deploymentId,
+      commitSha: plan.commitSha,
+      source,
+      caller,
+      status: "pending",
+      createdAtMs: nowMs,
+      input,
+      value,
+      step,
+      attempt: 1,
+      losses: 0,
+      epoch: 0,
+      sequence: 0,
+      lease: undefined,
+      endedAtMs: undefined,
+    };
+    const { correlationKey, debounceKey, parent, retryOf } = request;
+    if (parent) run.parent = parent;
+    if (retryOf) {
+      run.retryOf = retryOf;
+      if (retryOf.failedItemsOfStep === undefined) run.recordSequence = this.store.records.inherit(retryOf.runId, id);
     }
+    if (correlationKey !== undefined) {
+      const key = correlationKeyOf(workflowName, correlationKey);
+      run.correlationKey = correlationKey;
+      if (this.store.keys.holdersOf(key, 1).length > 0) run.isQueued = true;
+      this.store.keys.hold(key, id);
+    }
+    if (debounceKey !== undefined) {
+      Object.assign(run, { debounceKey, isSuspended: true, notBeforeMs: debouncedUntilMs(plan, nowMs, nowMs) });
+      this.store.keys.hold(debounceKeyOf(run), id);
+    }
+    this.store.save(run, undefined);
   }
 
   takeCommands(): LeaseCommand[] {
     return this.#commands.splice(0);
   }
 
-  #hasRoom(): boolean {
-    return this.#store.leased.size < LEASES_MAX_COUNT && this.#leasedBytes < LEASES_MAX_BYTES;
+  #later(runId: string, event: RunEvent, nowMs: number): void {
+    this.#followUps.push(() => this.apply(runId, event, nowMs));
   }
 
-  #create(request: NewRun, slot: number, nowMs: number): string {
-    const run: Run = {
-      id: this.#newRunId(slot, nowMs),
-      revision: 1,
-      workflowName: request.workflowName,
-      deploymentId: request.deploymentId,
-      commitSha: this.#store.plan(request.deploymentId, request.workflowName).commitSha,
-      source: request.source,
-      caller: request.caller,
-      correlationKey: request.correlationKey,
-      status: "pending",
-      createdAtMs: nowMs,
-      endedAtMs: undefined,
-      input: request.input,
-      value: request.input,
-      step: 0,
-      attempt: 1,
-      losses: 0,
-      epoch: 0,
-      lease: undefined,
-      wakeAtMs: undefined,
-      error: undefined,
-      sequence: 0,
-    };
-    this.#store.save(run, undefined);
-    if (run.correlationKey !== undefined) this.#store.keys.hold(run, run.correlationKey);
-    return run.id;
+  #settle(): void {
+    if (this.#isSettling || this.#followUps.length === 0) return;
+    this.#isSettling = true;
+    // The loop also meets those that are added on the way.
+    for (const followUp of this.#followUps) followUp();
+    this.#followUps = [];
+    this.#isSettling = false;
   }
 
-  #advance(before: Run, event: RunEvent, nowMs: number): void {
-    const transition = advance(before, event, this.#store.plan(before.deploymentId, before.workflowName), nowMs);
-    if (!transition) return;
-    const { run, effects } = transition;
-    this.#leasedBytes += (run.lease ? weightOf(run) : 0) - (before.lease ? weightOf(before) : 0);
-    this.#store.save(run, before);
-    if (run.correlationKey !== undefined && run.endedAtMs !== undefined)
-      this.#store.keys.release(run, run.correlationKey);
-    for (const effect of effects) {
-      if (effect.type === "log") this.#store.log(run.id, effect.entry);
-      else if (effect.type === "abort") this.#commands.push({ type: "abort", runId: run.id, epoch: effect.epoch });
-      else this.#commands.push(jobOf(run, effect.timeoutMs));
+  /** A wait of no length needs no alarm. A signal that was there first still wins, since it is taken before this. */
+  #fireIfDue(run: Run, nowMs: number): void {
+    if ((wakeAtMsOf(run) ?? Number.POSITIVE_INFINITY) <= nowMs) this.#later(run.id, { type: "tick" }, nowMs);
+  }
+
+  #carryOut(effect: Effect, run: Run, before: Run, nowMs: number): void {
+    const { id: runId, epoch } = run;
+    const { store } = this;
+    switch (effect.type) {
+      case "log":
+        store.log(runId, effect.entry);
+        return;
+      case "dispatch":
+        this.#commands.push(jobOf(run, before, effect.timeoutMs));
+        return;
+      case "abort":
+        this.#commands.push({ type: "abort", runId, epoch: effect.epoch });
+        return;
+      case "notify":
+        this.#commands.push({ type: "notify", runId, epoch, shouldYield: effect.shouldYield });
+        return;
+      case "put_record":
+        store.records.put(runId, effect);
+        return;
+      case "remove_records":
+        store.records.remove(runId, effect.names);
+        return;
+      case "close_records":
+        // A batch that is retried starts over, since its earlier items' outcomes belong to the earlier run.
+        if (effect.keep && this.planOf(before).steps[before.step]?.kind === "flow")
+          store.records.keepUntil(runId, nowMs + RECEIPT_LIFETIME_MS);
+        else store.records.clear(runId);
+        return;
+      case "record_items":
+        store.recordItems(runId, effect.step, effect.page);
+        return;
+      case "take_signal": {
+        const value = run.waits?.some(({ id }) => id === effect.waitId)
+          ? store.signals.take(runId, effect.signal)
+          : undefined;
+        if (value === undefined) return;
+        this.#later(runId, { type: "count_signals", received: 0, pending: -1 }, nowMs);
+        this.#later(runId, { type: "answer", waitId: effect.waitId, answer: { status: "resumed", value } }, nowMs);
+        return;
+      }
+      case "start_child":
+        this.#startChild(run, effect, nowMs);
+        return;
+      case "cancel_child":
+        this.#later(effect.runId, { type: "cancel", reason: `Its parent, ${runId}, no longer waits for it.` }, nowMs);
+        return;
     }
+  }
+
+  #startChild(run: Run, { runId, workflowName, input }: Extract<Effect, { type: "start_child" }>, nowMs: number): void {
+    const { deploymentId, caller } = run;
+    if (this.store.plan(deploymentId, workflowName)) {
+      const parent = { runId: run.id, rootId: run.parent?.rootId ?? run.id, depth: (run.parent?.depth ?? 0) + 1 };
+      this.create(runId, { workflowName, deploymentId, source: "workflow", caller, input, parent }, nowMs);
+    } else {
+      const error = { name: "Error", message: `The deployment has no workflow ${workflowName} to call.` };
+      this.#answerParent(run.id, runId, { status: "failed", error }, nowMs);
+    }
+  }
+
+  #answerParent(parentId: string, childRunId: string, answer: WaitAnswer, nowMs: number): void {
+    this.#followUps.push(() => {
+      const parent = this.store.get(parentId);
+      const wait = parent?.waits?.find((open) => open.childRunId === childRunId);
+      if (parent && wait) this.applyTo(parent, { type: "answer", waitId: wait.id, answer }, nowMs);
+    });
+  }
+
+  /** Frees what a run held, as it stops needing each thing. */
+  #letGo(run: Run, before: Run, nowMs: number): void {
+    const { keys, signals } = this.store;
+    if (before.debounceKey !== undefined && run.debounceKey === undefined) keys.release(debounceKeyOf(before), run.id);
+    const hasEnded = run.endedAtMs !== undefined;
+    if ((hasEnded || run.ending) && !before.ending) {
+      if (run.signals?.pending) signals.clear(run.id);
+      if (run.correlationKey !== undefined) {
+        const key = correlationKeyOf(run.workflowName, run.correlationKey);
+        keys.release(key, run.id);
+        for (const next of keys.holdersOf(key, 1)) this.#later(next, { type: "dequeue" }, nowMs);
+      }
+    }
+    if (hasEnded && run.parent) this.#answerParent(run.parent.runId, run.id, answerOfChild(run), nowMs);
   }
 }
 
-function jobOf(run: Run, timeoutMs: number): LeaseCommand {
-  const { id: runId, epoch, deploymentId, workflowName, step, attempt, caller, value: input } = run;
-  return { type: "job", runId, epoch, deploymentId, workflowName, step, attempt, caller, input, timeoutMs };
+function answerOfChild({ id, workflowName, status, value, error }: Run): WaitAnswer {
+  if (!error) return { status: "completed", result: value };
+  // A failure that passes up through many parents is told once.
+  const how = status === "canceled" ? "was canceled" : "failed";
+  const message =
+    error.name === "ChildWorkflowError" ? error.message : `${workflowName} ${how} in ${id}: ${error.message}`;
+  return { status: "failed", error: { name: "ChildWorkflowError", message, stack: error.stack } };
+}
+
+function jobOf(run: Run, before: Run, timeoutMs: number): Job {
+  const { id: runId, epoch, deploymentId, workflowName, step, attempt, caller, recordSequence, ending, error } = run;
+  const job: Job = {
+    type: "job",
+    runId,
+    epoch,
+    deploymentId,
+    workflowName,
+    step,
+    attempt,
+    caller,
+    input: jobInputOf(run),
+    timeoutMs,
+  };
+  if (recordSequence !== undefined) job.recordSequence = recordSequence;
+  if (before.hasWaited) job.hasWaited = true;
+  if (run.retryOf?.failedItemsOfStep === step) job.failedItemsOnly = true;
+  if (ending && error)
+    job.cleanUp = { status: ending, error: { name: error.name, message: error.message, stack: error.stack } };
+  return job;
 }

@@ -1,7 +1,9 @@
 import { z } from "zod";
 import { Caller } from "../caller.ts";
 import { KEY_MAX_CHARACTERS, WAIT_MAX_MS } from "../limits.ts";
+import { ConflictPolicy } from "../manifest.ts";
 import { WorkflowName } from "../names.ts";
+import { BatchProgress } from "../protocol/calls.ts";
 import { TraceEntry } from "../protocol/trace.ts";
 import { contract, inProject, PROJECT_PATH, paged, pageOf } from "./contract.ts";
 
@@ -24,17 +26,34 @@ export function hasEnded(status: RunStatus): boolean {
 export const RunError = z.object({ name: z.string(), message: z.string(), stack: z.string().optional() });
 export type RunError = z.infer<typeof RunError>;
 
+export const WaitView = z.object({
+  id: z.string(),
+  kind: z.enum(["pause", "sleep", "approval", "child"]),
+  name: z.string().optional().describe("Its name in a flow"),
+  signal: z.string().optional(),
+  until: z.iso.datetime().optional(),
+  childRunId: z.string().optional(),
+  title: z.string().optional(),
+  details: z.string().optional(),
+  approvers: z.array(z.string()).optional(),
+});
+export type WaitView = z.infer<typeof WaitView>;
+
 export const RunView = z.object({
   id: z.string(),
   workflowName: z.string(),
   status: RunStatus,
   commitSha: z.string(),
   deploymentId: z.string(),
-  source: z.enum(["api", "webhook", "tool"]),
+  source: z.enum(["api", "webhook", "tool", "workflow", "retry"]),
   caller: Caller,
   correlationKey: z.string().nullable(),
   step: z.int().describe("The step that it is at, or ended at, from 0"),
   attempt: z.int().describe("The attempt at that step, from 1"),
+  parentRunId: z.string().optional(),
+  retryOf: z.string().optional(),
+  waits: z.array(WaitView).optional(),
+  progress: BatchProgress.optional().describe("Of its latest batch"),
   input: z.unknown().optional(),
   result: z.unknown().optional().describe("null until it has completed"),
   error: RunError.nullable().describe("Why it failed or was canceled"),
@@ -61,12 +80,33 @@ export const LogEntryView = z.discriminatedUnion("type", [
     result: z.string().optional().describe("As JSON, cut when long"),
     error: RunError.optional().describe("Cut when long"),
   }),
+  z.object({
+    type: z.literal("wait"),
+    ...entryPlace,
+    wait: WaitView.pick({ id: true, kind: true, name: true, signal: true, childRunId: true, title: true }),
+    status: z.enum(["opened", "resumed", "timed_out", "approved", "rejected", "completed", "failed"]),
+    by: z.string().optional(),
+  }),
+  z.object({
+    type: z.literal("operation"),
+    ...entryPlace,
+    action: z.enum(["paused", "resumed", "moved"]),
+    by: z.string(),
+    commitSha: z.string().optional(),
+  }),
 ]);
 export type LogEntryView = z.infer<typeof LogEntryView>;
 
-const Key = z.string().min(1).max(KEY_MAX_CHARACTERS);
+export const SignalReceipt = z.object({
+  status: z.enum(["buffered", "resumed", "discarded"]),
+  runId: z.string().optional(),
+  pauseId: z.string().optional(),
+});
+export type SignalReceipt = z.infer<typeof SignalReceipt>;
+
+export const Key = z.string().min(1).max(KEY_MAX_CHARACTERS);
 export const WaitMs = z.coerce.number<number>().min(0).max(WAIT_MAX_MS);
-const inRun = { ...inProject, runId: z.string().max(100) };
+export const inRun = { ...inProject, runId: z.string().max(100) };
 
 export const runs = {
   start: contract({
@@ -79,7 +119,7 @@ export const runs = {
       workflowName: z.string().max(500),
       input: z.unknown().optional(),
       correlationKey: Key.optional().describe("Unique among the workflow's live runs"),
-      onConflict: z.enum(["ignore", "error", "restart"]).default("ignore"),
+      onConflict: ConflictPolicy.optional().describe("The workflow's own by default, or else ignore"),
       idempotencyKey: Key.optional().describe("A repeat within 30 days gives the first run"),
       waitMs: WaitMs.default(0),
     }),
@@ -107,6 +147,90 @@ export const runs = {
     path: `${PROJECT_PATH}/runs/:runId/cancel`,
     permission: "runs:write",
     input: z.strictObject({ ...inRun, reason: z.string().max(1000).optional() }),
+    output: RunView,
+  }),
+  cancelByKey: contract({
+    summary: "Cancel the live run that has a correlation key, and those queued behind it",
+    method: "POST",
+    path: `${PROJECT_PATH}/workflows/:workflowName/cancel`,
+    permission: "runs:write",
+    input: z.strictObject({
+      ...inProject,
+      workflowName: WorkflowName,
+      correlationKey: Key,
+      reason: z.string().max(1000).optional(),
+    }),
+    output: z.object({ run: RunView.nullable() }),
+  }),
+  signal: contract({
+    summary: "Send a signal to the live run that has a correlation key. One that comes early waits for its pause",
+    method: "POST",
+    path: `${PROJECT_PATH}/workflows/:workflowName/signals`,
+    permission: "runs:write",
+    input: z.strictObject({
+      ...inProject,
+      workflowName: WorkflowName,
+      correlationKey: Key.optional(),
+      runId: inRun.runId.optional().describe("Only this run may get it. With it, the key may be left out"),
+      signal: Key,
+      idempotencyKey: Key.optional(),
+      value: z.unknown().optional(),
+    }),
+    output: SignalReceipt,
+  }),
+  answer: contract({
+    summary: "Resume a pause by its id",
+    method: "POST",
+    path: `${PROJECT_PATH}/runs/:runId/pauses/:pauseId/resume`,
+    permission: "runs:write",
+    input: z.strictObject({ ...inRun, pauseId: z.string().max(100), value: z.unknown().optional() }),
+    output: RunView,
+  }),
+  approve: contract({
+    summary: "Answer an approval. Where it names approvers, only they can",
+    method: "POST",
+    path: `${PROJECT_PATH}/runs/:runId/approvals/:pauseId`,
+    permission: "organization:read",
+    input: z.strictObject({ ...inRun, pauseId: z.string().max(100), approved: z.boolean() }),
+    output: RunView,
+  }),
+  pause: contract({
+    summary: "Hold a run. A boundary in flight finishes first; signals and timers are kept for it",
+    method: "POST",
+    path: `${PROJECT_PATH}/runs/:runId/pause`,
+    permission: "runs:write",
+    input: z.strictObject(inRun),
+    output: RunView,
+  }),
+  resume: contract({
+    summary: "Let a held run go on",
+    method: "POST",
+    path: `${PROJECT_PATH}/runs/:runId/resume`,
+    permission: "runs:write",
+    input: z.strictObject(inRun),
+    output: RunView,
+  }),
+  move: contract({
+    summary:
+      "Move a run that is not working to the live deployment, if the steps that it has passed are the same there",
+    method: "POST",
+    path: `${PROJECT_PATH}/runs/:runId/move`,
+    permission: "runs:write",
+    input: z.strictObject(inRun),
+    output: RunView,
+  }),
+  retry: contract({
+    summary: "Start a linked run from the step where a run failed or was canceled. A repeat gives the same linked run",
+    method: "POST",
+    path: `${PROJECT_PATH}/runs/:runId/retry`,
+    permission: "runs:write",
+    input: z.strictObject({
+      ...inRun,
+      reason: z.string().max(1000).optional(),
+      deployment: z.enum(["own", "live"]).default("own"),
+      failedItems: z.boolean().default(false).describe("Only the items that failed in its latest batch"),
+      waitMs: WaitMs.default(0),
+    }),
     output: RunView,
   }),
   logs: contract({

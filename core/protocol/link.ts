@@ -10,7 +10,10 @@
 //   POST /builds                    a tar of a commit; answers a BuildResult
 //   GET  /builds/HASH               the bundle that it made, once
 import type { Caller } from "../caller.ts";
+import type { RunError } from "../operations/runs.ts";
 import type { StoredValue } from "../values.ts";
+import type { CallReply } from "./calls.ts";
+import type { Outcome } from "./outcome.ts";
 import type { Report } from "./reports.ts";
 
 export const PROTOCOL_VERSION = 1;
@@ -30,12 +33,15 @@ export function leaseKey({ runId, epoch }: LeaseId): string {
   return `${runId}-${epoch}`;
 }
 
+/** The part of an outcome that may be IN_SANDBOX. */
+export function outputOf(outcome: Outcome): string | undefined {
+  if (outcome.type === "succeeded") return outcome.result;
+  if (outcome.type === "failed") return outcome.error.whole;
+  return outcome.type === "waiting" ? outcome.payload : undefined;
+}
+
 export function leavesOutput(report: Report): report is Report & { type: "ended" } {
-  if (report.type !== "ended") return false;
-  const { outcome } = report;
-  return outcome.type === "failed"
-    ? !!outcome.error.whole
-    : outcome.type === "succeeded" && outcome.result === IN_SANDBOX;
+  return report.type === "ended" && outputOf(report.outcome) === IN_SANDBOX;
 }
 
 export interface Job extends LeaseId {
@@ -47,9 +53,22 @@ export interface Job extends LeaseId {
   caller: Caller;
   input: StoredValue;
   timeoutMs: number;
+  /** The number of the step's latest record, for a step that has any. */
+  recordSequence?: number;
+  /** Its last lease ended with a wait for a time, as for a rate budget. */
+  hasWaited?: true;
+  /** For a batch that takes only the items that failed in the run that this one retries. */
+  failedItemsOnly?: true;
+  /** In place of the step, call the workflow's `onFailure`. `input` is then the run's own. */
+  cleanUp?: { status: "failed" | "canceled"; error: RunError };
 }
 
-export type LeaseCommand = Job | ({ type: "abort" } & LeaseId);
+export type LeaseCommand =
+  | Job
+  | ({ type: "abort" } & LeaseId)
+  | ({ type: "reply"; callId: number; reply: CallReply } & LeaseId)
+  /** The step has new records to read or, with `shouldYield`, should finish what it has begun and suspend. */
+  | ({ type: "notify"; shouldYield: boolean } & LeaseId);
 
 export interface Secret {
   name: string;

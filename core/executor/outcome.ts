@@ -1,15 +1,10 @@
 // Turns what a step returned or threw into what the shard stores.
-import { FATAL_ERROR } from "../../../core/bundle.ts";
-import { byteLength, cut, exceedsBytes, toJsonText } from "../../../core/json.ts";
-import {
-  formatBytes,
-  INLINE_VALUE_MAX_BYTES,
-  TRACE_TEXT_MAX_CHARACTERS,
-  VALUE_MAX_BYTES,
-} from "../../../core/limits.ts";
-import type { RunError } from "../../../core/operations/runs.ts";
-import { IN_SANDBOX } from "../../../core/protocol/link.ts";
-import type { Outcome } from "../../../core/protocol/outcome.ts";
+import { FATAL_ERROR } from "../bundle.ts";
+import { byteLength, cut, exceedsBytes, toJsonText } from "../json.ts";
+import { formatBytes, INLINE_VALUE_MAX_BYTES, TRACE_TEXT_MAX_CHARACTERS, VALUE_MAX_BYTES } from "../limits.ts";
+import type { RunError } from "../operations/runs.ts";
+import { IN_SANDBOX } from "../protocol/link.ts";
+import type { Outcome } from "../protocol/outcome.ts";
 import type { Runtime } from "./runtime.ts";
 import type { Secrets } from "./secrets.ts";
 

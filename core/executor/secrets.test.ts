@@ -1,6 +1,6 @@
 import { inspect } from "node:util";
 import { expect, test } from "vitest";
-import { TRACE_TEXT_MAX_CHARACTERS } from "../../../core/limits.ts";
+import { TRACE_TEXT_MAX_CHARACTERS } from "../limits.ts";
 import { forTrace } from "./outcome.ts";
 import { Secrets } from "./secrets.ts";
 

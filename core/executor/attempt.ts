@@ -1,12 +1,12 @@
 // One try at one step. It ends once: by returning, throwing or being stopped. What its code does after that is dropped.
-import type { AttemptContext, Bundle, CallLabel } from "../../../core/bundle.ts";
-import { invariant } from "../../../core/errors.ts";
-import { toJsonText } from "../../../core/json.ts";
-import { TRACE_MAX_CHARACTERS, TRACE_MAX_ENTRIES } from "../../../core/limits.ts";
-import type { Job } from "../../../core/protocol/link.ts";
-import type { Outcome } from "../../../core/protocol/outcome.ts";
-import type { TraceEntry } from "../../../core/protocol/trace.ts";
-import { blobOf } from "../../../core/values.ts";
+import type { AttemptContext, Bundle, CallLabel } from "../bundle.ts";
+import { invariant } from "../errors.ts";
+import { toJsonText } from "../json.ts";
+import { TRACE_MAX_CHARACTERS, TRACE_MAX_ENTRIES } from "../limits.ts";
+import type { Job } from "../protocol/link.ts";
+import type { Outcome } from "../protocol/outcome.ts";
+import type { TraceEntry } from "../protocol/trace.ts";
+import { blobOf } from "../values.ts";
 import { describe, type Ending, endingOfError, endingOfResult, forTrace } from "./outcome.ts";
 import type { Runtime } from "./runtime.ts";
 import type { Secrets } from "./secrets.ts";

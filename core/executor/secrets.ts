@@ -1,4 +1,4 @@
-import type { Secret } from "../../../core/protocol/link.ts";
+import type { Secret } from "../protocol/link.ts";
 
 /** Masking anything shorter would blot out ordinary words and numbers, and show where the secret is. */
 const MASKED_MIN_CHARACTERS = 4;

@@ -1,4 +1,4 @@
-import type { LeaseId } from "../../../core/protocol/link.ts";
+import type { LeaseId } from "../protocol/link.ts";
 
 /** What the executor's core needs of the runtime that it is in. */
 export interface Runtime {

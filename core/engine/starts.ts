@@ -1,0 +1,87 @@
+import { refuse } from "../errors.ts";
+import type { ConflictPolicy } from "../manifest.ts";
+import { correlationKeyOf, debounceKeyOf, once, type ReceiptRequest } from "./keys.ts";
+import type { NewRun, Run } from "./run.ts";
+import type { Shard } from "./shard.ts";
+
+/** Runs that start together or not at all. */
+export interface StartRequest {
+  slot: number;
+  runs: NewRun[];
+  /** Each workflow's own by default. */
+  onConflict?: ConflictPolicy;
+  receipt?: ReceiptRequest;
+}
+
+export interface StartResult {
+  runIds: string[];
+  /** False where a receipt or a correlation key gave runs that were there before, and the input was not taken. */
+  areNew: boolean;
+}
+
+/** `admit` is told how many more runs will be live, and may refuse. Any refusal comes before anything has changed. */
+export function startRuns(
+  shard: Shard,
+  request: StartRequest,
+  nowMs: number,
+  admit?: (count: number) => void,
+): StartResult {
+  let areNew = false;
+  const runIds = once(shard.store.keys, request.receipt, nowMs, () => {
+    const starts = request.runs.map((run) => decide(shard, run, request.onConflict, nowMs));
+    admit?.(starts.filter(({ action }) => action === "create").length);
+    areNew = starts.some(({ action }) => action !== "ignore");
+    return starts.map((start) => perform(shard, start, request.slot, nowMs));
+  });
+  return { runIds, areNew };
+}
+
+type Start = { run: NewRun } & ({ action: "create" | "restart" } | { action: "ignore" | "debounce"; runId: string });
+
+function decide(shard: Shard, run: NewRun, given: ConflictPolicy | undefined, nowMs: number): Start {
+  const { keys } = shard.store;
+  if (run.debounceKey !== undefined) {
+    const runId = keys
+      .holdersOf(debounceKeyOf(run), 100)
+      .find((id) => Number(shard.store.get(id)?.notBeforeMs) > nowMs);
+    if (runId) return { run, action: "debounce", runId };
+  }
+  if (run.correlationKey === undefined) return { run, action: "create" };
+  const [runId] = keys.holdersOf(correlationKeyOf(run.workflowName, run.correlationKey), 1);
+  const policy = given ?? shard.planOf(run).concurrency?.onConflict ?? "ignore";
+  if (!runId || policy === "queue") return { run, action: "create" };
+  if (policy === "error") refuse("run_conflict", `${runId} is still live with that correlation key.`, { runId });
+  return policy === "ignore" ? { run, action: "ignore", runId } : { run, action: "restart" };
+}
+
+function perform(shard: Shard, start: Start, slot: number, nowMs: number): string {
+  const { run } = start;
+  if (start.action === "debounce") {
+    const { input, caller, deploymentId } = run;
+    shard.apply(
+      start.runId,
+      { type: "debounce", input, caller, deploymentId, commitSha: shard.planOf(run).commitSha },
+      nowMs,
+    );
+  }
+  if ("runId" in start) return start.runId;
+  if (start.action === "restart") {
+    cancelByKey(shard, run.workflowName, run.correlationKey ?? "", "A new run with its key replaced it.", nowMs);
+  }
+  const runId = shard.newRunId(slot, nowMs);
+  shard.create(runId, run, nowMs);
+  return runId;
+}
+
+/** Cancels the run that has a key and all that are queued behind it. Gives the first. */
+export function cancelByKey(
+  shard: Shard,
+  workflowName: string,
+  correlationKey: string,
+  reason: string | undefined,
+  nowMs: number,
+): Run | undefined {
+  const holders = shard.store.keys.holdersOf(correlationKeyOf(workflowName, correlationKey), Number.MAX_SAFE_INTEGER);
+  for (const runId of holders.toReversed()) shard.apply(runId, { type: "cancel", reason }, nowMs);
+  return holders[0] === undefined ? undefined : shard.store.get(holders[0]);
+}
