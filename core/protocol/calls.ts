@@ -8,6 +8,7 @@ import { CompactJson } from "./json-text.ts";
 export const WAIT_MAX_DURATION_MS = 100 * 365 * 86_400_000;
 export const APPROVAL_TEXT_MAX_CHARACTERS = 4 * KIB;
 export const APPROVERS_MAX_COUNT = 50;
+export const BUCKETS_MAX_COUNT = 20;
 
 /** A record may hold a full value and a little around it. The executor keeps a whole `write` to about this too. */
 export const RECORD_MAX_BYTES = VALUE_MAX_BYTES + 256 * KIB;
@@ -83,7 +84,7 @@ export const WriteCall = z.object({
 });
 export type WriteCall = z.infer<typeof WriteCall>;
 
-const Buckets = z.array(Bucket).min(1).max(20);
+const Buckets = z.array(Bucket).min(1).max(BUCKETS_MAX_COUNT);
 
 export const Call = z.discriminatedUnion("type", [
   WriteCall,

@@ -1,0 +1,123 @@
+// Reads what an author wrote for a step. Some of it is only known at run time, so it is checked here, and a mistake is
+// fatal: no retry would mend it.
+import { z } from "zod";
+import { FATAL_ERROR, RETRY_AFTER_MS } from "../bundle.ts";
+import { formatDuration, parseDurationMs } from "../duration.ts";
+import { cut, formatPath } from "../json.ts";
+import type { RetryPolicy } from "../manifest.ts";
+import { BUCKETS_MAX_COUNT, Bucket, WAIT_MAX_DURATION_MS } from "../protocol/calls.ts";
+import type { StepHost } from "./step-host.ts";
+
+const UNSTATED_RETRY_AFTER_MS = 1000;
+
+/** An error that skips the retries. */
+export function fatal<Thrown extends Error>(error: Thrown): Thrown {
+  return Object.defineProperty(error, FATAL_ERROR, { value: true });
+}
+
+export function isFatal(thrown: unknown): boolean {
+  return FATAL_ERROR in Object(thrown);
+}
+
+/** `what` names the value in the error. */
+export function checked<Value>(schema: z.ZodType<Value>, value: unknown, what: string): Value {
+  const result = schema.safeParse(value);
+  if (result.success) return result.data;
+  const problems = result.error.issues.slice(0, 3).map(({ path, message }) => `${formatPath(what, path)}: ${message}.`);
+  throw fatal(new TypeError(problems.join(" ")));
+}
+
+export function durationMsOf(text: unknown, what: string): number {
+  const ms = typeof text === "string" ? parseDurationMs(text) : undefined;
+  if (ms !== undefined && ms <= WAIT_MAX_DURATION_MS) return ms;
+  const given = typeof text === "string" ? JSON.stringify(cut(text, 100)) : `a value of type ${typeof text}`;
+  const form = `a duration such as "500ms", "30s", "5m", "2h" or "1d", of at most ${formatDuration(WAIT_MAX_DURATION_MS)}`;
+  throw fatal(new TypeError(`${what} must be ${form}, not ${given}.`));
+}
+
+const Retry = z.object({
+  maxAttempts: z.int().min(1).optional(),
+  backoff: z
+    .object({
+      initial: z.string().optional(),
+      maximum: z.string().optional(),
+      multiplier: z.number().min(1).optional(),
+    })
+    .optional(),
+});
+
+export function retryPolicyOf(retry: unknown, defaultMaxAttempts: number): RetryPolicy {
+  const { maxAttempts = defaultMaxAttempts, backoff = {} } = retry === undefined ? {} : checked(Retry, retry, "retry");
+  const { initial = "1s", maximum, multiplier = 2 } = backoff;
+  return {
+    maxAttempts,
+    initialMs: durationMsOf(initial, "retry.backoff.initial"),
+    maximumMs: maximum === undefined ? undefined : durationMsOf(maximum, "retry.backoff.maximum"),
+    multiplier,
+  };
+}
+
+const RateLimits = z
+  .array(
+    Bucket.extend({
+      partitionKey: z.unknown().optional(),
+      cost: Bucket.shape.cost.optional(),
+      costPerItem: Bucket.shape.cost.optional(),
+    }),
+  )
+  .max(BUCKETS_MAX_COUNT);
+
+/** None for no limits. With `itemCount`, a bucket that has no `cost` costs `costPerItem`, or 1, for each item. */
+export function bucketsOf(
+  rateLimits: unknown,
+  subject: { input: unknown; caller: unknown },
+  itemCount?: number,
+): Bucket[] {
+  if (rateLimits === undefined) return [];
+  return checked(RateLimits, rateLimits, "rateLimits").map(({ partitionKey, cost, costPerItem, ...budget }, index) => {
+    const isPerItem = itemCount !== undefined && (costPerItem !== undefined || cost === undefined);
+    const bucket = {
+      ...budget,
+      partitionKey: typeof partitionKey === "function" ? partitionKey(subject) : partitionKey,
+      cost: isPerItem ? (cost ?? 0) + (costPerItem ?? 1) * itemCount : (cost ?? 1),
+    };
+    return checked(Bucket, bucket, `rateLimits[${index}]`);
+  });
+}
+
+/** Undefined for anything that `rateLimited` did not make. Whatever a provider's header held, it gives a usable wait. */
+export function retryAfterMsOf(thrownOrReturned: unknown): number | undefined {
+  if (typeof thrownOrReturned !== "object" || thrownOrReturned === null) return undefined;
+  if (!(RETRY_AFTER_MS in thrownOrReturned)) return undefined;
+  const ms = Math.ceil(Number(thrownOrReturned[RETRY_AFTER_MS]));
+  return Number.isNaN(ms) ? UNSTATED_RETRY_AFTER_MS : Math.min(Math.max(ms, 1), WAIT_MAX_DURATION_MS);
+}
+
+/** Rejects when the time is up, or the host's signal aborts, whether or not the work heeds its own signal. */
+export function withTimeout<Result>(
+  host: Pick<StepHost, "signal" | "setTimer">,
+  timeoutMs: number,
+  work: (signal: AbortSignal) => Result | PromiseLike<Result>,
+): Promise<Result> {
+  return new Promise((resolve, reject) => {
+    const { signal } = host;
+    signal.throwIfAborted();
+    const controller = new AbortController();
+    const release = (): void => {
+      cancelTimer();
+      signal.removeEventListener("abort", onAbort);
+    };
+    const stop = (reason: unknown): void => {
+      release();
+      reject(reason);
+      controller.abort(reason);
+    };
+    const onAbort = (): void => stop(signal.reason);
+    const cancelTimer = host.setTimer(timeoutMs, () => {
+      const message = `The step timed out: it did not finish within ${formatDuration(timeoutMs)}.`;
+      stop(new DOMException(message, "TimeoutError"));
+    });
+    signal.addEventListener("abort", onAbort);
+    (async () => work(controller.signal))().then(resolve, reject).then(release);
+  });
+}
