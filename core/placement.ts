@@ -23,6 +23,7 @@ export interface PlacementEnv {
   DIRECTORY_DATABASE_URL: string;
   /** Set by the local stack alone. */
   DATABASE_ENDPOINT?: string;
+  ORGANIZATION: Namespace;
   PROJECT: Namespace;
   RUNS: Namespace;
   REPOSITORY: Namespace;
@@ -45,11 +46,25 @@ export function directoryOf(env: PlacementEnv): Database {
   return database(env, env.DIRECTORY_DATABASE_URL);
 }
 
+function stubIn<Objects extends Namespace>(region: Region, objects: Objects, name: string): Stub<Objects> {
+  const { jurisdiction, locationHint } = region;
+  const scoped = jurisdiction ? objects.jurisdiction(jurisdiction) : objects;
+  return scoped.getByName(name, locationHint && { locationHint }) as Stub<Objects>;
+}
+
+export function organizationIn<Env extends PlacementEnv>(
+  env: Env,
+  region: Region,
+  organizationId: string,
+): Stub<Env["ORGANIZATION"]> {
+  return stubIn<Env["ORGANIZATION"]>(region, env.ORGANIZATION, `${organizationId}/${region.id}`);
+}
+
 export function refuseUnknownProject(projectId: string): never {
   refuse("not_found", `There is no project "${projectId.slice(0, 100)}" that you have access to.`);
 }
 
-/** Every object's name starts with its project's id, and so an object knows where it belongs. */
+/** The name of each of a project's objects starts with the project's id, and so it knows where it belongs. */
 export function projectOfObject(id: DurableObjectId): string {
   const [projectId] = id.name?.split("/") ?? [];
   invariant(projectId, "an object was not addressed by its name");
@@ -66,6 +81,11 @@ export class Placement<Env extends PlacementEnv> {
     this.region = env.REGIONS.find(({ id }) => id === regionId) ?? refuseUnknownProject(projectId);
     this.projectId = projectId;
     this.#env = env;
+  }
+
+  /** In this project's region. */
+  organization(organizationId: string): Stub<Env["ORGANIZATION"]> {
+    return organizationIn(this.#env, this.region, organizationId);
   }
 
   project(): Stub<Env["PROJECT"]> {
@@ -104,8 +124,6 @@ export class Placement<Env extends PlacementEnv> {
   }
 
   #stub<Objects extends Namespace>(objects: Objects, name: string): Stub<Objects> {
-    const { jurisdiction, locationHint } = this.region;
-    const scoped = jurisdiction ? objects.jurisdiction(jurisdiction) : objects;
-    return scoped.getByName(name, locationHint && { locationHint }) as Stub<Objects>;
+    return stubIn(this.region, objects, name);
   }
 }

@@ -5,7 +5,7 @@ const OVERRIDES_MAX_COUNT = 200;
 
 const RateLimitOverrides = z
   .record(
-    z.string().regex(/^[^\p{Cc}\p{Cs}]{1,200}$/u, "must be a globalKey"),
+    z.string().regex(/^[^\p{Cc}\p{Cs}]{1,500}$/u, "must be a globalKey"),
     z.strictObject({
       capacity: z.number().positive().optional(),
       refillRatePerSecond: z.number().positive().optional(),

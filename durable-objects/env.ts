@@ -1,10 +1,12 @@
 import type { PlacementEnv } from "../core/placement.ts";
+import type { Organization } from "./organization/organization.ts";
 import type { Project } from "./project/project.ts";
 import type { Repository } from "./repository/repository.ts";
 import type { Runs } from "./runs/runs.ts";
 import type { Sandbox } from "./sandbox/sandbox.ts";
 
 export interface Env extends PlacementEnv {
+  ORGANIZATION: DurableObjectNamespace<Organization>;
   PROJECT: DurableObjectNamespace<Project>;
   RUNS: DurableObjectNamespace<Runs>;
   REPOSITORY: DurableObjectNamespace<Repository>;

@@ -2,6 +2,6 @@ import { createFoldwork } from "./server.ts";
 
 const foldwork = createFoldwork();
 
-export const { Edge, Project, Repository, Runs, Sandbox } = foldwork;
+export const { Edge, Organization, Project, Repository, Runs, Sandbox } = foldwork;
 
 export default foldwork.app;

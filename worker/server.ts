@@ -1,5 +1,6 @@
 import { WorkerEntrypoint } from "cloudflare:workers";
 import type { Env } from "../durable-objects/env.ts";
+import { Organization } from "../durable-objects/organization/organization.ts";
 import { Project } from "../durable-objects/project/project.ts";
 import { Repository } from "../durable-objects/repository/repository.ts";
 import { Runs } from "../durable-objects/runs/runs.ts";
@@ -14,6 +15,7 @@ export interface Foldwork {
     ctx: ExecutionContext,
     env: Env,
   ) => WorkerEntrypoint<Env>;
+  Organization: typeof Organization;
   Project: typeof Project;
   Repository: typeof Repository;
   Runs: typeof Runs;
@@ -28,5 +30,5 @@ export function createFoldwork(): Foldwork {
       return app.fetch(request, this.env, this.ctx);
     }
   }
-  return { app, Edge, Project, Repository, Runs, Sandbox };
+  return { app, Edge, Organization, Project, Repository, Runs, Sandbox };
 }

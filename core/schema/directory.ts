@@ -1,6 +1,7 @@
 // The directory holds identity and routing for a whole installation, and nothing of a project's content.
 import { sql } from "drizzle-orm";
-import { bigint, boolean, index, pgSchema, text, timestamp, uniqueIndex } from "drizzle-orm/pg-core";
+import { bigint, boolean, index, integer, jsonb, pgSchema, text, timestamp, uniqueIndex } from "drizzle-orm/pg-core";
+import type { TenantPolicy } from "../policy.ts";
 
 export const directory = pgSchema("foldwork_directory");
 
@@ -12,6 +13,9 @@ export const organizations = directory.table(
     id: text("id").primaryKey(),
     name: text("name").notNull(),
     isOperator: boolean("is_operator").notNull().default(false),
+    policy: jsonb("policy").$type<TenantPolicy>().notNull().default({}),
+    /** Rises with each change, so that of two that cross on their way to a region the later one stays. */
+    policyVersion: integer("policy_version").notNull().default(0),
     createdAt,
   },
   (table) => [uniqueIndex("organizations_one_operator").on(table.isOperator).where(sql`is_operator`)],

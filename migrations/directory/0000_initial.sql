@@ -17,6 +17,8 @@ CREATE TABLE "foldwork_directory"."organizations" (
 	"id" text PRIMARY KEY NOT NULL,
 	"name" text NOT NULL,
 	"is_operator" boolean DEFAULT false NOT NULL,
+	"policy" jsonb DEFAULT '{}'::jsonb NOT NULL,
+	"policy_version" integer DEFAULT 0 NOT NULL,
 	"created_at" timestamp with time zone DEFAULT now() NOT NULL
 );
 --> statement-breakpoint
