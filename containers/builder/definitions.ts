@@ -17,6 +17,7 @@ const declared = { options: z.unknown().optional(), origin: z.string() };
 const Definitions = z.object({
   workflows: z.array(z.object({ name: z.string(), exportedFrom: z.string(), ...declared })),
   secrets: z.array(z.object(declared)),
+  batchSteps: z.array(z.object(declared)),
 });
 export type Definitions = z.infer<typeof Definitions>;
 

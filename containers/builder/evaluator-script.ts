@@ -1,3 +1,6 @@
+/** The report has a function as this and then its source. */
+export const FUNCTION_MARK = "[function]";
+
 /**
  * The program of the process that loads a bundle. It waits for the entry module's URL on its input, writes one
  * JSON report to descriptor 3 and exits, whatever timers are still open. It is text so that it starts without
@@ -7,9 +10,12 @@ export const EVALUATOR_SCRIPT = `
 import { readFileSync, writeFileSync } from "node:fs";
 const url = readFileSync(0, "utf8");
 const exit = process.reallyExit.bind(process);
+const sinkKeys = ["initialize", "writeBatch", "finalize", "concurrency", "retry", "rateLimits", "timeout"];
 const toJson = (key, value) => {
   if (key === "origin" && value instanceof Error) return value.stack;
-  if (typeof value === "function") return "[function]";
+  if (typeof value === "function") return "${FUNCTION_MARK}" + Function.prototype.toString.call(value);
+  // A sink may be an instance, whose methods are inherited and whose fields may hold cycles.
+  if (key === "sink" && value instanceof Object) return Object.fromEntries(sinkKeys.map((key) => [key, value[key]]));
   return typeof value === "bigint" ? String(value) : value;
 };
 const report = (outcome) => {

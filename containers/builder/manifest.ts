@@ -1,5 +1,6 @@
 import { formatBytes, MANIFEST_MAX_BYTES } from "../../core/limits.ts";
 import type { Manifest } from "../../core/manifest.ts";
+import { withInputSchema } from "./fingerprint.ts";
 import { fail } from "./problems.ts";
 import type { Settings } from "./settings.ts";
 import type { TypeCheck } from "./type-check.ts";
@@ -10,10 +11,13 @@ function sizeOf(value: unknown): number {
 
 export async function assembleManifest(settings: Settings, schemasOf: TypeCheck["schemasOf"]): Promise<Manifest> {
   const workflows = await Promise.all(
-    settings.workflows.map(async ({ exportedFrom, ...workflow }) => ({
-      ...workflow,
-      ...(await schemasOf(exportedFrom, workflow.name)),
-    })),
+    settings.workflows.map(async ({ exportedFrom, ...workflow }) => {
+      const schemas = await schemasOf(exportedFrom, workflow.name);
+      const steps = workflow.steps.map((step, index) =>
+        index > 0 ? step : { ...step, fingerprint: withInputSchema(step.fingerprint, schemas.inputSchema) },
+      );
+      return { ...workflow, steps, ...schemas };
+    }),
   );
   const manifest: Manifest = { version: 1, workflows, secrets: settings.secrets };
   const bytes = sizeOf(manifest);

@@ -1,48 +1,8 @@
 // What an author may write in a definition, and what the manifest makes of it.
 import { z } from "zod";
-import { formatDuration, parseDurationMs } from "../../core/duration.ts";
-import { ATTEMPT_DEFAULT_TIMEOUT_MS, ATTEMPT_MAX_TIMEOUT_MS } from "../../core/limits.ts";
-import { RetryPolicy, TriggerBinding } from "../../core/manifest.ts";
+import { ConflictPolicy, TriggerBinding } from "../../core/manifest.ts";
 import { SecretName } from "../../core/names.ts";
-
-const DURATION_FORM = 'must be a duration such as "500ms", "30s", "5m", "2h" or "1d"';
-
-const DurationMs = z.string(DURATION_FORM).transform((duration, context) => {
-  const ms = parseDurationMs(duration);
-  if (ms === undefined) context.addIssue(`${DURATION_FORM}, not ${JSON.stringify(duration)}`);
-  return ms ?? z.NEVER;
-});
-
-const Retry = z
-  .strictObject({
-    maxAttempts: RetryPolicy.shape.maxAttempts.default(1),
-    backoff: z
-      .strictObject({
-        initial: DurationMs.prefault("1s"),
-        maximum: DurationMs.optional(),
-        multiplier: RetryPolicy.shape.multiplier.default(2),
-      })
-      .prefault({}),
-  })
-  .transform(
-    ({ maxAttempts, backoff }): RetryPolicy => ({
-      maxAttempts,
-      initialMs: backoff.initial,
-      maximumMs: backoff.maximum,
-      multiplier: backoff.multiplier,
-    }),
-  );
-
-const TIMEOUT_RANGE = `must be between 1ms and ${formatDuration(ATTEMPT_MAX_TIMEOUT_MS)}`;
-
-export const BoundaryOptions = z.strictObject({
-  // This is how the evaluator reports a function.
-  run: z.literal("[function]", "must be a function"),
-  retry: Retry.prefault({}),
-  timeout: DurationMs.pipe(z.number().min(1, TIMEOUT_RANGE).max(ATTEMPT_MAX_TIMEOUT_MS, TIMEOUT_RANGE)).default(
-    ATTEMPT_DEFAULT_TIMEOUT_MS,
-  ),
-});
+import { Callback, Count, DurationMs, oneOf } from "./option-values.ts";
 
 const TRIGGER_KINDS = TriggerBinding.options.map(({ shape }) => shape.kind.value);
 
@@ -54,17 +14,34 @@ const Trigger = z
   })
   .pipe(TriggerBinding as z.ZodType<TriggerBinding, { kind: TriggerBinding["kind"] }>);
 
-const NOT_A_STEP = "must be made by defineBoundary";
+const NOT_A_STEP = "must be made by defineBoundary, defineBatch or defineFlow";
 
 const Step = z.object(
-  { kind: z.literal("boundary", NOT_A_STEP), options: z.unknown(), origin: z.string(NOT_A_STEP) },
+  { kind: z.enum(["boundary", "batch", "flow"], NOT_A_STEP), options: z.unknown(), origin: z.string(NOT_A_STEP) },
   NOT_A_STEP,
 );
+
+const KEY_FORM = 'must be a dot path into the input, such as "customer.id", or a list of them';
+const KeyPath = z.string(KEY_FORM).regex(/^[^.]+(\.[^.]+)*$/, KEY_FORM);
+const KeyPaths = z.preprocess((key) => [key].flat(), z.array(KeyPath).min(1, KEY_FORM));
+
+const Concurrency = z.strictObject({
+  key: KeyPaths.optional(),
+  onConflict: oneOf(ConflictPolicy.options).optional(),
+  limit: Count.optional(),
+});
+
+const Debounce = z
+  .strictObject({ key: KeyPaths.optional(), period: DurationMs, maxWait: DurationMs.optional() })
+  .transform(({ key, period, maxWait }) => ({ key, periodMs: period, maxWaitMs: maxWait }));
 
 export const WorkflowOptions = z.strictObject(
   {
     steps: z.array(Step, "must be a list of steps").min(1, "must hold at least one step"),
     triggers: z.array(Trigger).default([]),
+    concurrency: Concurrency.optional(),
+    debounce: Debounce.optional(),
+    onFailure: Callback.optional(),
     controls: z.strictObject({ cancel: z.boolean().optional() }).optional(),
   },
   {

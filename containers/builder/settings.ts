@@ -6,9 +6,11 @@ import { ToolName, WorkflowName } from "../../core/names.ts";
 import type { BuildProblem } from "../../core/protocol/build.ts";
 import type { WebhookConfig } from "../../core/webhooks/config.ts";
 import type { Definitions } from "./definitions.ts";
-import { BoundaryOptions, describeIssue, SecretsOptions, WorkflowOptions } from "./options.ts";
+import { fingerprintOf } from "./fingerprint.ts";
+import { describeIssue, SecretsOptions, WorkflowOptions } from "./options.ts";
 import { failOn, type Place } from "./problems.ts";
 import type { SourceLocator } from "./source-locator.ts";
+import { BatchStepOptions, STEP_OPTIONS } from "./step-options.ts";
 
 export type WorkflowSettings = Omit<WorkflowManifest, "inputSchema" | "outputSchema"> & { exportedFrom: string };
 
@@ -45,13 +47,23 @@ class SettingsReader {
     this.#parse(WorkflowName, name, `The name "${name}"`, { file, line });
     const parsed = this.#parse(WorkflowOptions, options, `Workflow ${name}`, { file, line });
     if (!parsed) return [];
-    const steps = parsed.steps.flatMap((step, index): StepManifest[] => {
-      const boundary = this.#parse(BoundaryOptions, step.options, `Step ${index + 1} of ${name}`, { file, line });
-      if (!boundary) return [];
-      const labels = this.#locator.labels(this.#locator.callers(step.origin));
-      return [{ kind: step.kind, ...labels, retry: boundary.retry, timeoutMs: boundary.timeout }];
+    const { onFailure, ...settings } = parsed;
+    const steps = parsed.steps.flatMap(({ kind, options, origin }, index): StepManifest[] => {
+      const stepCallers = this.#locator.callers(origin);
+      const place = stepCallers.at(-1) ?? { file, line };
+      const step = this.#parse(STEP_OPTIONS[kind], options, `Step ${index + 1} of ${name}`, place);
+      if (!step) return [];
+      const { code, ...limits } = step;
+      return [
+        { kind, ...this.#locator.labels(stepCallers), fingerprint: fingerprintOf(code, this.#locator), ...limits },
+      ];
     });
-    return [{ name, ...this.#locator.labels(callers), file, line, ...parsed, steps, exportedFrom }];
+    const hasOnFailure = onFailure !== undefined || undefined;
+    return [{ name, ...this.#locator.labels(callers), file, line, ...settings, hasOnFailure, steps, exportedFrom }];
+  }
+
+  batchStep({ options, origin }: Definitions["batchSteps"][number]): void {
+    this.#parse(BatchStepOptions, options, "defineBatchStep", this.#locator.callers(origin)[0]);
   }
 
   /** Several files may declare one secret. It is required if any of them requires it. */
@@ -110,6 +122,7 @@ export function readSettings(definitions: Definitions, locator: SourceLocator): 
   const reader = new SettingsReader(locator);
   const workflows = definitions.workflows.flatMap((definition) => reader.workflow(definition));
   const secrets = reader.secrets(definitions.secrets);
+  for (const declaration of definitions.batchSteps) reader.batchStep(declaration);
   failOn([...reader.problems, ...findConflicts(workflows)]);
   return { workflows, secrets };
 }

@@ -1,6 +1,6 @@
 // Leads from a stack in the entry module back to the author's files, and to the JSDoc there.
 import { readFileSync } from "node:fs";
-import { SourceMap, type SourceMapPayload } from "node:module";
+import { SourceMap, type SourceMapPayload, type SourceMapping } from "node:module";
 import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { BUNDLE_ENTRY_PATH } from "../../core/bundle.ts";
@@ -10,11 +10,21 @@ import { type Labels, Syntax } from "./syntax.ts";
 
 export type SourcePlace = Required<Place>;
 
+function lineStartsOf(text: string): number[] {
+  return [0, ...Array.from(text.matchAll(/\r\n|[\n\r\u2028\u2029]/g), (end) => end.index + end[0].length)];
+}
+
+/** Both count from 0. */
+function positionAt(lineStarts: number[], offset: number): [line: number, column: number] {
+  const line = lineStarts.findLastIndex((lineStart) => lineStart <= offset);
+  return [line, offset - (lineStarts[line] ?? 0)];
+}
+
 /** The labels of each documented call, by the `line:column` that a stack gives for it. */
 function labelsOfCalls(file: string, text: string): Map<string, Labels> {
   const labelsByPosition = new Map<string, Labels>();
   if (!text.includes("/**")) return labelsByPosition;
-  const lineStarts = [0, ...Array.from(text.matchAll(/\r\n|[\n\r\u2028\u2029]/g), (end) => end.index + end[0].length)];
+  const lineStarts = lineStartsOf(text);
   const syntax = new Syntax(file, text);
   for (const visit of syntax.visits) {
     if (visit.node.type !== "CallExpression") continue;
@@ -22,8 +32,8 @@ function labelsOfCalls(file: string, text: string): Map<string, Labels> {
     if (!labels) continue;
     const { callee } = visit.node;
     const { start } = callee.type === "MemberExpression" ? callee.property : callee;
-    const line = lineStarts.findLastIndex((lineStart) => lineStart <= start);
-    labelsByPosition.set(`${line + 1}:${start - (lineStarts[line] ?? 0) + 1}`, labels);
+    const [line, column] = positionAt(lineStarts, start);
+    labelsByPosition.set(`${line + 1}:${column + 1}`, labels);
   }
   return labelsByPosition;
 }
@@ -33,6 +43,7 @@ export class SourceLocator {
   readonly #entryUrl: string;
   readonly #map: SourceMap;
   readonly #labelsByFile = new Map<string, Map<string, Labels>>();
+  #entry: { text: string; lineStarts: number[] } | undefined;
 
   constructor(root: string, map: SourceMapPayload) {
     this.#root = root;
@@ -48,6 +59,19 @@ export class SourceLocator {
     const file = url.protocol === "file:" ? projectFile(this.#root, fileURLToPath(url)) : undefined;
     if (!file || file === "<entry>") return undefined;
     return { file, line: entry.originalLine + 1, column: entry.originalColumn + 1 };
+  }
+
+  /** The author's name for an identifier that the bundler renamed, by its offset in a piece of the entry module. */
+  originalName(piece: string, offset: number): string | undefined {
+    if (!this.#entry) {
+      const text = readFileSync(fileURLToPath(this.#entryUrl), "utf8");
+      this.#entry = { text, lineStarts: lineStartsOf(text) };
+    }
+    const start = this.#entry.text.indexOf(piece);
+    if (start < 0) return undefined;
+    const [line, column] = positionAt(this.#entry.lineStarts, start + offset);
+    const entry: Partial<SourceMapping> & { name?: string } = this.#map.findEntry(line, column);
+    return entry.generatedLine === line && entry.generatedColumn === column ? entry.name : undefined;
   }
 
   /** One for each frame, innermost first; undefined for those outside the project. */

@@ -1,4 +1,4 @@
-import { FATAL_ERROR } from "../../core/bundle.ts";
+import { FATAL_ERROR, RETRY_AFTER_MS } from "../../core/bundle.ts";
 
 /** Fails the run at once, whatever attempts the step has left. */
 export class FatalError extends Error {
@@ -19,4 +19,21 @@ export class MissingSecretError extends Error {
     super(`The secret ${secretName} is not set. Set it with: foldwork secrets set ${secretName}`);
     this.secretName = secretName;
   }
+}
+
+export interface RateLimitedError extends Error {
+  readonly name: "RateLimitedError";
+  readonly retryAfterMs: number;
+}
+
+/** Throw or return this when a provider says to slow down. It blocks the step's buckets, and uses no attempt. */
+export function rateLimited({ retryAfterMs }: { retryAfterMs: number }): RateLimitedError {
+  if (!(Number.isFinite(retryAfterMs) && retryAfterMs >= 0)) {
+    throw new TypeError(`rateLimited needs retryAfterMs to be a number that is 0 or more, not ${retryAfterMs}.`);
+  }
+  return Object.assign(new Error(`Rate limited for ${retryAfterMs} ms.`), {
+    name: "RateLimitedError" as const,
+    retryAfterMs,
+    [RETRY_AFTER_MS]: Math.ceil(retryAfterMs),
+  });
 }

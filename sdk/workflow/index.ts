@@ -2,15 +2,43 @@
 // since every bundle carries the one and an editor gets the other alone.
 import type { ToolConfig, Trigger, WebhookConfig, WebhookPayload } from "./triggers.ts";
 
-export type { BoundaryContext, BoundaryOptions, Caller, Duration, RetryOptions } from "./boundary.ts";
-export { FatalError, MissingSecretError } from "./errors.ts";
+export type {
+  BatchContext,
+  BatchOptions,
+  BatchPage,
+  BatchRecord,
+  BatchResult,
+  BatchSink,
+  BatchSource,
+  BatchSummary,
+} from "./batch.ts";
+export { type BatchStepOptions, defineBatchStep } from "./batch-step.ts";
+export type { BoundaryContext, BoundaryOptions } from "./boundary.ts";
+export type { AttemptContext, AttemptOptions, Caller, Duration, RateLimit, RetryOptions } from "./context.ts";
+export { FatalError, MissingSecretError, type RateLimitedError, rateLimited } from "./errors.ts";
+export type { FlowContext, FlowOptions } from "./flow.ts";
 /** For code that the builder generates. It changes without notice. */
 export * as internal from "./internal.ts";
 export type { Jsonified, JsonValue } from "./json.ts";
+export {
+  type BatchItemError,
+  type BatchOutcome,
+  batchFailed,
+  batchSkipped,
+  batchSucceeded,
+  skipBatchItem,
+} from "./outcomes.ts";
 export { defineSecrets, type SecretOptions, type Secrets } from "./secrets.ts";
 export type { Step } from "./step.ts";
 export type { ToolConfig, Trigger, WebhookConfig, WebhookInput, WebhookVerification } from "./triggers.ts";
-export { defineWorkflow, type StepBuilders, type Workflow, type WorkflowOptions } from "./workflow.ts";
+export type { ApprovalOptions, ApprovalResult, PauseOptions, PauseResult, Resumed, TimedOut, Wait } from "./waits.ts";
+export {
+  defineWorkflow,
+  type FailureContext,
+  type StepBuilders,
+  type Workflow,
+  type WorkflowOptions,
+} from "./workflow.ts";
 
 /** The kinds that `trigger` knows. It is declared here so that `declare module "foldwork/workflow"` can add to it. */
 export interface TriggerKinds {

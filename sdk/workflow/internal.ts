@@ -1,6 +1,7 @@
 // What the builder's generated code calls. It lives in the SDK because only the bundle's own copy of the SDK
 // can tell its workflows and secrets.
 import { BUNDLE_INTERFACE_VERSION, type Bundle, type CallLabel } from "../../core/bundle.ts";
+import { batchStepDeclarations } from "./batch-step.ts";
 import { findHost } from "./host.ts";
 import { secretDeclarations } from "./secrets.ts";
 import { WorkflowDefinition } from "./workflow.ts";
@@ -11,6 +12,7 @@ type Modules = [file: string, exports: Record<string, unknown>][];
 export interface Definitions {
   workflows: { name: string; exportedFrom: string; options: unknown; origin: Error }[];
   secrets: typeof secretDeclarations;
+  batchSteps: typeof batchStepDeclarations;
 }
 
 /** A workflow that several files export under one name is listed once. */
@@ -26,7 +28,7 @@ export function listDefinitions(modules: Modules): Definitions {
       workflows.push({ name, exportedFrom, options: value.options, origin: value.origin });
     }
   }
-  return { workflows, secrets: secretDeclarations };
+  return { workflows, secrets: secretDeclarations, batchSteps: batchStepDeclarations };
 }
 
 export function createBundle({ workflows }: Definitions): Bundle {

@@ -7,7 +7,6 @@ export interface Step<Input = Untyped, Result = Untyped> {
   readonly "~types"?: { input: Input; result: Result };
 }
 
-/** Each kind of step adds the callbacks that the executor calls. */
 export interface StepDefinition extends Step {
   /** As the author gave them. The builder checks them. */
   readonly options: unknown;

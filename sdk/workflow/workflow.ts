@@ -1,5 +1,8 @@
+import { defineBatch } from "./batch.ts";
 import { defineBoundary } from "./boundary.ts";
 import type { CheckSteps, CheckTriggers, First, InputOf, Last, ResultOf } from "./chain.ts";
+import type { Duration, RunContext } from "./context.ts";
+import { defineFlow } from "./flow.ts";
 import type { Jsonified, Untyped } from "./json.ts";
 import type { Step } from "./step.ts";
 import type { Trigger } from "./triggers.ts";
@@ -7,6 +10,20 @@ import type { Trigger } from "./triggers.ts";
 export interface StepBuilders {
   /** A step whose whole callback is retried together, and whose result is stored before the next step starts. */
   defineBoundary: typeof defineBoundary;
+  /** A step that reads items page by page, and processes and retries each by itself. */
+  defineBatch: typeof defineBatch;
+  /** A step for loops, branches and parallel work across durable waits. */
+  defineFlow: typeof defineFlow;
+}
+
+/** A dot path into the run's input, such as "customer.id", or a list of them. */
+type KeyPaths = string | readonly string[];
+
+export interface FailureContext<Input = Untyped> extends RunContext<Input> {
+  /** The run's own input. */
+  input: Input;
+  status: "failed" | "canceled";
+  error: { name: string; message: string; stack?: string };
 }
 
 export interface WorkflowOptions<
@@ -16,6 +33,24 @@ export interface WorkflowOptions<
   /** In order: each result is the next input, and the last is the run's result. */
   steps: Steps & NoInfer<CheckSteps<Steps>>;
   triggers?: Triggers & NoInfer<CheckTriggers<Triggers, InputOf<First<Steps>>>>;
+  concurrency?: {
+    /** Gives the run's correlation key. Without a value there, the run has none. */
+    key?: KeyPaths;
+    /** What a start does while a run with its key is live. "ignore" by default. */
+    onConflict?: "queue" | "ignore" | "restart" | "error";
+    /** The most runs of this workflow that work at once. */
+    limit?: number;
+  };
+  /** A burst of starts with one key becomes one run, with the last input. */
+  debounce?: {
+    key?: KeyPaths;
+    /** The run begins once no start has come for this long. */
+    period: Duration;
+    /** Or at the latest this long after the first. */
+    maxWait?: Duration;
+  };
+  /** Called once a run has failed or been canceled, to clean up. */
+  onFailure?: (context: FailureContext) => unknown;
   /** Hints for display. */
   controls?: { cancel?: boolean };
 }
@@ -42,5 +77,5 @@ export class WorkflowDefinition implements Workflow {
 export function defineWorkflow<const Steps extends readonly Step[], const Triggers extends readonly Trigger[] = []>(
   build: (builders: StepBuilders) => WorkflowOptions<Steps, Triggers>,
 ): Workflow<InputOf<First<Steps>>, Jsonified<ResultOf<Last<Steps>>>> {
-  return new WorkflowDefinition(build({ defineBoundary }), new Error());
+  return new WorkflowDefinition(build({ defineBoundary, defineBatch, defineFlow }), new Error());
 }

@@ -76,7 +76,7 @@ export async function runFirstSteps(archive: string, names: string[], secrets: R
     const results = {};
     for (const name of names) {
       try {
-        results[name] = await bundle.workflows[name].steps[0].run({ input: null });
+        results[name] = await bundle.workflows[name].steps[0].options.run({ input: null });
       } catch (error) {
         results[name] = { name: error.name, stack: error.stack, fatal: error[Symbol.for("foldwork.fatal")] };
       }
