@@ -38,6 +38,8 @@ export interface Routing {
 
 export interface ShardSettings {
   version: number;
+  organizationId: string;
+  shardCount: number;
   /** All that can start new runs. */
   deployments: DeploymentPlan[];
 }

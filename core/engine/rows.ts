@@ -20,3 +20,8 @@ export function sizeOf({ input, value, error }: Run): number {
     STATE_TYPICAL_CHARACTERS + input.length + value.length + (error?.message.length ?? 0) + (error?.stack?.length ?? 0)
   );
 }
+
+/** Text in a form that Postgres can hold, and in which the same form of a part of it can be looked for. */
+export function searchableText(text: string): string {
+  return JSON.stringify(text).slice(1, -1);
+}

@@ -57,7 +57,8 @@ export interface Run {
   correlationKey?: string;
   /** A family shares one shard, so a child's end and a parent's cancel each take one commit. */
   parent?: { runId: string; rootId: string; depth: number };
-  retryOf?: { runId: string; failedItemsOfStep?: number };
+  /** With `failedItemsOfStep`, that batch takes only the items that failed in the run `itemsRunId`. */
+  retryOf?: { runId: string; failedItemsOfStep?: number; itemsRunId?: string };
   /** It takes no lease until one of its waits ends or `notBeforeMs` has come. */
   isSuspended?: true;
   notBeforeMs?: number;

@@ -1,7 +1,7 @@
 import { refuse } from "../errors.ts";
 import type { ConflictPolicy } from "../manifest.ts";
 import { correlationKeyOf, debounceKeyOf, once, type ReceiptRequest } from "./keys.ts";
-import type { NewRun, Run } from "./run.ts";
+import type { DeploymentPlan, NewRun, Run } from "./run.ts";
 import type { Shard } from "./shard.ts";
 
 /** Runs that start together or not at all. */
@@ -11,6 +11,10 @@ export interface StartRequest {
   /** Each workflow's own by default. */
   onConflict?: ConflictPolicy;
   receipt?: ReceiptRequest;
+  /** Why the start is refused, unless its receipt shows it to be a repeat. */
+  misfit?: string;
+  /** For runs on a deployment that is no longer live, which the shard may have forgotten. */
+  plan?: DeploymentPlan;
 }
 
 export interface StartResult {
@@ -28,6 +32,7 @@ export function startRuns(
 ): StartResult {
   let areNew = false;
   const runIds = once(shard.store.keys, request.receipt, nowMs, () => {
+    if (request.misfit) refuse("invalid_input", request.misfit);
     const starts = request.runs.map((run) => decide(shard, run, request.onConflict, nowMs));
     admit?.(starts.filter(({ action }) => action === "create").length);
     areNew = starts.some(({ action }) => action !== "ignore");

@@ -21,6 +21,12 @@ export const runs = pgTable(
     state: text("state").notNull(),
     /** Its whole log, for a run that was short enough to arrive at once. That spares most runs a second row. */
     log: text("log"),
+    /** As JSON. */
+    correlationKey: identifier("correlation_key"),
+    /** Its error's name and message, as `searchableText` gives them. */
+    errorText: text("error_text"),
+    /** For a child: the run that its family began with. */
+    rootId: identifier("root_id"),
   },
   (table) => [
     primaryKey({ columns: [table.projectId, table.id] }),
@@ -39,4 +45,19 @@ export const runLogPages = pgTable(
     entries: text("entries").notNull(),
   },
   (table) => [primaryKey({ columns: [table.projectId, table.runId, table.lastSequence] })],
+);
+
+/** The outcomes of a batch's items, a page a row, in the batch driver's own format. */
+export const batchItemPages = pgTable(
+  "batch_item_pages",
+  {
+    projectId: identifier("project_id").notNull(),
+    runId: identifier("run_id").notNull(),
+    step: integer("step").notNull(),
+    lastOrdinal: bigint("last_ordinal", { mode: "number" }).notNull(),
+    failed: integer("failed").notNull(),
+    skipped: integer("skipped").notNull(),
+    items: text("items").notNull(),
+  },
+  (table) => [primaryKey({ columns: [table.projectId, table.runId, table.step, table.lastOrdinal] })],
 );

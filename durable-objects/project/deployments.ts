@@ -68,7 +68,8 @@ export class Deployments {
     const { commitSha, bundleHash, manifest } = build;
     const id = newId("dep");
     this.#sql.exec(
-      "INSERT OR IGNORE INTO builds (commit_sha, bundle_hash, manifest) VALUES (?, ?, ?)",
+      `INSERT INTO builds (commit_sha, bundle_hash, manifest) VALUES (?, ?, ?)
+       ON CONFLICT DO UPDATE SET bundle_hash = excluded.bundle_hash WHERE bundle_hash <> excluded.bundle_hash`,
       commitSha,
       bundleHash,
       JSON.stringify(manifest),

@@ -1,7 +1,7 @@
 // A project's settings: who owns it, what is deployed and enabled, and its secrets. Every change raises its version,
 // and is answered only when every shard has that version, so that no start can slip through on older settings.
 import { DurableObject } from "cloudflare:workers";
-import type { DeploymentPlan } from "../../core/engine/run.ts";
+import { type DeploymentPlan, planOf } from "../../core/engine/run.ts";
 import { type Answer, answer, invariant, refuse } from "../../core/errors.ts";
 import { newToken, SLOT_COUNT } from "../../core/ids.ts";
 import { SECRETS_MAX_COUNT } from "../../core/limits.ts";
@@ -78,15 +78,13 @@ export class Project extends DurableObject<Env> {
     const ids = new Set(
       [this.#deployments.live()?.id ?? [], this.#deployments.enabled().map((t) => t.deploymentId)].flat(),
     );
-    const deployments = [...ids].map((id): DeploymentPlan => {
-      const { commitSha, manifest } = this.#deployments.get(id);
-      const workflows = manifest.workflows.map(({ name, steps }) => ({
-        name,
-        steps: steps.map(({ retry, timeoutMs }) => ({ retry, timeoutMs })),
-      }));
-      return { id, commitSha, workflows };
-    });
-    return { version: this.#version(), deployments };
+    const deployments = [...ids].map((id) => this.#planOf(id));
+    const { organizationId, slots } = this.identity();
+    return { version: this.#version(), organizationId, shardCount: new Set(slots).size, deployments };
+  }
+
+  planOf(deploymentId: string): Promise<Answer<DeploymentPlan>> {
+    return answer(() => this.#planOf(deploymentId));
   }
 
   /** Deploys take turns, so the last one asked for is the one that stays live. */
@@ -145,12 +143,20 @@ export class Project extends DurableObject<Env> {
     await this.#publish();
   }
 
+  #planOf(id: string): DeploymentPlan {
+    const { commitSha, manifest } = this.#deployments.get(id);
+    return { id, commitSha, workflows: manifest.workflows.map(planOf) };
+  }
+
   #version(): number {
     return this.ctx.storage.kv.get<number>("version") ?? 0;
   }
 
   async #deploy(commitSha: string, options: { enable: boolean; callerId: string }): Promise<DeploymentView> {
-    const build = this.#deployments.buildOf(commitSha) ?? (await buildCommit(this.#placement, commitSha));
+    const earlier = this.#deployments.buildOf(commitSha);
+    const isStored =
+      earlier && (await this.#placement.bucket().head(this.#placement.key("bundles", earlier.bundleHash)));
+    const build = isStored ? earlier : await buildCommit(this.#placement, commitSha);
     return this.#change((nowMs) => {
       const deployment = this.#deployments.activate(build, options, nowMs);
       const enabled = this.#deployments.enabled();

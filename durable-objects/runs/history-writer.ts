@@ -1,10 +1,10 @@
 import { type SQL, sql } from "drizzle-orm";
 import type { Database } from "../../core/database.ts";
-import { stateOf } from "../../core/engine/rows.ts";
+import { searchableText, stateOf } from "../../core/engine/rows.ts";
 import type { Run } from "../../core/engine/run.ts";
 import { KIB } from "../../core/limits.ts";
-import { runLogPages, runs } from "../../core/schema/region.ts";
-import type { LogLine } from "./journal.ts";
+import { batchItemPages, runLogPages, runs } from "../../core/schema/region.ts";
+import type { NewsLine } from "./journal.ts";
 
 /** A page is closed past this, which bounds what a reader of logs holds. */
 const PAGE_MAX_CHARACTERS = 32 * KIB;
@@ -12,23 +12,23 @@ const PAGE_MAX_CHARACTERS = 32 * KIB;
 /** One run's news. It has no run once that has left the shard. */
 export interface Parcel {
   runId: string;
-  lines: LogLine[];
+  lines: NewsLine[];
   run: Run | undefined;
 }
 
 interface Page {
   runId: string;
-  lastSequence: number;
+  lastSequence: string;
   entries: string;
 }
 
-function pagesOf({ runId, lines }: Parcel): Page[] {
+function pagesOf(runId: string, lines: Extract<NewsLine, ["log", ...string[]]>[]): Page[] {
   const pages: Page[] = [];
   let entries = "";
   for (const line of lines) {
-    entries += `${entries ? "," : "["}${line.json}`;
+    entries += `${entries ? "," : "["}${line[2]}`;
     if (entries.length < PAGE_MAX_CHARACTERS && line !== lines.at(-1)) continue;
-    pages.push({ runId, lastSequence: line.sequence, entries: `${entries}]` });
+    pages.push({ runId, lastSequence: line[1], entries: `${entries}]` });
     entries = "";
   }
   return pages;
@@ -44,9 +44,11 @@ function tableOf<Row>(rows: Row[], columns: ((row: Row) => string | number)[]): 
 export async function writeHistory(database: Database, projectId: string, parcels: Parcel[]): Promise<void> {
   const pages: Page[] = [];
   const changed: { run: Run; log: string }[] = [];
-  for (const parcel of parcels) {
-    const { run, lines } = parcel;
-    const own = pagesOf(parcel);
+  const items: string[][] = [];
+  for (const { runId, run, lines: news } of parcels) {
+    const lines = news.filter((line) => line[0] === "log");
+    for (const [kind, ...fields] of news) if (kind === "items") items.push([runId, ...fields]);
+    const own = pagesOf(runId, lines);
     const isWhole = run?.endedAtMs !== undefined && lines.length === run.sequence && own.length === 1;
     if (run) changed.push({ run, log: (isWhole && own.pop()?.entries) || "" });
     pages.push(...own);
@@ -62,20 +64,34 @@ export async function writeHistory(database: Database, projectId: string, parcel
     ({ run }) => run.value,
     ({ run }) => stateOf(run),
     ({ log }) => log,
+    ({ run }) => (run.correlationKey === undefined ? "" : JSON.stringify(run.correlationKey)),
+    ({ run: { error } }) => (error ? searchableText(`${error.name}: ${error.message}`) : ""),
+    ({ run }) => run.parent?.rootId ?? "",
   ]);
+  const itemRows = tableOf(
+    items,
+    [0, 1, 2, 3, 4, 5].map((column) => (fields) => fields[column] ?? ""),
+  );
   await database.execute(sql`
     WITH pages AS (
       INSERT INTO ${runLogPages} (project_id, run_id, last_sequence, entries)
       SELECT ${projectId}, id, last::integer, entries FROM ${pageRows} AS page (id, last, entries)
       ON CONFLICT DO NOTHING
+    ), items AS (
+      INSERT INTO ${batchItemPages} (project_id, run_id, step, last_ordinal, failed, skipped, items)
+      SELECT ${projectId}, id, step::integer, last::bigint, failed::integer, skipped::integer, items
+      FROM ${itemRows} AS page (id, step, last, failed, skipped, items)
+      ON CONFLICT DO NOTHING
     )
-    INSERT INTO ${runs} (project_id, id, revision, workflow_name, status, ended_at_ms, input, value, state, log)
+    INSERT INTO ${runs} (project_id, id, revision, workflow_name, status, ended_at_ms, input, value, state, log,
+      correlation_key, error_text, root_id)
     SELECT ${projectId}, id, revision::integer, workflow, status, nullif(ended, '')::bigint, input, value, state,
-      nullif(log, '')
-    FROM ${runRows} AS run (id, revision, workflow, status, ended, input, value, state, log)
+      nullif(log, ''), nullif(key, ''), nullif(error, ''), nullif(root, '')
+    FROM ${runRows} AS run (id, revision, workflow, status, ended, input, value, state, log, key, error, root)
     ON CONFLICT (project_id, id) DO UPDATE
     SET revision = excluded.revision, status = excluded.status, ended_at_ms = excluded.ended_at_ms,
-      value = excluded.value, state = excluded.state, log = excluded.log
+      input = excluded.input, value = excluded.value, state = excluded.state, log = excluded.log,
+      error_text = excluded.error_text
     WHERE ${runs}.revision < excluded.revision OR excluded.log IS NOT NULL
   `);
 }

@@ -4,17 +4,26 @@
 // Both columns are lines of tab-separated fields. JSON holds neither character, so nothing is escaped or parsed twice.
 import type { LogEntry, Run } from "../../core/engine/run.ts";
 import { KIB } from "../../core/limits.ts";
+import type { ItemPage } from "../../core/protocol/calls.ts";
 
 /** A row is closed past this, so that even one more full run in three-byte characters keeps it under 2 MB. */
 const ROW_MAX_CHARACTERS = 256 * KIB;
 
-export interface LogLine {
-  sequence: number;
-  json: string;
+/** One run's part in a transaction. */
+export interface Change {
+  run: Run;
+  before: Run | undefined;
+  entries: LogEntry[];
+  itemPages: (ItemPage & { step: number })[];
 }
 
-/** By run, oldest first. A run that changed without a new entry has an empty list. */
-export type News = Map<string, LogLine[]>;
+/** As stored: a log entry, or a page of a batch's items. */
+export type NewsLine =
+  | [kind: "log", sequence: string, json: string]
+  | [kind: "items", step: string, lastOrdinal: string, failed: string, skipped: string, json: string];
+
+/** By run, oldest first. A run that changed without anything new to tell has an empty list. */
+export type News = Map<string, NewsLine[]>;
 
 export interface RunPatch {
   id: string;
@@ -46,10 +55,15 @@ export class Journal {
     return this.deliveredId === this.lastId;
   }
 
-  add(run: Run, before: Run | undefined, entries: LogEntry[]): void {
-    this.#runs += encodePatch(run, before);
-    if (entries.length === 0) this.#addNews(run.id);
-    for (const entry of entries) this.#addNews(`${run.id}\t${entry.sequence}\t${JSON.stringify(entry)}`);
+  add({ run, before, entries, itemPages }: Change): void {
+    const patch = encodePatch(run, before);
+    if (patch.length >= ROW_MAX_CHARACTERS) this.write();
+    this.#runs += patch;
+    if (entries.length === 0 || patch.length >= ROW_MAX_CHARACTERS) this.#addNews(run.id);
+    for (const entry of entries) this.#addNews(`${run.id}\tlog\t${entry.sequence}\t${JSON.stringify(entry)}`);
+    for (const { step, lastOrdinal, failed, skipped, items } of itemPages) {
+      this.#addNews([run.id, "items", step, lastOrdinal, failed, skipped, items].join("\t"));
+    }
   }
 
   write(): void {
@@ -78,9 +92,9 @@ export class Journal {
     let throughId = this.deliveredId;
     let characters = 0;
     for (const [id, text] of this.#sql.exec("SELECT id, news FROM journal ORDER BY id").raw<[number, string]>()) {
-      for (const [runId = "", sequence, json] of linesOf(text)) {
+      for (const [runId = "", ...line] of linesOf(text)) {
         const lines = news.get(runId) ?? [];
-        if (json) lines.push({ sequence: Number(sequence), json });
+        if (line.length > 0) lines.push(line as NewsLine);
         news.set(runId, lines);
       }
       throughId = id;
@@ -98,8 +112,8 @@ export class Journal {
   }
 
   /** Keeps what Postgres refused out of the way of the rows behind it. */
-  setAside(runId: string, lines: LogLine[], retryAtMs: number): void {
-    for (const line of [runId, ...lines.map(({ sequence, json }) => `${runId}\t${sequence}\t${json}`)]) {
+  setAside(runId: string, lines: NewsLine[], retryAtMs: number): void {
+    for (const line of [runId, ...lines.map((fields) => [runId, ...fields].join("\t"))]) {
       this.#sql.exec("INSERT INTO refused_news (retry_at, line) VALUES (?, ?)", retryAtMs, line);
     }
   }
@@ -137,7 +151,7 @@ function encodePatch(run: Run, before: Run | undefined): string {
     if (now !== before?.[name as keyof Run] && name !== "value" && name !== "input") fields[name] = now ?? null;
   }
   const value = run.value === (before ? before.value : run.input) ? "" : run.value;
-  return `${run.id}\t${JSON.stringify(fields)}\t${value}\t${before ? "" : run.input}\n`;
+  return `${run.id}\t${JSON.stringify(fields)}\t${value}\t${run.input === before?.input ? "" : run.input}\n`;
 }
 
 function decodePatch([id = "", json = "", value, input]: string[]): RunPatch {
@@ -146,8 +160,8 @@ function decodePatch([id = "", json = "", value, input]: string[]): RunPatch {
     id,
     revision: Number(fields.revision),
     applyTo: (run) => {
-      const base = run ?? (input ? { input, value: input } : undefined);
-      return base && ({ ...base, ...fields, value: value || base.value } as Run);
+      const base = run ?? (input && fields.id ? { input, value: input } : undefined);
+      return base && ({ ...base, ...fields, input: input || base.input, value: value || base.value } as Run);
     },
   };
 }

@@ -1,11 +1,5 @@
 // What makes a start happen only once: the correlation keys of live runs, and receipts for idempotency keys.
-import type { Run } from "../../core/engine/run.ts";
 import type { KeyStore, Receipt } from "../../core/engine/store.ts";
-
-/** As JSON, since SQLite would change half a surrogate pair and so join two keys. */
-function keyOf(workflowName: string, correlationKey: string): string {
-  return JSON.stringify([workflowName, correlationKey]);
-}
 
 export class Keys implements KeyStore {
   readonly #sql: SqlStorage;
@@ -14,37 +8,31 @@ export class Keys implements KeyStore {
     this.#sql = sql;
   }
 
-  holderOf(workflowName: string, correlationKey: string): string | undefined {
-    const query = "SELECT run_id FROM correlation_keys WHERE key = ?";
-    return this.#sql.exec<{ run_id: string }>(query, keyOf(workflowName, correlationKey)).toArray()[0]?.run_id;
+  /** Ids sort in the order of their making. */
+  holdersOf(key: string, limit: number): string[] {
+    const query = "SELECT run_id FROM keys WHERE key = ? ORDER BY run_id LIMIT ?";
+    return this.#sql
+      .exec<{ run_id: string }>(query, key, limit)
+      .toArray()
+      .map(({ run_id }) => run_id);
   }
 
-  hold({ id, workflowName }: Run, correlationKey: string): void {
-    this.#sql.exec("INSERT INTO correlation_keys (key, run_id) VALUES (?, ?)", keyOf(workflowName, correlationKey), id);
+  hold(key: string, runId: string): void {
+    this.#sql.exec("INSERT INTO keys (key, run_id) VALUES (?, ?)", key, runId);
   }
 
-  release({ workflowName }: Run, correlationKey: string): void {
-    this.#sql.exec("DELETE FROM correlation_keys WHERE key = ?", keyOf(workflowName, correlationKey));
+  release(key: string, runId: string): void {
+    this.#sql.exec("DELETE FROM keys WHERE key = ? AND run_id = ?", key, runId);
   }
 
   receipt(key: string): Receipt | undefined {
-    const [row] = this.#sql
-      .exec<{ digest: string | null; run_ids: string; expires_at: number }>(
-        "SELECT digest, run_ids, expires_at FROM receipts WHERE key = ?",
-        key,
-      )
-      .toArray();
-    return row && { digest: row.digest, runIds: JSON.parse(row.run_ids), expiresAtMs: row.expires_at };
+    const query = "SELECT digest, answer, expires_at AS expiresAtMs FROM receipts WHERE key = ?";
+    return this.#sql.exec<{ [Field in keyof Receipt]: Receipt[Field] }>(query, key).toArray()[0];
   }
 
-  saveReceipt(key: string, { digest, runIds, expiresAtMs }: Receipt): void {
-    this.#sql.exec(
-      "INSERT OR REPLACE INTO receipts (key, digest, run_ids, expires_at) VALUES (?, ?, ?, ?)",
-      key,
-      digest,
-      JSON.stringify(runIds),
-      expiresAtMs,
-    );
+  saveReceipt(key: string, { digest, answer, expiresAtMs }: Receipt): void {
+    const query = "INSERT OR REPLACE INTO receipts (key, digest, answer, expires_at) VALUES (?, ?, ?, ?)";
+    this.#sql.exec(query, key, digest, answer, expiresAtMs);
   }
 
   dropExpiredReceipts(nowMs: number): void {

@@ -1,13 +1,13 @@
 // The shard's end of the link. It is open while there is work, and closed when idle so that the shard can hibernate.
-import { z } from "zod";
-import { invariant, messageOf } from "../../core/errors.ts";
+import { invariant, messageOf, Refusal } from "../../core/errors.ts";
+import type { CallReply } from "../../core/protocol/calls.ts";
 import { type LeaseId, leavesOutput, type ShardFrame } from "../../core/protocol/link.ts";
-import { DaemonFrame, type Need, type Report } from "../../core/protocol/reports.ts";
+import type { Need, Report } from "../../core/protocol/reports.ts";
+import { parseFrame } from "./frames.ts";
 import type { Transfers } from "./transfers.ts";
 
-/** Workers may generate code only while they start. */
-const CompiledFrame = z.compile(DaemonFrame);
-
+const GREETING_TIMEOUT_MS = 10_000;
+const CALL_RETRY_MS = 1000;
 const RECONNECT_MIN_MS = 50;
 const RECONNECT_MAX_MS = 10_000;
 
@@ -28,6 +28,8 @@ export interface LinkOwner {
   /** Each resolves once its changes are committed. `onReady` must be called inside that commit. */
   greet(leases: LeaseId[], onReady: () => void): Promise<void>;
   record(reports: Report[], bytes: number): Promise<void>;
+  /** Undefined for a call that its commit has answered, or whose lease is gone. */
+  reply(report: Report & { type: "called" }): Promise<CallReply> | undefined;
 }
 
 interface Connection {
@@ -87,9 +89,13 @@ export class Link {
     }
   }
 
-  keepSandboxAwake(nowMs: number): void {
+  /** For the shard's alarm. */
+  watch(nowMs: number): void {
     const connection = this.#connection;
-    if (!connection || nowMs - connection.calledAtMs < KEEP_AWAKE_MS) return;
+    if (!connection) return;
+    const quietMs = nowMs - connection.calledAtMs;
+    if (!connection.isReady && quietMs > GREETING_TIMEOUT_MS) this.#drop(connection, "its daemon sent no greeting");
+    if (quietMs < KEEP_AWAKE_MS) return;
     connection.calledAtMs = nowMs;
     this.#owner.call("/health").catch((error) => this.#drop(connection, error));
   }
@@ -121,7 +127,7 @@ export class Link {
 
   async #receive(connection: Connection, text: string): Promise<void> {
     if (connection !== this.#connection) return;
-    const frame = CompiledFrame.parse(JSON.parse(text));
+    const frame = parseFrame(text);
     if (frame.type === "needs") return this.#supply(frame.needs);
     if (frame.type === "hello") {
       return this.#owner.greet(frame.leases, () => {
@@ -134,6 +140,16 @@ export class Link {
     connection.recorded = through;
     this.#failures = 0;
     this.#acknowledgeSoon();
+    for (const report of reports) if (report.type === "called") this.#answer(connection, report);
+  }
+
+  #answer(connection: Connection, report: Report & { type: "called" }): void {
+    const { runId, epoch, callId } = report;
+    this.#owner.reply(report)?.then(
+      (reply) => this.send([{ type: "reply", runId, epoch, callId, reply }]),
+      // Only this call waits, where dropping the link would hold up every run.
+      () => setTimeout(() => connection === this.#connection && this.#answer(connection, report), CALL_RETRY_MS),
+    );
   }
 
   async #collectOutputs(connection: Connection, reports: Report[]): Promise<void> {
@@ -153,11 +169,23 @@ export class Link {
     const remaining = needs.values();
     const supplyInTurn = async (): Promise<void> => {
       for (const need of remaining) {
-        const secrets = await this.#transfers.supply(need);
+        const secrets = await this.#transfers.supply(need).catch((error) => this.#failWithout(need, error));
         if (secrets) this.send([secrets]);
       }
     };
     await Promise.all(Array.from({ length: TRANSFERS_AT_ONCE }, supplyInTurn));
+  }
+
+  /** What is gone from storage will not come with another try. */
+  async #failWithout(need: Need, error: unknown): Promise<never> {
+    if (error instanceof Refusal) {
+      const outcome = { type: "failed", error: { name: "StorageError", message: error.message }, fatal: true } as const;
+      const reports = this.#transfers
+        .waitingFor(need)
+        .map(({ runId, epoch }): Report => ({ type: "ended", runId, epoch, outcome }));
+      await this.#owner.record(reports, 0);
+    }
+    throw error;
   }
 
   #acknowledgeSoon(): void {

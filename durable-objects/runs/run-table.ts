@@ -1,6 +1,9 @@
 // The runs that the shard may have to find by something other than memory: by id after a while, or by their lane.
 import { type RunRow, runOf, stateOf } from "../../core/engine/rows.ts";
-import { type Lane, laneOf, type Run } from "../../core/engine/run.ts";
+import { laneOf, type Run, wakeAtMsOf } from "../../core/engine/run.ts";
+
+/** Each workflow has a lane of its own for runs that wait for a lease. */
+const READY = "ready ";
 
 export class RunTable {
   readonly #sql: SqlStorage;
@@ -15,14 +18,16 @@ export class RunTable {
   }
 
   put(run: Run): void {
+    const lane = laneOf(run);
     this.#sql.exec(
       `INSERT INTO runs (id, deployment_id, lane, due_at, state, value, input) VALUES (?, ?, ?, ?, ?, ?, ?)
        ON CONFLICT (id) DO UPDATE
-       SET lane = excluded.lane, due_at = excluded.due_at, state = excluded.state, value = excluded.value`,
+       SET lane = excluded.lane, due_at = excluded.due_at, state = excluded.state, value = excluded.value,
+         input = excluded.input, deployment_id = excluded.deployment_id`,
       run.id,
       run.deploymentId,
-      laneOf(run) ?? null,
-      run.wakeAtMs ?? run.createdAtMs,
+      lane === "ready" ? READY + run.workflowName : (lane ?? null),
+      lane === "timer" ? wakeAtMsOf(run) : run.createdAtMs,
       stateOf(run),
       run.value,
       run.input,
@@ -34,8 +39,29 @@ export class RunTable {
     this.#sql.exec("DELETE FROM runs WHERE id IN (SELECT value FROM json_each(?))", JSON.stringify(runIds));
   }
 
-  /** Soonest first, which for runs that wait for a lease is oldest first. */
-  inLane(lane: Lane, limit: number, dueByMs = Number.MAX_SAFE_INTEGER): Run[] {
+  leased(): Run[] {
+    return this.#inLane("leased", -1);
+  }
+
+  ready(workflowName: string, limit: number): Run[] {
+    return this.#inLane(READY + workflowName, limit);
+  }
+
+  due(nowMs: number, limit: number): Run[] {
+    return this.#inLane("timer", limit, nowMs);
+  }
+
+  /** It hops from lane to lane, so a long backlog costs no more than a short one. */
+  *readyWorkflows(): Generator<string> {
+    const query = "SELECT lane FROM runs WHERE lane > ? ORDER BY lane LIMIT 1";
+    for (let lane: string | undefined = READY; ; ) {
+      lane = this.#sql.exec<{ lane: string }>(query, lane).toArray()[0]?.lane;
+      if (!lane?.startsWith(READY)) return;
+      yield lane.slice(READY.length);
+    }
+  }
+
+  #inLane(lane: string, limit: number, dueByMs = Number.MAX_SAFE_INTEGER): Run[] {
     const query = "SELECT state, input, value FROM runs WHERE lane = ? AND due_at <= ? ORDER BY due_at, id LIMIT ?";
     return this.#sql.exec<RunRow>(query, lane, dueByMs, limit).toArray().map(runOf);
   }

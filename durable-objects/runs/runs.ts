@@ -1,16 +1,22 @@
 // One shard of a project's live runs. It loads, calls the engine, stores and sends; the rules are in core/engine.
 import { DurableObject } from "cloudflare:workers";
 import { query } from "../../core/database.ts";
-import type { Run } from "../../core/engine/run.ts";
-import { Shard, type StartRequest, type StartResult } from "../../core/engine/shard.ts";
+import { dispatch } from "../../core/engine/dispatch.ts";
+import { operate, type RunOperation } from "../../core/engine/operations.ts";
+import { type Run, wakeAtMsOf } from "../../core/engine/run.ts";
+import { Shard } from "../../core/engine/shard.ts";
+import { type SignalRequest, sendSignal } from "../../core/engine/signals.ts";
+import { cancelByKey, type StartRequest, type StartResult, startRuns } from "../../core/engine/starts.ts";
 import { type Answer, answer, messageOf } from "../../core/errors.ts";
 import { runIdSource } from "../../core/ids.ts";
+import type { SignalReceipt } from "../../core/operations/runs.ts";
 import { Placement, projectOfObject } from "../../core/placement.ts";
 import type { ShardSettings } from "../../core/routing.ts";
 import type { Env } from "../env.ts";
 import { callDaemon } from "../sandbox/call.ts";
 import { migrate } from "../shared/migrate.ts";
 import { Alarm } from "./alarm.ts";
+import { replyTo } from "./calls.ts";
 import { GroupCommit } from "./group-commit.ts";
 import { History } from "./history.ts";
 import { writeHistory } from "./history-writer.ts";
@@ -19,7 +25,7 @@ import { Link } from "./link.ts";
 import { Plans } from "./plans.ts";
 import { SCHEMA } from "./schema.ts";
 import { RunStore } from "./store.ts";
-import { eventOf, Transfers } from "./transfers.ts";
+import { Transfers } from "./transfers.ts";
 import { Waiters } from "./waiters.ts";
 
 /** While there is work the alarm is never further off than this, which is how a shard that was reset resumes. */
@@ -77,9 +83,11 @@ export class Runs extends DurableObject<Env> {
         await this.configure(await this.#placement.project().shardSettings());
       }
       const bytes = request.runs.reduce((total, { input }) => total + input.length, 0);
-      const started = await this.#commits.submit(bytes, (nowMs) =>
-        projectVersion < this.#plans.projectVersion ? undefined : this.#shard.start(request, nowMs),
-      );
+      const started = await this.#commits.submit(bytes, (nowMs) => {
+        if (projectVersion < this.#plans.projectVersion) return undefined;
+        if (request.plan) this.#plans.add(request.plan);
+        return startRuns(this.#shard, request, nowMs);
+      });
       if (!started) return "stale";
       return waitMs === undefined ? started : { ...started, run: await this.get(started.runIds[0] ?? "", waitMs) };
     });
@@ -91,11 +99,16 @@ export class Runs extends DurableObject<Env> {
     return run && this.#waiters.wait(run, waitMs, hasEnded);
   }
 
-  cancel(runId: string, reason: string | undefined): Promise<Run | undefined> {
-    return this.#commits.submit(0, (nowMs) => {
-      this.#shard.apply(runId, { type: "cancel", reason }, nowMs);
-      return this.#store.get(runId);
-    });
+  operate(runId: string, operation: RunOperation): Promise<Answer<Run | undefined>> {
+    return answer(() => this.#commits.submit(0, (nowMs) => operate(this.#shard, runId, operation, nowMs)));
+  }
+
+  signal(request: SignalRequest): Promise<Answer<SignalReceipt>> {
+    return answer(() => this.#commits.submit(request.value.length, (nowMs) => sendSignal(this.#shard, request, nowMs)));
+  }
+
+  cancelByKey(workflowName: string, correlationKey: string, reason: string | undefined): Promise<Run | undefined> {
+    return this.#commits.submit(0, (nowMs) => cancelByKey(this.#shard, workflowName, correlationKey, reason, nowMs));
   }
 
   async waitForLog(runId: string, afterSequence: number, waitMs: number): Promise<Run | undefined> {
@@ -114,11 +127,14 @@ export class Runs extends DurableObject<Env> {
       // A daemon reports a timeout long before a lease expires, so its silence means that the socket is dead.
       if (leaseExpired || (!this.#hasWork() && nowMs - this.#lastChangeAtMs >= LINK_IDLE_MS)) this.#link.close();
       this.#store.keys.dropExpiredReceipts(nowMs);
+      this.#store.records.dropExpired(nowMs);
       this.#journal.requeueDue(nowMs);
-      this.#alarm.ringBy(this.#store.table.nextTimerAtMs(), nowMs);
       this.#alarm.ringBy(this.#journal.nextRetryAtMs(), nowMs);
     });
-    this.#link.keepSandboxAwake(Date.now());
+    // After the commit, when the table no longer holds the timers that have just fired.
+    this.#alarm.ringBy(this.#store.table.nextTimerAtMs(), Date.now());
+    for (const run of this.#store.leased.values()) this.#alarm.ringBy(wakeAtMsOf(run), Date.now());
+    this.#link.watch(Date.now());
   }
 
   #hasWork(): boolean {
@@ -131,7 +147,7 @@ export class Runs extends DurableObject<Env> {
     try {
       changed = this.ctx.storage.transactionSync(() => {
         tasks(nowMs);
-        if (this.#link.isReady) this.#shard.dispatch(nowMs);
+        if (this.#link.isReady) dispatch(this.#shard, nowMs);
         return this.#store.finish();
       });
     } catch (error) {
@@ -143,7 +159,7 @@ export class Runs extends DurableObject<Env> {
     if (commands.length > 0) this.#link.send(commands);
     for (const run of changed) {
       this.#lastChangeAtMs = nowMs;
-      this.#alarm.ringBy(run.wakeAtMs, nowMs);
+      this.#alarm.ringBy(wakeAtMsOf(run), nowMs);
       this.#waiters.notify(run);
     }
     if (this.#hasWork() || this.#link.isOpen || !this.#journal.isEmpty) this.#alarm.ringBy(nowMs + WATCH_MS, nowMs);
@@ -165,8 +181,14 @@ export class Runs extends DurableObject<Env> {
           }),
         record: (reports, bytes) =>
           this.#commits.submit(bytes, (nowMs) => {
-            for (const report of reports) this.#shard.apply(report.runId, eventOf(report), nowMs);
+            for (const report of reports) this.#shard.report(report, nowMs);
           }),
+        reply: ({ call, ...lease }) => {
+          const run = this.#shard.holderOf(lease);
+          if (!run || call.type === "write") return undefined;
+          const organizationId = this.#plans.project?.organizationId ?? "";
+          return replyTo(call, run, { placement: this.#placement, records: this.#store.records, organizationId });
+        },
       },
       new Transfers(this.#placement, this.#store.leased),
     );

@@ -11,12 +11,27 @@ export const SCHEMA = [
   ) WITHOUT ROWID;
   CREATE INDEX runs_by_lane ON runs (lane, due_at) WHERE lane IS NOT NULL;
 
-  CREATE TABLE correlation_keys (key TEXT PRIMARY KEY, run_id TEXT NOT NULL) WITHOUT ROWID;
+  CREATE TABLE keys (key TEXT NOT NULL, run_id TEXT NOT NULL, PRIMARY KEY (key, run_id)) WITHOUT ROWID;
+
+  CREATE TABLE signals (run_id TEXT NOT NULL, name TEXT NOT NULL, position INTEGER NOT NULL, value TEXT NOT NULL);
+  CREATE INDEX signals_by_name ON signals (run_id, name, position);
+
+  CREATE TABLE records (
+    id INTEGER PRIMARY KEY,
+    run_id TEXT NOT NULL,
+    name TEXT NOT NULL,
+    sequence INTEGER NOT NULL,
+    part TEXT NOT NULL
+  );
+  CREATE INDEX records_by_name ON records (run_id, name);
+  CREATE INDEX records_by_sequence ON records (run_id, sequence);
+  CREATE TABLE kept_records (run_id TEXT PRIMARY KEY, expires_at INTEGER NOT NULL) WITHOUT ROWID;
+  CREATE INDEX kept_records_by_expiry ON kept_records (expires_at);
 
   CREATE TABLE receipts (
     key TEXT PRIMARY KEY,
     digest TEXT,
-    run_ids TEXT NOT NULL,
+    answer TEXT NOT NULL,
     expires_at INTEGER NOT NULL
   ) WITHOUT ROWID;
   CREATE INDEX receipts_by_expiry ON receipts (expires_at);

@@ -2,13 +2,16 @@
 // memory: it reaches the table when it starts to wait, when its journal rows are about to go, or when memory is full.
 // So a short run never has a row, and a reset recovers by replaying the journal onto the table.
 import { sizeOf } from "../../core/engine/rows.ts";
-import { type LogEntry, laneOf, type Run } from "../../core/engine/run.ts";
+import { type LogEntry, laneOf, type PinnedPlan, type Run } from "../../core/engine/run.ts";
 import type { ShardStore } from "../../core/engine/store.ts";
 import { MIB } from "../../core/limits.ts";
-import type { Journal } from "./journal.ts";
+import type { ItemPage } from "../../core/protocol/calls.ts";
+import type { Change, Journal } from "./journal.ts";
 import { Keys } from "./keys.ts";
-import type { PinnedPlan, Plans } from "./plans.ts";
+import type { Plans } from "./plans.ts";
+import { Records } from "./records.ts";
 import { RunTable } from "./run-table.ts";
+import { Signals } from "./signals.ts";
 
 /** Past this, as when history is away, all that is in memory goes to the table. */
 const UNWRITTEN_MAX_CHARACTERS = 8 * MIB;
@@ -22,23 +25,22 @@ interface Unwritten {
   characters: number;
 }
 
-interface Change {
-  run: Run;
-  before: Run | undefined;
-  entries: LogEntry[];
-}
-
 /** Such a run is looked up by its lane, so the table must be right about it at once. */
 function isWaiting(run: Run | undefined): boolean {
-  return run !== undefined && !run.lease && run.endedAtMs === undefined;
+  const lane = run && laneOf(run);
+  return lane === "ready" || lane === "timer";
 }
 
 export class RunStore implements ShardStore {
   readonly leased = new Map<string, Run>();
   readonly keys: Keys;
+  readonly signals: Signals;
+  readonly records: Records;
   readonly table: RunTable;
-  /** Whether the table may hold runs that wait for a lease. */
-  hasBacklog: boolean;
+  /** Workflows of which the table may hold runs that wait for a lease. */
+  readonly #backlog = new Set<string>();
+  /** By workflow, the runs that came to wait for a lease in this transaction, and are not in the table yet. */
+  readonly #newlyReady = new Map<string, Map<string, Run>>();
   readonly #plans: Plans;
   readonly #journal: Journal;
   readonly #unwritten = new Map<string, Unwritten>();
@@ -48,12 +50,18 @@ export class RunStore implements ShardStore {
 
   constructor(sql: SqlStorage, plans: Plans, journal: Journal) {
     this.keys = new Keys(sql);
+    this.signals = new Signals(sql);
+    this.records = new Records(sql);
     this.table = new RunTable(sql);
     this.#plans = plans;
     this.#journal = journal;
     this.#replay();
-    for (const run of this.table.inLane("leased", -1)) this.leased.set(run.id, run);
-    this.hasBacklog = this.table.inLane("ready", 1).length > 0;
+    for (const run of this.table.leased()) this.leased.set(run.id, run);
+    for (const workflowName of this.table.readyWorkflows()) this.#backlog.add(workflowName);
+  }
+
+  get hasBacklog(): boolean {
+    return this.#backlog.size > 0;
   }
 
   get(runId: string): Run | undefined {
@@ -66,33 +74,41 @@ export class RunStore implements ShardStore {
     else this.#unwritten.set(run.id, { run, written: before, sinceId: this.#journal.lastId + 1, characters: 0 });
     const change = this.#changes.get(run.id);
     if (change) change.run = run;
-    else this.#changes.set(run.id, { run, before, entries: [] });
+    else this.#changes.set(run.id, { run, before, entries: [], itemPages: [] });
     if (run.lease) this.leased.set(run.id, run);
     else this.leased.delete(run.id);
+    const ready = this.#newlyReady.get(run.workflowName);
+    if (laneOf(run) === "ready") this.#newlyReady.set(run.workflowName, (ready ?? new Map()).set(run.id, run));
+    else ready?.delete(run.id);
   }
 
   log(runId: string, entry: LogEntry): void {
     this.#changes.get(runId)?.entries.push(entry);
   }
 
-  ready(limit: number): Run[] {
-    if (this.hasBacklog) {
-      this.#writeWaiting();
-      const runs = this.table.inLane("ready", limit);
-      this.hasBacklog = runs.length > 0;
-      return runs;
-    }
-    const runs: Run[] = [];
-    for (const { run } of this.#changes.values()) if (laneOf(run) === "ready" && runs.push(run) === limit) break;
+  recordItems(runId: string, step: number, page: ItemPage): void {
+    this.#changes.get(runId)?.itemPages.push({ step, ...page });
+  }
+
+  readyWorkflows(): string[] {
+    return [...new Set([...this.#backlog, ...this.#newlyReady.keys()])];
+  }
+
+  ready(workflowName: string, limit: number): Run[] {
+    if (!this.#backlog.has(workflowName))
+      return this.#newlyReady.get(workflowName)?.values().take(limit).toArray() ?? [];
+    this.#writeWaiting(workflowName);
+    const runs = this.table.ready(workflowName, limit);
+    if (runs.length === 0) this.#backlog.delete(workflowName);
     return runs;
   }
 
   due(nowMs: number, limit: number): Run[] {
     this.#writeWaiting();
-    return this.table.inLane("timer", limit, nowMs);
+    return this.table.due(nowMs, limit);
   }
 
-  plan(deploymentId: string, workflowName: string): PinnedPlan {
+  plan(deploymentId: string, workflowName: string): PinnedPlan | undefined {
     return this.#plans.get(deploymentId, workflowName);
   }
 
@@ -105,9 +121,10 @@ export class RunStore implements ShardStore {
   finish(): Run[] {
     const changed: Run[] = [];
     this.#writeWaiting();
-    for (const { run, before, entries } of this.#changes.values()) {
+    for (const change of this.#changes.values()) {
+      const { run } = change;
       changed.push(run);
-      this.#journal.add(run, before, entries);
+      this.#journal.add(change);
       const unwritten = this.#unwritten.get(run.id);
       if (!unwritten) continue;
       const characters = sizeOf(run);
@@ -116,6 +133,7 @@ export class RunStore implements ShardStore {
     }
     this.#journal.write();
     this.#changes = new Map();
+    this.#newlyReady.clear();
     if (this.#unwrittenCharacters > UNWRITTEN_MAX_CHARACTERS) {
       for (const unwritten of this.#unwritten.values()) this.#write(unwritten);
       this.#journal.markApplied();
@@ -152,16 +170,18 @@ export class RunStore implements ShardStore {
     if (hasReplayed) this.#journal.markApplied();
   }
 
-  #writeWaiting(): void {
-    for (const runId of this.#changes.keys()) {
-      const unwritten = this.#unwritten.get(runId);
+  #writeWaiting(ofWorkflow?: string): void {
+    for (const { run } of this.#changes.values()) {
+      const unwritten = run.workflowName === (ofWorkflow ?? run.workflowName) && this.#unwritten.get(run.id);
       if (unwritten && (isWaiting(unwritten.run) || isWaiting(unwritten.written))) this.#write(unwritten);
     }
   }
 
   #write(unwritten: Unwritten): void {
     this.table.put(unwritten.run);
-    this.hasBacklog ||= laneOf(unwritten.run) === "ready";
+    const { id, workflowName } = unwritten.run;
+    if (laneOf(unwritten.run) === "ready") this.#backlog.add(workflowName);
+    this.#newlyReady.get(workflowName)?.delete(id);
     this.#forget(unwritten);
   }
 

@@ -1,23 +1,19 @@
 // Moves what is too large for the link between R2 and the sandbox, as streams.
 
-import type { LeaseEvent } from "../../core/engine/advance.ts";
-import type { Run } from "../../core/engine/run.ts";
-import { invariant, unwrap } from "../../core/errors.ts";
+import { jobInputOf, type Run } from "../../core/engine/run.ts";
+import { unwrap } from "../../core/errors.ts";
 import { VALUE_MAX_BYTES } from "../../core/limits.ts";
 import type { Placement } from "../../core/placement.ts";
 import { type LeaseId, leaseKey, type SecretsCommand } from "../../core/protocol/link.ts";
 import type { Outcome } from "../../core/protocol/outcome.ts";
-import type { Need, Report } from "../../core/protocol/reports.ts";
-import { blobOf, referTo, type StoredValue } from "../../core/values.ts";
+import type { Need } from "../../core/protocol/reports.ts";
+import { loadText, storedObject } from "../../core/stored-values.ts";
+import { blobOf, isInline, referTo, type StoredValue } from "../../core/values.ts";
 import type { Env } from "../env.ts";
 import { callDaemon } from "../sandbox/call.ts";
 
 /** An error's message may be as long as a value, and JSON may spend six bytes on a character. */
 const OUTPUT_MAX_BYTES = 7 * VALUE_MAX_BYTES;
-
-export function eventOf(report: Report): LeaseEvent {
-  return report.type === "ended" ? { ...report.outcome, epoch: report.epoch } : report;
-}
 
 export class Transfers {
   readonly #placement: Placement<Env>;
@@ -32,12 +28,26 @@ export class Transfers {
     if (need.type === "secrets") return unwrap(await this.#placement.project().secretsOf(need.deploymentId));
     if (need.type === "bundle") {
       const hash = unwrap(await this.#placement.project().bundleOf(need.deploymentId));
-      await this.#upload(this.#placement.key("bundles", hash), `/bundles/${need.deploymentId}`);
+      await this.#upload(`/bundles/${need.deploymentId}`, (await storedObject(this.#placement, "bundles", hash)).body);
       return undefined;
     }
-    const blob = blobOf(this.#holder(need)?.value ?? "");
-    if (blob) await this.#upload(this.#placement.key("values", blob.name), `/inputs/${leaseKey(need)}`);
+    const run = this.#holder(need);
+    const input = run && jobInputOf(run);
+    if (!input || isInline(input)) return undefined;
+    const blob = blobOf(input);
+    const body = blob
+      ? (await storedObject(this.#placement, "values", blob.name)).body
+      : await loadText(this.#placement, input);
+    await this.#upload(`/inputs/${leaseKey(need)}`, body);
     return undefined;
+  }
+
+  /** The leases that cannot begin without it. */
+  waitingFor(need: Need): LeaseId[] {
+    if (need.type === "input") return [need];
+    return [...this.#leased.values()]
+      .filter((run) => run.deploymentId === need.deploymentId)
+      .map(({ id, epoch }) => ({ runId: id, epoch }));
   }
 
   /** Stores the output before the transaction that refers to it: a crash between leaves only an unused object. */
@@ -46,6 +56,7 @@ export class Transfers {
     const stored = await this.#download(lease);
     if (!stored) return { type: "lost", reason: "its sandbox stopped before it handed over the result" };
     if (outcome.type === "failed") return { ...outcome, error: { ...outcome.error, whole: stored } };
+    if (outcome.type === "waiting") return { ...outcome, payload: stored };
     return outcome.type === "succeeded" ? { ...outcome, result: stored } : outcome;
   }
 
@@ -54,10 +65,8 @@ export class Transfers {
     return run?.epoch === epoch ? run : undefined;
   }
 
-  async #upload(key: string, path: string): Promise<void> {
-    const object = await this.#placement.bucket().get(key);
-    invariant(object, `${key} is missing from R2`);
-    await callDaemon(this.#placement.sandbox("workflow"), path, { method: "PUT", body: object.body });
+  async #upload(path: string, body: BodyInit): Promise<void> {
+    await callDaemon(this.#placement.sandbox("workflow"), path, { method: "PUT", body });
   }
 
   async #download(lease: LeaseId): Promise<StoredValue | undefined> {

@@ -1,3 +1,14 @@
+CREATE TABLE "batch_item_pages" (
+	"project_id" text COLLATE "C" NOT NULL,
+	"run_id" text COLLATE "C" NOT NULL,
+	"step" integer NOT NULL,
+	"last_ordinal" bigint NOT NULL,
+	"failed" integer NOT NULL,
+	"skipped" integer NOT NULL,
+	"items" text NOT NULL,
+	CONSTRAINT "batch_item_pages_project_id_run_id_step_last_ordinal_pk" PRIMARY KEY("project_id","run_id","step","last_ordinal")
+);
+--> statement-breakpoint
 CREATE TABLE "run_log_pages" (
 	"project_id" text COLLATE "C" NOT NULL,
 	"run_id" text COLLATE "C" NOT NULL,
@@ -17,6 +28,9 @@ CREATE TABLE "runs" (
 	"value" text NOT NULL,
 	"state" text NOT NULL,
 	"log" text,
+	"correlation_key" text COLLATE "C",
+	"error_text" text,
+	"root_id" text COLLATE "C",
 	CONSTRAINT "runs_project_id_id_pk" PRIMARY KEY("project_id","id")
 );
 --> statement-breakpoint

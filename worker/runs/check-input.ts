@@ -7,15 +7,15 @@ import type { WorkflowManifest } from "../../core/manifest.ts";
 
 const validators = new WeakMap<WorkflowManifest, z.ZodType>();
 
-export function inputText(input: unknown, maxBytes: number): string {
+export function inputText(input: unknown, maxBytes: number, name = "input"): string {
   try {
-    const text = toJsonText(input, "input");
+    const text = toJsonText(input, name);
     if (!exceedsBytes(text, maxBytes)) return text;
   } catch (error) {
     if (error instanceof NotJsonError) refuse("invalid_input", error.message);
     throw error;
   }
-  refuse("too_large", `The input is larger than the limit of ${formatBytes(maxBytes)} of JSON.`);
+  refuse("too_large", `The ${name} is larger than the limit of ${formatBytes(maxBytes)} of JSON.`);
 }
 
 /** Why the input does not fit the workflow's type, if it does not. */

@@ -1,36 +1,13 @@
-import type { Run } from "../../core/engine/run.ts";
-import { refuse, unwrap } from "../../core/errors.ts";
+import { unwrap } from "../../core/errors.ts";
 import { slotOfRun } from "../../core/ids.ts";
-import { cut } from "../../core/json.ts";
 import { toPage } from "../../core/operations/contract.ts";
-import type { Routing, Target } from "../../core/routing.ts";
-import type { Runs } from "../../durable-objects/runs/runs.ts";
 import { type Handlers, refuseCursor } from "../operations/handler.ts";
-import type { ProjectHandle } from "../projects/project-handle.ts";
-import { listRuns, readLog, runFromHistory } from "./history.ts";
-import { startRun } from "./start.ts";
+import { findRun, orFromHistory, shardOfRun, targetOf } from "./find.ts";
+import { listRuns, readLog } from "./history.ts";
+import { cancelRun, moveRun, pauseRun, resumeRun, retryRun } from "./operations.ts";
+import { signalHandlers } from "./signals.ts";
+import { startRun, viewOfStarted } from "./start.ts";
 import { listedViewOf, viewOfLogEntry, viewOfRun } from "./view.ts";
-
-function refuseUnknownRun(runId: string): never {
-  refuse("not_found", `This project has no run "${runId}".`);
-}
-
-function shardOfRun(project: ProjectHandle, runId: string): DurableObjectStub<Runs> {
-  return project.shardOfSlot(slotOfRun(runId) ?? refuseUnknownRun(runId));
-}
-
-/** A run leaves its shard only after history has it, so asking in this order cannot miss it. */
-async function orFromHistory(project: ProjectHandle, runId: string, inShard: Run | undefined): Promise<Run> {
-  return inShard ?? (await runFromHistory(project, runId)) ?? refuseUnknownRun(runId);
-}
-
-function targetOf({ workflows }: Routing, name: string): Target {
-  if (!workflows) refuse("not_found", `There is no workflow "${name}": this project has not been deployed yet.`);
-  const target = workflows.get(name);
-  if (target) return target;
-  const known = cut([...workflows.keys()].join(", "), 500) || "none";
-  refuse("not_found", `There is no workflow "${name}" in the live deployment. It has: ${known}.`);
-}
 
 export const runHandlers: Handlers<"runs"> = {
   start: (
@@ -41,15 +18,22 @@ export const runHandlers: Handlers<"runs"> = {
     return project.withRouting(async (routing) => startRun(project, targetOf(routing, workflowName), input, options));
   },
 
-  get: async ({ runId, waitMs }, { project }) => {
-    const inShard = await shardOfRun(project, runId).get(runId, waitMs);
-    return viewOfRun(project, await orFromHistory(project, runId, inShard));
-  },
+  get: async ({ runId, waitMs }, { project }) => viewOfRun(project, await findRun(project, runId, waitMs)),
 
-  cancel: async ({ runId, reason }, { project }) => {
-    const inShard = await shardOfRun(project, runId).cancel(runId, reason);
-    return viewOfRun(project, await orFromHistory(project, runId, inShard));
-  },
+  cancel: async ({ runId, reason }, { project }) => viewOfRun(project, await cancelRun(project, runId, reason)),
+
+  pause: async ({ runId }, { project, principal }) =>
+    viewOfRun(project, await pauseRun(project, runId, principal.caller)),
+
+  resume: async ({ runId }, { project, principal }) =>
+    viewOfRun(project, await resumeRun(project, runId, principal.caller)),
+
+  move: async ({ runId }, { project, principal }) =>
+    viewOfRun(project, await moveRun(project, runId, principal.caller)),
+
+  retry: async ({ runId, ...options }, { project }) => viewOfStarted(project, await retryRun(project, runId, options)),
+
+  ...signalHandlers,
 
   list: async ({ workflow, status, limit, cursor }, { project }) => {
     if (cursor && slotOfRun(cursor) === undefined) refuseCursor();

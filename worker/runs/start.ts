@@ -1,9 +1,11 @@
 import type { Caller } from "../../core/caller.ts";
-import type { Run } from "../../core/engine/run.ts";
-import type { StartRequest } from "../../core/engine/shard.ts";
-import { invariant, refuse, unwrap } from "../../core/errors.ts";
+import { correlationKeyOf, debounceKeyOf, keysOfInput, type ReceiptRequest } from "../../core/engine/keys.ts";
+import type { NewRun, Run } from "../../core/engine/run.ts";
+import type { StartRequest } from "../../core/engine/starts.ts";
+import { refuse, unwrap } from "../../core/errors.ts";
 import { SLOT_COUNT, sha256Hex, slotOfKey } from "../../core/ids.ts";
 import { VALUE_MAX_BYTES } from "../../core/limits.ts";
+import type { ConflictPolicy } from "../../core/manifest.ts";
 import type { RunView } from "../../core/operations/runs.ts";
 import type { Target } from "../../core/routing.ts";
 import type { Started } from "../../durable-objects/runs/runs.ts";
@@ -13,41 +15,75 @@ import { runFromHistory } from "./history.ts";
 import { dropInputs, storeInput } from "./values.ts";
 import { viewOfRun } from "./view.ts";
 
-interface StartOptions {
-  source: Run["source"];
-  caller: Caller;
-  correlationKey?: string;
-  onConflict?: StartRequest["onConflict"];
-  receipt?: StartRequest["receipt"];
-  waitMs?: number;
+/** A run to be, before its input is stored. */
+export type Draft = Omit<NewRun, "input">;
+
+export function draftOf(
+  { deploymentId, workflow }: Target,
+  input: unknown,
+  source: Run["source"],
+  caller: Caller,
+  key?: string,
+): Draft {
+  return { workflowName: workflow.name, deploymentId, source, caller, ...keysOfInput(workflow, input, key) };
 }
 
-/** Starts a run of each target, all in one commit. Call it inside `withRouting`. */
-export async function startRuns(
-  project: ProjectHandle,
-  targets: Target[],
-  text: string,
-  { source, caller, correlationKey, onConflict = "ignore", receipt, waitMs }: StartOptions,
-): Promise<Started> {
-  const slotKey =
-    correlationKey === undefined ? receipt?.key : JSON.stringify([targets[0]?.workflow.name, correlationKey]);
-  const slot = slotKey === undefined ? Math.floor(Math.random() * SLOT_COUNT) : slotOfKey(slotKey);
-  const runs: StartRequest["runs"] = [];
-  for (const { deploymentId, workflow } of targets) {
-    const input = await storeInput(project, text);
-    runs.push({ workflowName: workflow.name, deploymentId, source, caller, correlationKey, input });
-  }
-  const reply = await project
-    .shardOfSlot(slot)
-    .start({ slot, runs, onConflict, receipt }, project.routing.version, waitMs);
+/** The key that decides its slot, so that all runs with one key meet in one shard. */
+export function placingKeyOf(draft: Draft): string | undefined {
+  if (draft.correlationKey !== undefined) return correlationKeyOf(draft.workflowName, draft.correlationKey);
+  return draft.debounceKey === undefined ? undefined : debounceKeyOf({ ...draft, input: "" });
+}
+
+/** Sends a start whose large values are in R2 already, and takes them back if it came to nothing. */
+export async function sendStart(project: ProjectHandle, request: StartRequest, waitMs?: number): Promise<Started> {
+  const reply = await project.shardOfSlot(request.slot).start(request, project.routing.version, waitMs);
   if (reply.refusal || reply.value === "stale" || !reply.value.areNew) {
     await dropInputs(
       project,
-      runs.map(({ input }) => input),
+      request.runs.flatMap(({ input, value = input }) => [input, value]),
     );
   }
   const started = unwrap(reply);
   return started === "stale" ? refuseStale() : started;
+}
+
+interface StartOptions {
+  onConflict?: ConflictPolicy;
+  receipt?: ReceiptRequest;
+  /** Why the input does not fit. A repeat of a start from before the type changed still gets its first answer. */
+  misfit?: string;
+  waitMs?: number;
+}
+
+/** Starts runs that belong in one slot, all in one commit. Call it inside `withRouting`. */
+export async function startRuns(
+  project: ProjectHandle,
+  drafts: Draft[],
+  text: string,
+  options: StartOptions,
+): Promise<Started> {
+  const { onConflict, receipt, misfit, waitMs } = options;
+  if (misfit && !receipt) refuse("invalid_input", misfit);
+  const slotKey = (drafts[0] && placingKeyOf(drafts[0])) ?? receipt?.key;
+  const slot = slotKey === undefined ? Math.floor(Math.random() * SLOT_COUNT) : slotOfKey(slotKey);
+  const runs: NewRun[] = [];
+  for (const draft of misfit ? [] : drafts) runs.push({ ...draft, input: await storeInput(project, text) });
+  return sendStart(project, { slot, runs, onConflict, receipt, misfit }, waitMs);
+}
+
+export async function viewOfStarted(project: ProjectHandle, { runIds: [runId = ""], run }: Started): Promise<RunView> {
+  const found = run ?? (await runFromHistory(project, runId));
+  if (!found) refuse("not_found", `That request started ${runId} before, which has since been purged.`, { runId });
+  return viewOfRun(project, found);
+}
+
+interface CallerOptions {
+  source: Run["source"];
+  caller: Caller;
+  correlationKey?: string;
+  onConflict?: ConflictPolicy;
+  idempotencyKey?: string;
+  waitMs: number;
 }
 
 /** A start by a caller who gets the run back. */
@@ -55,23 +91,22 @@ export async function startRun(
   project: ProjectHandle,
   target: Target,
   input: unknown,
-  options: Omit<StartOptions, "receipt"> & { idempotencyKey?: string; waitMs: number },
+  options: CallerOptions,
 ): Promise<RunView> {
+  const { source, caller, correlationKey, onConflict, idempotencyKey, waitMs } = options;
   const text = inputText(input, VALUE_MAX_BYTES);
   const misfit = misfitOf(target.workflow, input ?? null);
-  if (misfit) refuse("invalid_input", misfit);
   const receipt =
-    options.idempotencyKey === undefined
+    idempotencyKey === undefined
       ? undefined
-      : { key: JSON.stringify(["start", target.workflow.name, options.idempotencyKey]), digest: digestOf(input) };
-  const { runIds, run } = await startRuns(project, [target], text, { ...options, receipt });
-  const found = run ?? (await runFromHistory(project, runIds[0] ?? ""));
-  invariant(found, `${runIds[0]} has a receipt, but is neither in its shard nor in history`);
-  return viewOfRun(project, found);
+      : { key: JSON.stringify(["start", target.workflow.name, idempotencyKey]), digest: digestOf(input) };
+  if (misfit && !receipt) refuse("invalid_input", misfit);
+  const draft = draftOf(target, input, source, caller, correlationKey);
+  return viewOfStarted(project, await startRuns(project, [draft], text, { onConflict, receipt, misfit, waitMs }));
 }
 
 /** A sender that builds its request again may order the keys differently. */
-function digestOf(input: unknown): string {
+export function digestOf(input: unknown): string {
   const sortKeys = (_key: string, value: unknown): unknown =>
     typeof value === "object" && value !== null && !Array.isArray(value)
       ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))

@@ -1,8 +1,8 @@
-import { invariant } from "../../core/errors.ts";
 import { newId } from "../../core/ids.ts";
 import { exceedsBytes } from "../../core/json.ts";
 import { INLINE_VALUE_MAX_BYTES } from "../../core/limits.ts";
-import { blobOf, referTo, type StoredValue } from "../../core/values.ts";
+import { loadText } from "../../core/stored-values.ts";
+import { blobOf, isInline, referTo, type StoredValue } from "../../core/values.ts";
 import type { ProjectHandle } from "../projects/project-handle.ts";
 
 export async function storeInput(project: ProjectHandle, text: string): Promise<StoredValue> {
@@ -19,9 +19,5 @@ export async function dropInputs(project: ProjectHandle, inputs: StoredValue[]):
 }
 
 export async function loadValue(project: ProjectHandle, value: StoredValue): Promise<unknown> {
-  const blob = blobOf(value);
-  if (!blob) return JSON.parse(value);
-  const object = await project.bucket().get(project.key("values", blob.name));
-  invariant(object, `the value ${blob.name} is missing from R2`);
-  return object.json();
+  return JSON.parse(isInline(value) ? value : await loadText(project, value));
 }

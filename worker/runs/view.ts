@@ -1,6 +1,6 @@
 import type { LogEntry, Run } from "../../core/engine/run.ts";
 import type { LogEntryView, RunError, RunView } from "../../core/operations/runs.ts";
-import { blobOf } from "../../core/values.ts";
+import { isInline } from "../../core/values.ts";
 import type { ProjectHandle } from "../projects/project-handle.ts";
 import { loadValue } from "./values.ts";
 
@@ -18,6 +18,13 @@ function viewOf(run: Run, input: unknown, result: unknown, error: RunError | nul
     correlationKey: run.correlationKey ?? null,
     step: run.step,
     attempt: run.attempt,
+    parentRunId: run.parent?.runId,
+    retryOf: run.retryOf?.runId,
+    waits: run.waits?.map(({ untilMs, state: _, ...wait }) => ({
+      ...wait,
+      until: untilMs === undefined ? undefined : iso(untilMs),
+    })),
+    progress: run.batch?.progress,
     input,
     result,
     error,
@@ -38,7 +45,7 @@ export async function viewOfRun(project: ProjectHandle, run: Run): Promise<RunVi
 export function listedViewOf(run: Run): RunView {
   const omitted: RunView["omitted"] = [];
   const inline = (field: "input" | "result", value: string): unknown => {
-    if (!blobOf(value)) return JSON.parse(value);
+    if (isInline(value)) return JSON.parse(value);
     omitted.push(field);
     return undefined;
   };

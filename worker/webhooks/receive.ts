@@ -7,7 +7,7 @@ import type { RequestBody } from "../http/body.ts";
 import type { RequestContext } from "../http/route.ts";
 import { ProjectHandle } from "../projects/project-handle.ts";
 import { inputText, misfitOf } from "../runs/check-input.ts";
-import { startRuns } from "../runs/start.ts";
+import { type Draft, draftOf, placingKeyOf, startRuns } from "../runs/start.ts";
 import { deliveryIdOf, payloadOf } from "./payload.ts";
 import { isSameSecret, verifySignature } from "./verify.ts";
 
@@ -20,13 +20,20 @@ export async function receiveWebhook({ req, env }: RequestContext, body: Request
   const project = await ProjectHandle.open(env, projectId).catch((error) => {
     throw error instanceof Refusal ? refuseUnknownWebhook() : error;
   });
+  const requestId = crypto.randomUUID();
   return project.withRouting(async ({ webhooks }) => {
     const webhook = webhooks.get(name);
     if (!webhook || !isSameSecret(Buffer.from(token), Buffer.from(webhook.token))) refuseUnknownWebhook();
     if (req.method !== "POST")
       refuse("method_not_allowed", `A webhook takes POST, not ${req.method}.`, { allow: ["POST"] });
     const maxBytes = webhook.config.maxBodyBytes ?? WEBHOOK_BODY_DEFAULT_BYTES;
-    return deliver(project, webhook, req.raw, await body.bytes(maxBytes, " The trigger's maxBodyBytes sets it."));
+    return deliver(
+      project,
+      webhook,
+      req.raw,
+      await body.bytes(maxBytes, " The trigger's maxBodyBytes sets it."),
+      requestId,
+    );
   });
 }
 
@@ -35,6 +42,7 @@ async function deliver(
   webhook: WebhookRoute,
   request: Request,
   bytes: Uint8Array,
+  requestId: string,
 ): Promise<Response> {
   const { config, token, secret, targets } = webhook;
   if (config.verify) verifySignature(config.verify, secret, { headers: request.headers, body: bytes }, Date.now());
@@ -42,13 +50,24 @@ async function deliver(
   const input = { source: "webhook", payload: payloadOf(request, config.name, token, bytes) };
   const text = inputText(input, WEBHOOK_INPUT_MAX_BYTES);
   const misfits = targets.map(({ workflow }) => misfitOf(workflow, input));
-  const fitting = targets.filter((_, index) => !misfits[index]);
   const skipped = misfits.filter((misfit) => misfit !== undefined);
-  if (fitting.length === 0) refuse("invalid_input", skipped.join(" "));
-
-  const deliveryId = deliveryIdOf(input.payload, config);
-  const receipt = deliveryId ? { key: JSON.stringify(["webhook", config.name, deliveryId]), digest: null } : undefined;
   const caller: Caller = { kind: "webhook", id: config.name, externalUserId: null, roles: [], grants: {} };
-  const { runIds } = await startRuns(project, fitting, text, { source: "webhook", caller, receipt });
+  const drafts = targets
+    .filter((_, index) => !misfits[index])
+    .map((target) => draftOf(target, input, "webhook", caller));
+
+  // Runs without a key start together. One with a key must start in that key's slot, under a receipt of its own.
+  const groups = Map.groupBy(drafts, (draft) => (placingKeyOf(draft) === undefined ? "" : draft.workflowName));
+  const misfit = drafts.length === 0 ? skipped.join(" ") : undefined;
+  const deliveryId = deliveryIdOf(input.payload, config);
+  const runIds: string[] = [];
+  for (const [name, group] of misfit ? [["", []] as [string, Draft[]]] : groups) {
+    const receipt = deliveryId
+      ? { key: JSON.stringify(["webhook", config.name, deliveryId, name]), digest: null }
+      : undefined;
+    // Should a later group find the routing old, all are sent again, so even a delivery without an id needs receipts.
+    const own = groups.size > 1 ? { key: JSON.stringify(["request", requestId, name]), digest: null } : undefined;
+    runIds.push(...(await startRuns(project, group, text, { receipt: receipt ?? own, misfit })).runIds);
+  }
   return Response.json({ runIds, skipped: skipped.length > 0 ? skipped : undefined }, { status: 202 });
 }

@@ -1,0 +1,81 @@
+// Answers the calls of a step that need more than the shard's own transaction.
+import { and, asc, eq, gt } from "drizzle-orm";
+import { query } from "../../core/database.ts";
+import type { Run } from "../../core/engine/run.ts";
+import type { RecordStore } from "../../core/engine/store.ts";
+import { Refusal, refuse, unwrap } from "../../core/errors.ts";
+import { MIB } from "../../core/limits.ts";
+import type { Placement } from "../../core/placement.ts";
+import type { Call, CallReplies, CallReply, WriteCall } from "../../core/protocol/calls.ts";
+import { batchItemPages } from "../../core/schema/region.ts";
+import { loadText } from "../../core/stored-values.ts";
+import type { Env } from "../env.ts";
+
+const READ_MAX_BYTES = MIB;
+const FAILED_PAGES_MAX_COUNT = 4;
+
+export interface CallSources {
+  placement: Placement<Env>;
+  records: RecordStore;
+  organizationId: string;
+}
+
+/** Throws where asking again may help, as when the database is away. */
+export async function replyTo(call: Exclude<Call, WriteCall>, run: Run, sources: CallSources): Promise<CallReply> {
+  try {
+    return { value: await valueOf(call, run, sources) };
+  } catch (error) {
+    if (error instanceof Refusal && error.code !== "unavailable") return { error: error.message };
+    throw error;
+  }
+}
+
+async function valueOf(
+  call: Exclude<Call, WriteCall>,
+  run: Run,
+  { placement, records, organizationId }: CallSources,
+): Promise<CallReplies[keyof CallReplies]> {
+  switch (call.type) {
+    case "read": {
+      const page = records.read(run.id, call.afterSequence, READ_MAX_BYTES);
+      const loaded: CallReplies["read"]["records"] = [];
+      for (const { name, sequence, value } of page.records)
+        loaded.push({ name, sequence, json: await loadText(placement, value) });
+      return { records: loaded, hasMore: page.hasMore };
+    }
+    case "reserve":
+      return unwrap(await placement.organization(organizationId).reserve(call.buckets, call.hasWaited));
+    case "block":
+      unwrap(await placement.organization(organizationId).block(call.buckets, call.retryAfterMs));
+      return {};
+    case "failed_items":
+      return { pages: await failedPages(placement, run, call.afterOrdinal) };
+  }
+}
+
+function failedPages(
+  placement: Placement<Env>,
+  run: Run,
+  afterOrdinal: number,
+): Promise<CallReplies["failed_items"]["pages"]> {
+  const { projectId, runId, step, lastOrdinal, failed, skipped, items } = batchItemPages;
+  const itemsRunId =
+    run.retryOf?.itemsRunId ?? refuse("wrong_state", "This run is no retry of a batch's failed items.");
+  return query(
+    placement
+      .database()
+      .select({ lastOrdinal, failed, skipped, items })
+      .from(batchItemPages)
+      .where(
+        and(
+          eq(projectId, placement.projectId),
+          eq(runId, itemsRunId),
+          eq(step, run.step),
+          gt(lastOrdinal, afterOrdinal),
+          gt(failed, 0),
+        ),
+      )
+      .orderBy(asc(lastOrdinal))
+      .limit(FAILED_PAGES_MAX_COUNT),
+  );
+}
