@@ -30,7 +30,9 @@ function addresseeOf(
 ): Run | undefined {
   const holder = (): string | undefined =>
     correlationKey && shard.store.keys.holdersOf(correlationKeyOf(workflowName, correlationKey), 1)[0];
-  const run = upToDate(shard, runId ?? holder() ?? "", nowMs);
+  let run = upToDate(shard, runId ?? holder() ?? "", nowMs);
+  // A timeout may just have ended it, and handed its key to the next in the queue.
+  if (runId === undefined && run?.endedAtMs !== undefined) run = upToDate(shard, holder() ?? "", nowMs);
   const isMeant = run?.workflowName === workflowName && (correlationKey ?? run.correlationKey) === run.correlationKey;
   return isMeant && run.endedAtMs === undefined && !run.ending ? run : undefined;
 }
