@@ -8,8 +8,8 @@ import { type Change, failAttempt, log, succeedStep, wake } from "./change.ts";
 import type { WaitAnswer } from "./events.ts";
 import type { Wait } from "./run.ts";
 
-/** A run is one row, and these keep it under 2 MB. */
-const WAITS_MAX_BYTES = 400 * KIB;
+/** A run is one row, and these keep it under 2 MB, even at three bytes a character. */
+const WAITS_MAX_CHARACTERS = 400 * KIB;
 const ASSEMBLED_VALUE_MAX_BYTES = 256 * KIB;
 
 export interface Opening {
@@ -24,7 +24,7 @@ export function openWaits(change: Change, openings: Opening[]): void {
   const { run, effects, nowMs } = change;
   const waits = [...(run.waits ?? [])];
   const refused: [Wait, string][] = [];
-  let bytes = openings.length > 0 && waits.length > 0 ? 3 * JSON.stringify(waits).length : 0;
+  let size = openings.length > 0 && waits.length > 0 ? JSON.stringify(waits).length : 0;
   for (const { request, name, input = "null", state } of openings) {
     const { timeoutMs, workflowName, ...described } = request as WaitRequest & {
       timeoutMs?: number;
@@ -33,8 +33,8 @@ export function openWaits(change: Change, openings: Opening[]): void {
     // The number of the log entry that opens it, which no other wait of the run can have.
     const wait: Wait = { id: `wait_${run.sequence + 1}`, name, ...described, state };
     if (timeoutMs !== undefined) wait.untilMs = nowMs + timeoutMs;
-    bytes += name === undefined ? 0 : JSON.stringify(wait).length;
-    const problem = problemOf(change, workflowName, waits.length, bytes);
+    size += name === undefined ? 0 : JSON.stringify(wait).length;
+    const problem = problemOf(change, workflowName, waits.length, size);
     if (workflowName && !problem) {
       wait.childRunId = change.newChildId();
       effects.push({ type: "start_child", runId: wait.childRunId, workflowName, input });
@@ -50,11 +50,11 @@ export function openWaits(change: Change, openings: Opening[]): void {
     closeWait(change, wait, { status: "failed", error: { name: "RangeError", message } });
 }
 
-function problemOf({ run }: Change, child: string | undefined, openCount: number, bytes: number): string | undefined {
+function problemOf({ run }: Change, child: string | undefined, openCount: number, size: number): string | undefined {
   if (child && (run.parent?.depth ?? 0) >= CHILDREN_MAX_DEPTH) {
     return `${child} cannot be called: workflows may call each other ${CHILDREN_MAX_DEPTH} deep. Loop in a flow instead.`;
   }
-  if (openCount < WAITS_MAX_OPEN && bytes <= WAITS_MAX_BYTES) return undefined;
+  if (openCount < WAITS_MAX_OPEN && size <= WAITS_MAX_CHARACTERS) return undefined;
   return `A flow may have ${WAITS_MAX_OPEN} waits and children open at once, and fewer with long texts. Await some first.`;
 }
 
