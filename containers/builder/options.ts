@@ -22,8 +22,15 @@ const Step = z.object(
 );
 
 const KEY_FORM = 'must be a dot path into the input, such as "customer.id", or a list of them';
-const KeyPath = z.string(KEY_FORM).regex(/^[^.]+(\.[^.]+)*$/, KEY_FORM);
-const KeyPaths = z.preprocess((key) => [key].flat(), z.array(KeyPath).min(1, KEY_FORM));
+
+function isKeyPath(path: unknown): boolean {
+  return typeof path === "string" && !Callback.safeParse(path).success && !path.split(".").includes("");
+}
+
+const KeyPaths = z.preprocess(
+  (key) => [key].flat(),
+  z.custom<string[]>((paths) => Array.isArray(paths) && paths.length > 0 && paths.every(isKeyPath), KEY_FORM),
+);
 
 const Concurrency = z.strictObject({
   key: KeyPaths.optional(),
@@ -63,6 +70,9 @@ export function describeIssue(issue: z.core.$ZodIssue): string {
   const at = (...rest: string[]): string => z.core.toDotPath([...issue.path, ...rest]);
   if (issue.code === "unrecognized_keys") {
     return `there is no option ${issue.keys.map((key) => at(key)).join(" or ")}. Check the spelling, or remove it.`;
+  }
+  if (issue.code === "invalid_type" && issue.expected === "object" && issue.message.startsWith("Invalid input")) {
+    return `${at() || "its options"} must be an object.`;
   }
   const message = issue.code === "invalid_key" ? (issue.issues[0]?.message ?? issue.message) : issue.message;
   if (issue.path.length === 0) return `${message}.`;

@@ -100,15 +100,12 @@ export const STEP_OPTIONS: Record<StepManifest["kind"], z.ZodType<StepSettings>>
 };
 
 export const BatchStepOptions = z.strictObject({
-  batch: z.strictObject(
-    {
-      maxItems: Count,
-      maxWaitMs: NotNegative,
-      maxBytes: Count.optional(),
-      rateLimits: rateLimits(RateLimit.extend({ costPerItem: NotNegative.optional() })),
-    },
-    { error: ({ code }) => (code === "invalid_type" ? "must be an object with maxItems and maxWaitMs" : undefined) },
-  ),
+  batch: z.strictObject({
+    maxItems: Count,
+    maxWaitMs: NotNegative,
+    maxBytes: Count.optional(),
+    rateLimits: rateLimits(RateLimit.extend({ costPerItem: NotNegative.optional() })),
+  }),
   partitionBy: Callback.optional(),
   run: Callback,
 });

@@ -6,8 +6,8 @@ import type { Workflow } from "./workflow.ts";
 
 /** It takes effect only when a boundary returns it. `Next` is the input of the step after. */
 export interface Wait<Next = unknown> {
-  /** For the type checker only. */
-  readonly "~next": Next;
+  /** For the type checker only. As a function it is no JSON, so a wait inside a result is refused. */
+  readonly "~next": () => Next;
 }
 
 /** What a callback's step ends with. `rateLimited` never ends one, so it drops out. */

@@ -34,6 +34,7 @@ test("finds the workflows at any depth, with the settings that they evaluate to"
       steps: [
         {
           kind: "boundary",
+          fingerprint: expect.any(String),
           timeoutMs: 90_000,
           retry: { maxAttempts: 3, initialMs: 1000, maximumMs: 3_600_000, multiplier: 2 },
         },
