@@ -71,6 +71,12 @@ export function projectOfObject(id: DurableObjectId): string {
   return projectId;
 }
 
+/** `name` is that of a shard's object. */
+export function shardNamed<Env extends PlacementEnv>(env: Env, name: string): Stub<Env["RUNS"]> {
+  const [projectId = "", index] = name.split("/");
+  return new Placement(env, projectId).shard(Number(index));
+}
+
 export class Placement<Env extends PlacementEnv> {
   readonly projectId: string;
   readonly region: Region;

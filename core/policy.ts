@@ -21,3 +21,9 @@ export const TenantPolicy = z.strictObject({
   rateLimitOverrides: RateLimitOverrides.optional().describe("By globalKey. The lower of this and the author's holds"),
 });
 export type TenantPolicy = z.infer<typeof TenantPolicy>;
+
+export interface VersionedPolicy {
+  policy: TenantPolicy;
+  /** 0 until the operator has set one. */
+  version: number;
+}

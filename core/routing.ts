@@ -40,6 +40,9 @@ export interface ShardSettings {
   version: number;
   organizationId: string;
   shardCount: number;
+  /** Of the organization's policy. */
+  maxConcurrentJobs?: number;
+  maxActiveRuns?: number;
   /** All that can start new runs. */
   deployments: DeploymentPlan[];
 }

@@ -21,6 +21,8 @@ export interface Allowance {
   leases(): number;
   /** Of a workflow whose `concurrency.limit` is `limit`. */
   ofWorkflow(workflowName: string, limit: number): number;
+  /** Whether more leases may be had for the asking, so that nobody need yield yet. */
+  mayGrow?(): boolean;
 }
 
 /** For a project of one shard, in an organization without a limit. */
@@ -60,13 +62,14 @@ export function dispatch(shard: Shard, nowMs: number, allowance: Allowance = WHO
       return !isFull && (room() <= 0 || (serve(name, 1) && (share === 1 || serve(name, share - 1))));
     });
   }
-  if (waiting.some((name) => load.countOf(name) === 0)) askLongHoldersToYield(shard, nowMs);
+  if (waiting.some((name) => load.countOf(name) === 0) && !allowance.mayGrow?.()) askLongHoldersToYield(shard, nowMs);
 }
 
-function askLongHoldersToYield(shard: Shard, nowMs: number): void {
-  for (const run of [...shard.store.leased.values()]) {
+/** The first `count` that have had their turn, counting those that were asked before. */
+export function askLongHoldersToYield(shard: Shard, nowMs: number, count = LEASES_MAX_COUNT): void {
+  const holders = [...shard.store.leased.values()].filter((run) => {
     const hasHadTurn = run.lease && nowMs - run.lease.startedAtMs >= TURN_MS;
-    const canYield = !run.ending && shard.planOf(run).steps[run.step]?.kind !== "boundary";
-    if (hasHadTurn && canYield) shard.applyTo(run, { type: "ask_to_yield" }, nowMs);
-  }
+    return hasHadTurn && !run.ending && shard.planOf(run).steps[run.step]?.kind !== "boundary";
+  });
+  for (const run of holders.slice(0, count)) shard.applyTo(run, { type: "ask_to_yield" }, nowMs);
 }

@@ -2,6 +2,7 @@ import type { z } from "zod";
 import type { Contract } from "./contract.ts";
 import { deployments, workflows } from "./deployments.ts";
 import { commits, files } from "./files.ts";
+import { policies } from "./policies.ts";
 import { organizations, projects, regions } from "./projects.ts";
 import { runs } from "./runs.ts";
 import { secrets } from "./secrets.ts";
@@ -9,6 +10,7 @@ import { tools, webhooks } from "./triggers.ts";
 
 export const operations = {
   organizations,
+  policies,
   regions,
   projects,
   commits,

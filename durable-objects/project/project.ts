@@ -8,6 +8,7 @@ import { SECRETS_MAX_COUNT } from "../../core/limits.ts";
 import type { DeploymentView } from "../../core/operations/deployments.ts";
 import type { SecretView } from "../../core/operations/secrets.ts";
 import { Placement, projectOfObject } from "../../core/placement.ts";
+import type { VersionedPolicy } from "../../core/policy.ts";
 import type { SecretsCommand } from "../../core/protocol/link.ts";
 import type { Routing, ShardSettings } from "../../core/routing.ts";
 import { Sealer } from "../../core/sealing.ts";
@@ -80,7 +81,18 @@ export class Project extends DurableObject<Env> {
     );
     const deployments = [...ids].map((id) => this.#planOf(id));
     const { organizationId, slots } = this.identity();
-    return { version: this.#version(), organizationId, shardCount: new Set(slots).size, deployments };
+    const { maxConcurrentJobs, maxActiveRuns } = this.ctx.storage.kv.get<VersionedPolicy>("policy")?.policy ?? {};
+    const shardCount = new Set(slots).size;
+    return { version: this.#version(), organizationId, shardCount, maxConcurrentJobs, maxActiveRuns, deployments };
+  }
+
+  /** A project that does not exist yet is given the policy by whoever is creating it. */
+  async setPolicy(policy: VersionedPolicy): Promise<void> {
+    const { kv } = this.ctx.storage;
+    if (this.#version() === 0) return;
+    await this.#change(() => {
+      if (policy.version > (kv.get<VersionedPolicy>("policy")?.version ?? 0)) kv.put("policy", policy);
+    });
   }
 
   planOf(deploymentId: string): Promise<Answer<DeploymentPlan>> {

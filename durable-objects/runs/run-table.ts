@@ -71,6 +71,12 @@ export class RunTable {
     return this.#sql.exec<{ due_at: number }>(query).toArray()[0]?.due_at;
   }
 
+  /** It reads every row. */
+  liveCount(): number {
+    const query = "SELECT count(*) AS count FROM runs WHERE lane IS NOT NULL OR state ->> 'endedAtMs' IS NULL";
+    return this.#sql.exec<{ count: number }>(query).one().count;
+  }
+
   deploymentIds(): string[] {
     return this.#sql
       .exec<{ id: string }>("SELECT DISTINCT deployment_id AS id FROM runs")

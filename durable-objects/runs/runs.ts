@@ -23,6 +23,7 @@ import { writeHistory } from "./history-writer.ts";
 import { Journal } from "./journal.ts";
 import { Link } from "./link.ts";
 import { Plans } from "./plans.ts";
+import { Quotas } from "./quotas.ts";
 import { SCHEMA } from "./schema.ts";
 import { RunStore } from "./store.ts";
 import { Transfers } from "./transfers.ts";
@@ -49,6 +50,7 @@ export class Runs extends DurableObject<Env> {
   readonly #shard: Shard;
   readonly #history: History;
   readonly #link: Link;
+  readonly #quotas: Quotas;
   readonly #commits = new GroupCommit({
     isBusy: () => this.#store.leased.size > 1 || this.#store.hasBacklog,
     commit: (tasks) => this.#commit(tasks),
@@ -66,6 +68,7 @@ export class Runs extends DurableObject<Env> {
       writeHistory(this.#placement.database(), this.#placement.projectId, parcels),
     );
     this.#link = this.#createLink();
+    this.#quotas = this.#createQuotas();
     void ctx.blockConcurrencyWhile(async () => {
       await this.#alarm.load();
       this.#link.connectIfNeeded();
@@ -74,6 +77,12 @@ export class Runs extends DurableObject<Env> {
 
   async configure(settings: ShardSettings): Promise<void> {
     await this.#commits.submit(0, () => this.#plans.update(settings, this.#store.deploymentIds()));
+    await this.#quotas.declare();
+  }
+
+  /** From the organization, when this shard should give up some of a shared limit, or can have more. */
+  restateQuotas(): Promise<void> {
+    return this.#quotas.restate();
   }
 
   /** Answers "stale" to a caller whose routing is older than the shard's. With `waitMs` it gives the first run too. */
@@ -83,11 +92,13 @@ export class Runs extends DurableObject<Env> {
         await this.configure(await this.#placement.project().shardSettings());
       }
       const bytes = request.runs.reduce((total, { input }) => total + input.length, 0);
-      const started = await this.#commits.submit(bytes, (nowMs) => {
-        if (projectVersion < this.#plans.projectVersion) return undefined;
-        if (request.plan) this.#plans.add(request.plan);
-        return startRuns(this.#shard, request, nowMs);
-      });
+      const started = await this.#quotas.admitting(() =>
+        this.#commits.submit(bytes, (nowMs) => {
+          if (projectVersion < this.#plans.projectVersion) return undefined;
+          if (request.plan) this.#plans.add(request.plan);
+          return startRuns(this.#shard, request, nowMs, this.#quotas.admit);
+        }),
+      );
       if (!started) return "stale";
       return waitMs === undefined ? started : { ...started, run: await this.get(started.runIds[0] ?? "", waitMs) };
     });
@@ -123,6 +134,7 @@ export class Runs extends DurableObject<Env> {
   override async alarm(): Promise<void> {
     await this.#commits.submit(0, (nowMs) => {
       this.#alarm.fired();
+      this.#quotas.age();
       const leaseExpired = this.#shard.tick(nowMs);
       // A daemon reports a timeout long before a lease expires, so its silence means that the socket is dead.
       if (leaseExpired || (!this.#hasWork() && nowMs - this.#lastChangeAtMs >= LINK_IDLE_MS)) this.#link.close();
@@ -147,7 +159,8 @@ export class Runs extends DurableObject<Env> {
     try {
       changed = this.ctx.storage.transactionSync(() => {
         tasks(nowMs);
-        if (this.#link.isReady) dispatch(this.#shard, nowMs);
+        this.#quotas.shed(nowMs);
+        if (this.#link.isReady) dispatch(this.#shard, nowMs, this.#quotas);
         return this.#store.finish();
       });
     } catch (error) {
@@ -162,9 +175,24 @@ export class Runs extends DurableObject<Env> {
       this.#alarm.ringBy(wakeAtMsOf(run), nowMs);
       this.#waiters.notify(run);
     }
-    if (this.#hasWork() || this.#link.isOpen || !this.#journal.isEmpty) this.#alarm.ringBy(nowMs + WATCH_MS, nowMs);
+    this.#quotas.observe(this.#link.isReady);
+    if (this.#hasWork() || this.#link.isOpen || !this.#journal.isEmpty || this.#quotas.needsAlarm)
+      this.#alarm.ringBy(nowMs + WATCH_MS, nowMs);
     this.#link.connectIfNeeded();
     this.#history.schedule();
+  }
+
+  #createQuotas(): Quotas {
+    return new Quotas({
+      kv: this.ctx.storage.kv,
+      projectId: this.#placement.projectId,
+      name: String(this.ctx.id.name),
+      shard: this.#shard,
+      limits: () => this.#plans.project,
+      liveCount: () => this.#store.liveCount.get(),
+      commit: () => this.#commits.submit(0, () => {}),
+      organization: () => this.#placement.organization(this.#plans.project?.organizationId ?? ""),
+    });
   }
 
   #createLink(): Link {

@@ -11,6 +11,8 @@ export const SCHEMA = [
   ) WITHOUT ROWID;
   CREATE INDEX runs_by_lane ON runs (lane, due_at) WHERE lane IS NOT NULL;
 
+  CREATE TABLE live_count (id INTEGER PRIMARY KEY, count INTEGER NOT NULL);
+
   CREATE TABLE keys (key TEXT NOT NULL, run_id TEXT NOT NULL, PRIMARY KEY (key, run_id)) WITHOUT ROWID;
 
   CREATE TABLE signals (run_id TEXT NOT NULL, name TEXT NOT NULL, position INTEGER NOT NULL, value TEXT NOT NULL);

@@ -8,6 +8,7 @@ import { MIB } from "../../core/limits.ts";
 import type { ItemPage } from "../../core/protocol/calls.ts";
 import type { Change, Journal } from "./journal.ts";
 import { Keys } from "./keys.ts";
+import { isLive, LiveCount } from "./live-count.ts";
 import type { Plans } from "./plans.ts";
 import { Records } from "./records.ts";
 import { RunTable } from "./run-table.ts";
@@ -37,6 +38,7 @@ export class RunStore implements ShardStore {
   readonly signals: Signals;
   readonly records: Records;
   readonly table: RunTable;
+  readonly liveCount: LiveCount;
   /** Workflows of which the table may hold runs that wait for a lease. */
   readonly #backlog = new Set<string>();
   /** By workflow, the runs that came to wait for a lease in this transaction, and are not in the table yet. */
@@ -53,6 +55,7 @@ export class RunStore implements ShardStore {
     this.signals = new Signals(sql);
     this.records = new Records(sql);
     this.table = new RunTable(sql);
+    this.liveCount = new LiveCount(sql, () => this.#countLive());
     this.#plans = plans;
     this.#journal = journal;
     this.#replay();
@@ -75,6 +78,7 @@ export class RunStore implements ShardStore {
     const change = this.#changes.get(run.id);
     if (change) change.run = run;
     else this.#changes.set(run.id, { run, before, entries: [], itemPages: [] });
+    this.liveCount.note(run, before);
     if (run.lease) this.leased.set(run.id, run);
     else this.leased.delete(run.id);
     const ready = this.#newlyReady.get(run.workflowName);
@@ -132,6 +136,7 @@ export class RunStore implements ShardStore {
       unwritten.characters = characters;
     }
     this.#journal.write();
+    this.liveCount.save();
     this.#changes = new Map();
     this.#newlyReady.clear();
     if (this.#unwrittenCharacters > UNWRITTEN_MAX_CHARACTERS) {
@@ -155,6 +160,12 @@ export class RunStore implements ShardStore {
   trimJournal(throughId: number): void {
     for (const unwritten of this.#unwritten.values()) if (unwritten.sinceId <= throughId) this.#write(unwritten);
     this.#journal.remove(throughId);
+  }
+
+  #countLive(): number {
+    let count = this.table.liveCount();
+    for (const { run, written } of this.#unwritten.values()) count += Number(isLive(run)) - Number(isLive(written));
+    return count;
   }
 
   #replay(): void {

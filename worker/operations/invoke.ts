@@ -7,6 +7,7 @@ import { allOperations, type Operations, type OutputOf } from "../../core/operat
 import { refuseUnknownProject } from "../../core/placement.ts";
 import { deploymentHandlers, workflowHandlers } from "../deployments/handlers.ts";
 import { commitHandlers, fileHandlers } from "../files/handlers.ts";
+import { policyHandlers } from "../policies/handlers.ts";
 import { organizationHandlers, projectHandlers, regionHandlers } from "../projects/handlers.ts";
 import { ProjectHandle } from "../projects/project-handle.ts";
 import { runHandlers } from "../runs/handlers.ts";
@@ -17,6 +18,7 @@ import type { Handlers, OperationContext } from "./handler.ts";
 
 const HANDLERS: { [Group in keyof Operations]: Handlers<Group> } = {
   organizations: organizationHandlers,
+  policies: policyHandlers,
   regions: regionHandlers,
   projects: projectHandlers,
   commits: commitHandlers,

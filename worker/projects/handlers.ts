@@ -10,6 +10,7 @@ import { projects } from "../../core/schema/directory.ts";
 import type { Env } from "../../durable-objects/env.ts";
 import { refuseUnconfined } from "../access/authenticate.ts";
 import { type Handlers, refuseCursor } from "../operations/handler.ts";
+import { applyPolicy } from "../policies/handlers.ts";
 
 function viewOf({ PUBLIC_URL }: Env, { id, name, region }: Pick<ProjectView, "id" | "name" | "region">): ProjectView {
   return { id, name, region, gitUrl: `${PUBLIC_URL}/git/${id}.git`, mcpUrl: `${PUBLIC_URL}/api/projects/${id}/mcp` };
@@ -38,7 +39,9 @@ export const projectHandlers: Handlers<"projects"> = {
     const id = newProjectId(region);
     const directory = directoryOf(env);
     await query(directory.insert(projects).values({ id, organizationId, name, region }));
-    await new Placement(env, id).project().create({ organizationId, isOperator, name, shards });
+    const placement = new Placement(env, id);
+    await placement.project().create({ organizationId, isOperator, name, shards });
+    await applyPolicy(env, placement, organizationId);
     await query(directory.update(projects).set({ isReady: true }).where(eq(projects.id, id)));
     return viewOf(env, { id, name, region });
   },
