@@ -71,7 +71,7 @@ export function closeWait(change: Change, wait: Wait, answer: WaitAnswer): void 
   const value =
     answer.status === "failed"
       ? JSON.stringify({ error: { name: answer.error.name, message: answer.error.message } })
-      : objectOf({ value: valueOf(change, wait, answer) });
+      : objectOf({ value: answerValueOf(change, wait, answer) });
   run.recordSequence = (run.recordSequence ?? 0) + 1;
   effects.push({ type: "put_record", name: wait.name, sequence: run.recordSequence, value });
   if (run.lease) effects.push({ type: "notify", shouldYield: run.lease.isAskedToYield ?? false });
@@ -82,7 +82,7 @@ function endBoundary(change: Change, wait: Wait, answer: WaitAnswer): void {
     failAttempt(change, answer.error, false);
     return;
   }
-  const value = valueOf(change, wait, answer);
+  const value = answerValueOf(change, wait, answer);
   if (!exceedsBytes(value, ASSEMBLED_VALUE_MAX_BYTES)) succeedStep(change, value);
   else
     failAttempt(
@@ -92,7 +92,7 @@ function endBoundary(change: Change, wait: Wait, answer: WaitAnswer): void {
     );
 }
 
-function valueOf(
+function answerValueOf(
   { nowMs }: Change,
   { kind, state }: Wait,
   answer: Exclude<WaitAnswer, { status: "failed" }>,
