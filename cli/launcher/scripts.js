@@ -23,6 +23,7 @@ const VITEST = ["node_modules/vitest/vitest.mjs", "run"];
 const SCRIPTS = {
   build: { steps: [BUILD] },
   bench: { steps: [["bench/run.ts"]], runsStack: true, parts: STACK_PARTS },
+  simulate: { steps: [[...VITEST, "--project=unit", "--mode=simulate", "test/simulation/seeds"]] },
   // Forced, since the build is also the dry run of `wrangler deploy`.
   test: {
     steps: [BIOME, TSC, [...BUILD, "--force"], VITEST],
