@@ -15,6 +15,7 @@ test.each([
   'hunter2 "quoted" \\',
   "-----BEGIN-----\nhunter2-hunter2\nhunter2-".padEnd(120, "x"),
   "hunter2\n",
+  "hunter2 w'rd\"`x\\y!~(1)",
 ])("%j is masked in each form that logging gives it", (value) => {
   const forms = [
     value,
@@ -22,6 +23,11 @@ test.each([
     inspect({ value }),
     `https://host/?key=${encodeURIComponent(value)}`,
   ];
+  forms.push(
+    JSON.stringify(JSON.stringify({ value })),
+    `${new URLSearchParams({ value })}`,
+    new URL(`http://h/?${value}`).href,
+  );
   for (const text of forms) expect(holding(value).mask(text)).toMatch(/^(?!.*hunter).*\[secret KEY\]/s);
   expect(holding(value).mask(Buffer.from(value).toString("base64"))).toBe("[secret KEY]");
 });
@@ -31,4 +37,8 @@ test("a secret across the cut, or one that was replaced, stays masked", () => {
   secrets.replace([{ name: "KEY", value: "another" }]);
   expect(forTrace(`${"x".repeat(TRACE_TEXT_MAX_CHARACTERS - 8)}hunter2-hunter2`, secrets)).not.toContain("hunter");
   expect(secrets.read("KEY")).toBe("another");
+});
+
+test.each(["u:", "us:", "use:"])("a secret is masked in the base64 of basic credentials that start %s", (user) => {
+  expect(holding("hunter2-hunter2").mask(btoa(`${user}hunter2-hunter2`))).toMatch(/^.{0,6}\[secret KEY\].{0,3}$/);
 });

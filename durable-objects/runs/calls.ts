@@ -23,14 +23,14 @@ export interface CallSources {
 /** Throws where asking again may help, as when the database is away. */
 export async function replyTo(call: Exclude<Call, WriteCall>, run: Run, sources: CallSources): Promise<CallReply> {
   try {
-    return { value: await valueOf(call, run, sources) };
+    return { value: await answerTo(call, run, sources) };
   } catch (error) {
     if (error instanceof Refusal && error.code !== "unavailable") return { error: error.message };
     throw error;
   }
 }
 
-async function valueOf(
+async function answerTo(
   call: Exclude<Call, WriteCall>,
   run: Run,
   { placement, records, organizationId }: CallSources,

@@ -67,6 +67,7 @@ export interface WebhookInput<Body = Untyped> {
     query: Record<string, string | string[]>;
     contentType: string | null;
     body: Body;
+    bodyBase64?: string;
   };
 }
 

@@ -21,6 +21,8 @@ beforeAll(async () => {
     ${tool("findOrder", "Order", "return { id: input.id, caller: context.caller.kind };", 'name: "find_order", readOnly: true')}
     ${tool("double", "number", "return input * 2;")}
     ${tool("branches", "Tree", "return input.children.length;")}
+    ${tool("either", "string | { a: number }", "return typeof input;")}
+    ${tool("maybe", "{ a: number; toString?: string } | undefined", "return input?.a ?? 0;")}
     ${tool("ping", "void", 'return "pong";')}
     ${tool("refuse", "{}", 'throw new FatalError("The order has shipped.");')}
     ${oneStep("internal", "")}`);
@@ -55,8 +57,16 @@ describe.each([
 
   test("sees the tools, with schemas from their types", async () => {
     const { tools } = await (await connect()).listTools();
-    expect(tools.map(({ name }) => name)).toEqual(["branches", "double", "find_order", "ping", "refuse"]);
-    expect(tools[2]).toMatchObject({
+    expect(tools.map(({ name }) => name)).toEqual([
+      "branches",
+      "double",
+      "either",
+      "find_order",
+      "maybe",
+      "ping",
+      "refuse",
+    ]);
+    expect(tools[3]).toMatchObject({
       description: "About findOrder",
       annotations: { readOnlyHint: true },
       inputSchema: {
@@ -83,6 +93,13 @@ describe.each([
     expect(await client.callTool({ name: "branches", arguments: { children: [{ children: [] }] } })).toMatchObject({
       content: [{ text: "1" }],
     });
+    for (const [name, args, text] of [
+      ["either", { input: "a" }, "string"],
+      ["maybe", {}, "0"],
+      ["maybe", { a: 1 }, "1"],
+    ] as const) {
+      expect(await client.callTool({ name, arguments: args })).toMatchObject({ content: [{ text }] });
+    }
     expect(await client.callTool({ name: "ping" })).toMatchObject({ content: [{ text: "pong" }] });
   });
 

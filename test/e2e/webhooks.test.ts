@@ -128,6 +128,10 @@ test("the body is JSON, a form or text, and credentials are left out", async () 
   const asJson = { "content-type": "application/json; charset=utf-8" };
   expect(await resultAt("open", '\ufeff{"a":1}', asJson)).toMatchObject({ body: { a: 1 } });
   expect(await resultAt("open", '{"a":', asJson)).toMatchObject({ body: '{"a":' });
+  expect(await resultAt("open", "[820982911946154508, 1e21, 9007199254740991]")).toMatchObject({
+    body: ["820982911946154508", 1e21, 9007199254740991],
+  });
+  expect(await resultAt("open", Buffer.from([0xff, 0]))).toMatchObject({ bodyBase64: "/wA=" });
   expect(await resultAt("open", "12")).toMatchObject({ body: "12" });
   expect(await resultAt("typed", '{"count":1}', { "content-type": "application/x-www-form-urlencoded" })).toBe(2);
 });

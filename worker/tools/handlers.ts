@@ -15,14 +15,27 @@ function needsWrapping(schema: JsonSchema): boolean {
   };
   if (type !== undefined || "const" in schema || "enum" in schema) return type !== "object";
   if ($ref) return Reflect.get($defs ?? {}, $ref.replace("#/$defs/", ""))?.type !== "object";
-  return anyOf?.every((option) => needsWrapping({ ...option, $defs })) ?? false;
+  return anyOf?.some((option) => option.type !== "null" && needsWrapping({ ...option, $defs })) ?? false;
+}
+
+function takesNull({ anyOf }: JsonSchema): boolean {
+  return Array.isArray(anyOf) && anyOf.some(({ type }) => type === "null");
+}
+
+function inputOf(schema: JsonSchema, given: unknown): unknown {
+  if (needsWrapping(schema)) return Reflect.get(Object(given), "input");
+  return takesNull(schema) && Object.keys(Object(given)).length === 0 ? null : given;
 }
 
 function argumentsSchemaOf(schema: JsonSchema): JsonSchema {
-  if (!needsWrapping(schema)) return { ...schema, type: "object" };
+  if (!needsWrapping(schema)) {
+    const options = (schema.anyOf as JsonSchema[] | undefined)?.filter(({ type }) => type !== "null");
+    const anyOf = options && takesNull(schema) ? [...options, { maxProperties: 0 }] : options;
+    return { ...schema, anyOf, type: "object" };
+  }
   const { $defs, ...input } = schema;
   if (input.type === "null") return { type: "object" };
-  return { type: "object", properties: { input }, required: ["input"], $defs };
+  return { type: "object", properties: { input }, required: takesNull(schema) ? [] : ["input"], $defs };
 }
 
 function viewOf(name: string, { description, readOnly, target: { workflow } }: ToolRoute): ToolView {
@@ -42,7 +55,7 @@ export const toolHandlers: Handlers<"tools"> = {
   call: ({ name, arguments: given = {}, waitMs }, { project, principal: { caller } }) => {
     return project.withRouting(async ({ tools }) => {
       const { target } = tools.get(name) ?? refuse("not_found", `This project has no enabled tool "${name}".`);
-      const input = needsWrapping(target.workflow.inputSchema) ? Reflect.get(Object(given), "input") : given;
+      const input = inputOf(target.workflow.inputSchema, given);
       return startRun(project, target, input, { source: "tool", caller, waitMs });
     });
   },

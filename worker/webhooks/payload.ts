@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import { refuse } from "../../core/errors.ts";
 import { valueAtPath } from "../../core/json.ts";
 import { KEY_MAX_CHARACTERS } from "../../core/limits.ts";
@@ -20,6 +21,8 @@ export interface WebhookPayload {
   query: Fields;
   contentType: string | null;
   body: unknown;
+  /** Only for a body that is not UTF-8, whose text has lost something. */
+  bodyBase64?: string;
 }
 
 /** A name that is repeated gives a list. */
@@ -32,6 +35,11 @@ function fieldsOf(parameters: URLSearchParams): Fields {
   );
 }
 
+/** Senders such as Shopify have ids that a number would round to another. */
+function keepLargeIntegers(_key: string, value: unknown, { source = "" }: { source?: string } = {}): unknown {
+  return typeof value === "number" && !Number.isSafeInteger(value) && /^-?\d+$/.test(source) ? source : value;
+}
+
 function bodyOf(bytes: Uint8Array, contentType: string | null): unknown {
   const text = new TextDecoder().decode(bytes);
   const mediaType = contentType?.split(";")[0]?.trim().toLowerCase();
@@ -39,7 +47,7 @@ function bodyOf(bytes: Uint8Array, contentType: string | null): unknown {
   // curl labels whatever it sends as a form, and fetch labels it as text.
   if (/[/+]json$/.test(mediaType ?? "") || /^\s*[{[]/.test(text)) {
     try {
-      return JSON.parse(text);
+      return JSON.parse(text, /\d{16}/.test(text) ? keepLargeIntegers : undefined);
     } catch {
       // The sender's bytes reach the workflow all the same, as a form or as text.
     }
@@ -54,14 +62,14 @@ export function payloadOf(request: Request, name: string, token: string, bytes: 
   );
   const contentType = request.headers.get("content-type");
   const query = request.url.includes("?") ? fieldsOf(new URL(request.url).searchParams) : {};
-  return { name, headers: Object.fromEntries(headers), query, contentType, body: bodyOf(bytes, contentType) };
+  const payload = { name, headers: Object.fromEntries(headers), query, contentType, body: bodyOf(bytes, contentType) };
+  return isUtf8(bytes) ? payload : { ...payload, bodyBase64: Buffer.from(bytes).toString("base64") };
 }
 
 export function deliveryIdOf(payload: WebhookPayload, { deliveryId: path }: WebhookConfig): string | undefined {
   const found = path
     ? valueAtPath(payload, path.startsWith("headers.") ? path.toLowerCase() : path)
     : DELIVERY_HEADERS.map((header) => payload.headers[header]).find(Boolean);
-  // Rounding may have given two large numbers one value, and a delivery is better repeated than lost.
   const id = Number.isSafeInteger(found) ? String(found) : found;
   if (typeof id !== "string" || id === "") return undefined;
   if (id.length > KEY_MAX_CHARACTERS)
