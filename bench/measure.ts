@@ -10,20 +10,21 @@ export interface Timing {
 export interface Load {
   count: number;
   inFlight?: number;
+  maxMs?: number;
 }
 
 /** A phase also ends after this, so that a slow machine still finishes. */
 const PHASE_MAX_MS = 10_000;
 
 export async function measure(
-  { count, inFlight = 1 }: Load,
+  { count, inFlight = 1, maxMs = PHASE_MAX_MS }: Load,
   once: (index: number) => Promise<unknown>,
 ): Promise<Timing> {
   const samples: number[] = [];
   const beganMs = performance.now();
   let started = 0;
   const lane = async (): Promise<void> => {
-    while (started < count && performance.now() - beganMs < PHASE_MAX_MS) {
+    while (started < count && performance.now() - beganMs < maxMs) {
       const fromMs = performance.now();
       await once(started++);
       samples.push(performance.now() - fromMs);
@@ -31,9 +32,11 @@ export async function measure(
   };
   await Promise.all(Array.from({ length: inFlight }, lane));
   const perSecond = (samples.length * 1000) / (performance.now() - beganMs);
-  samples.sort((a, b) => a - b);
-  const percentile = (share: number): number => samples[Math.ceil(samples.length * share) - 1] ?? Number.NaN;
-  return { p50Ms: percentile(0.5), p99Ms: percentile(0.99), perSecond };
+  return { p50Ms: percentile(samples, 0.5), p99Ms: percentile(samples, 0.99), perSecond };
+}
+
+export function percentile(samples: number[], share: number): number {
+  return samples.toSorted((a, b) => a - b)[Math.ceil(samples.length * share) - 1] ?? Number.NaN;
 }
 
 export function report(label: string, value: number, unit: string): void {

@@ -5,6 +5,8 @@ import { createHmac, randomUUID } from "node:crypto";
 import { availableParallelism, cpus } from "node:os";
 import { promisify } from "node:util";
 import { packagePath } from "../cli/launcher/root.js";
+import { batches, waits } from "./engine.ts";
+import { largeBatches, paused } from "./growth.ts";
 import { measure, post, report } from "./measure.ts";
 import { type BenchProject, createProject, WEBHOOK_SECRET } from "./project.ts";
 import { BenchStack } from "./stack.ts";
@@ -105,9 +107,10 @@ async function restart({ run }: BenchProject, stack: BenchStack): Promise<void> 
   report("First run after it, with its sandbox's start", first.p50Ms, "ms");
 }
 
-const SUITES: Record<string, Suite> = { runs, values, webhooks, tools, deploys, commands, restart };
+const USUAL: Record<string, Suite> = { runs, waits, batches, values, webhooks, tools, deploys, commands, restart };
+const SUITES: Record<string, Suite> = { ...USUAL, paused, "large-batches": largeBatches };
 
-const wanted = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SUITES);
+const wanted = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(USUAL);
 const suites = wanted.map(
   (name) => SUITES[name] ?? assert.fail(`Choose suites from: ${Object.keys(SUITES).join(", ")}.`),
 );

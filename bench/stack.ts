@@ -1,11 +1,13 @@
 // Foldwork as a user starts it, on a fresh data folder.
-import { type ChildProcess, execFileSync, spawn } from "node:child_process";
+import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { packagePath } from "../cli/launcher/root.js";
+import { MIB } from "../core/limits.ts";
+import { descendantsOf, liveProcesses, type ProcessInfo } from "../test/support/process-tree.ts";
 
 export class BenchStack {
   url = "";
@@ -32,16 +34,14 @@ export class BenchStack {
     if (this.#process?.kill("SIGTERM")) await once(this.#process, "exit");
   }
 
+  processes(): ProcessInfo[] {
+    const all = liveProcesses();
+    return [...all.filter(({ pid }) => pid === this.#process?.pid), ...descendantsOf(Number(this.#process?.pid), all)];
+  }
+
   /** Summed over all of its processes, which counts shared pages once for each. */
   residentMib(): number {
-    const table = execFileSync("ps", ["-A", "-o", "pid=,ppid=,rss="], { encoding: "utf8" });
-    const rows = table
-      .trim()
-      .split("\n")
-      .map((row) => row.trim().split(/\s+/).map(Number));
-    const kibBelow = (pid: number | undefined): number =>
-      rows.reduce((sum, [own, parent, kib = 0]) => sum + (own === pid ? kib : parent === pid ? kibBelow(own) : 0), 0);
-    return kibBelow(this.#process?.pid) / 1024;
+    return this.processes().reduce((sum, { rssBytes }) => sum + rssBytes, 0) / MIB;
   }
 
   async [Symbol.asyncDispose](): Promise<void> {

@@ -1,0 +1,53 @@
+// Whether the engine keeps its speed as a project fills up. These suites take minutes, and run only when named.
+import assert from "node:assert/strict";
+import { setTimeout } from "node:timers/promises";
+import { measure, report } from "./measure.ts";
+import type { BenchProject } from "./project.ts";
+import type { BenchStack } from "./stack.ts";
+
+const PAUSED_RUNS = 100_000;
+/** The link closes after 10 idle seconds, and the daemon exits 5 later. Each is checked only now and then. */
+const SANDBOX_EXIT_MS = 22_000;
+const MEMORY_SAMPLE_MS = 500;
+
+export async function paused({ run, start, client, projectId }: BenchProject, stack: BenchStack): Promise<void> {
+  const steps3 = async (n: number): Promise<void> => assert.equal(await run("steps3", n), n + 3);
+  await measure({ count: 3000, inFlight: 8 }, steps3);
+  report("Run of 3 steps in an empty project, p50", (await measure({ count: 2000 }, steps3)).p50Ms, "ms");
+  await measure({ count: PAUSED_RUNS, inFlight: 64, maxMs: Number.POSITIVE_INFINITY }, (n) =>
+    start("signal", { input: n, correlationKey: `parked-${n}` }),
+  );
+  const isParked = async (status: "pending" | "running"): Promise<boolean> =>
+    (await client.runs.list({ projectId, status, limit: 1 })).items.length === 0;
+  while (!(await isParked("pending")) || !(await isParked("running")));
+  report("The same beside 100,000 paused runs, p50", (await measure({ count: 2000 }, steps3)).p50Ms, "ms");
+  const page = await measure({ count: 50 }, async () => {
+    assert.equal((await client.runs.list({ projectId, status: "waiting" })).items.length, 50);
+  });
+  report("A page of 50 of them, p50", page.p50Ms, "ms");
+  await setTimeout(SANDBOX_EXIT_MS);
+  report(
+    "Sandbox processes that they hold once idle",
+    stack.processes().filter(({ command }) => command.includes("daemon.js")).length,
+    "",
+  );
+}
+
+export async function largeBatches({ run }: BenchProject, stack: BenchStack): Promise<void> {
+  for (const count of [100_000, 1_000_000]) {
+    let peakMib = 0;
+    const sampler = setInterval(() => {
+      peakMib = Math.max(peakMib, stack.residentMib());
+    }, MEMORY_SAMPLE_MS);
+    const { p50Ms } = await measure({ count: 1 }, async () =>
+      assert.equal(await sumOf(run("batch", count)), (count * (count + 1)) / 2),
+    );
+    clearInterval(sampler);
+    report(`Batch of ${count.toLocaleString("en")} items`, (count * 1000) / p50Ms, "items/s");
+    report("Most memory of the whole stack during it", Math.max(peakMib, stack.residentMib()), "MiB");
+  }
+}
+
+export async function sumOf(result: Promise<unknown>): Promise<unknown> {
+  return ((await result) as { artifact?: unknown } | null)?.artifact;
+}
