@@ -97,6 +97,31 @@ export const LogEntryView = z.discriminatedUnion("type", [
 ]);
 export type LogEntryView = z.infer<typeof LogEntryView>;
 
+export const ItemStatus = z.enum(["succeeded", "failed", "skipped"]);
+
+export const ItemView = z.object({
+  step: z.int(),
+  ordinal: z.int().describe("Its place in the source, from 0"),
+  key: z.string(),
+  attempt: z.int().describe("The attempt that ended it"),
+  status: ItemStatus,
+  result: z.unknown().optional(),
+  resultText: z
+    .string()
+    .optional()
+    .describe("In place of a result that is long or holds a secret: cut and masked JSON"),
+  error: z
+    .object({
+      message: z.string(),
+      code: z.string().optional(),
+      retryable: z.boolean().optional(),
+      details: z.unknown().optional(),
+    })
+    .optional(),
+  reason: z.string().optional().describe("Why it was skipped"),
+});
+export type ItemView = z.infer<typeof ItemView>;
+
 export const SignalReceipt = z.object({
   status: z.enum(["buffered", "resumed", "discarded"]),
   runId: z.string().optional(),
@@ -107,6 +132,18 @@ export type SignalReceipt = z.infer<typeof SignalReceipt>;
 export const Key = z.string().min(1).max(KEY_MAX_CHARACTERS);
 export const WaitMs = z.coerce.number<number>().min(0).max(WAIT_MAX_MS);
 export const inRun = { ...inProject, runId: z.string().max(100) };
+
+const Time = z.iso.datetime({ offset: true });
+
+export const RunFilter = z.strictObject({
+  workflow: WorkflowName.optional(),
+  status: RunStatus.optional(),
+  correlationKey: Key.optional(),
+  since: Time.optional().describe("Started at or after this"),
+  until: Time.optional().describe("Started before this"),
+  error: z.string().min(1).max(1000).optional().describe("Text in its error's name or message"),
+});
+export type RunFilter = z.infer<typeof RunFilter>;
 
 export const runs = {
   start: contract({
@@ -138,7 +175,7 @@ export const runs = {
     method: "GET",
     path: `${PROJECT_PATH}/runs`,
     permission: "runs:read",
-    input: z.strictObject({ ...inProject, workflow: WorkflowName.optional(), status: RunStatus.optional(), ...paged }),
+    input: z.strictObject({ ...inProject, ...RunFilter.shape, ...paged }),
     output: pageOf(RunView),
   }),
   cancel: contract({
@@ -232,6 +269,19 @@ export const runs = {
       waitMs: WaitMs.default(0),
     }),
     output: RunView,
+  }),
+  items: contract({
+    summary: "List the items of a run's batch that have ended, in source order",
+    method: "GET",
+    path: `${PROJECT_PATH}/runs/:runId/items`,
+    permission: "runs:read",
+    input: z.strictObject({
+      ...inRun,
+      step: z.coerce.number<number>().int().min(0).max(999_999).optional().describe("Its latest batch by default"),
+      status: ItemStatus.optional(),
+      ...paged,
+    }),
+    output: pageOf(ItemView),
   }),
   logs: contract({
     summary: "List a run's attempts, traced calls and console output, oldest first",

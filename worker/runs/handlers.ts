@@ -4,6 +4,7 @@ import { toPage } from "../../core/operations/contract.ts";
 import { type Handlers, refuseCursor } from "../operations/handler.ts";
 import { findRun, orFromHistory, shardOfRun, targetOf } from "./find.ts";
 import { listRuns, readLog } from "./history.ts";
+import { listItems } from "./items.ts";
 import { cancelRun, moveRun, pauseRun, resumeRun, retryRun } from "./operations.ts";
 import { signalHandlers } from "./signals.ts";
 import { startRun, viewOfStarted } from "./start.ts";
@@ -41,6 +42,8 @@ export const runHandlers: Handlers<"runs"> = {
     const runs = await listRuns(project, { workflow, status, beforeId: cursor, limit: limit + 1 });
     return toPage(runs.map(listedViewOf), limit, ({ id }) => id);
   },
+
+  items: (request, { project }) => listItems(project, request),
 
   logs: async ({ runId, limit, cursor, waitMs }, { project }) => {
     const after = Number(cursor ?? 0);

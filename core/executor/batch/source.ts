@@ -134,7 +134,7 @@ export class SourceReader {
       const key: unknown = items[index]?.key;
       if (typeof key !== "string" || key === "" || key.length > KEY_MAX_CHARACTERS)
         throw wrongShape(`source.readPage: items[${index}].key must be text of 1 to ${KEY_MAX_CHARACTERS} characters.`);
-      if (this.#seen.add(key)) ledger.add(key, valueOf(key, items[index].value));
+      if (this.#seen.add(key)) ledger.add(key, itemValueOf(key, items[index].value));
     }
     if (position.readCount > BATCH_MAX_ITEMS)
       throw fatal(new RangeError(`A batch may have ${BATCH_MAX_ITEMS} items. Split its source among several runs.`));
@@ -159,7 +159,7 @@ export class SourceReader {
   }
 }
 
-function valueOf(key: string, value: unknown): string {
+function itemValueOf(key: string, value: unknown): string {
   try {
     return storable(value, "value");
   } catch (error) {

@@ -1,0 +1,77 @@
+// A batch's items and their outcomes, from history.
+import { and, asc, eq, gt } from "drizzle-orm";
+import type { z } from "zod";
+import { query } from "../../core/database.ts";
+import { unwrap } from "../../core/errors.ts";
+import { type ItemRow, rowsOf, SUCCEEDED_CUT } from "../../core/executor/batch/item-pages.ts";
+import { outcomeOf } from "../../core/executor/batch/items.ts";
+import { type Page, toPage } from "../../core/operations/contract.ts";
+import type { ItemView, runs } from "../../core/operations/runs.ts";
+import { batchItemPages } from "../../core/schema/region.ts";
+import { refuseCursor } from "../operations/handler.ts";
+import type { ProjectHandle } from "../projects/project-handle.ts";
+import { findRun, shardOfRun } from "./find.ts";
+
+const QUERY_PAGES = 16;
+
+/** After this many, a request answers with the items that it has found and a cursor. */
+const REQUEST_MAX_QUERIES = 16;
+
+type Request = z.output<typeof runs.items.input>;
+
+export async function listItems(project: ProjectHandle, request: Request): Promise<Page<ItemView>> {
+  const { runId, status, limit, cursor } = request;
+  if (cursor && !/^\d{1,6}:\d{1,9}$/.test(cursor)) refuseCursor();
+  const { batch } = await findRun(project, runId, 0);
+  const [step = request.step ?? batch?.step, cursorOrdinal = -1] = cursor ? cursor.split(":").map(Number) : [];
+  if (step === undefined) return { items: [], nextCursor: null };
+  unwrap(await shardOfRun(project, runId).flushHistory());
+
+  const items: ItemView[] = [];
+  let after = cursorOrdinal;
+  for (let queries = 0; queries < REQUEST_MAX_QUERIES; queries++) {
+    const pages = await readPages(project, request, step, after);
+    for (const page of pages) {
+      for (const row of rowsOf(page.items)) {
+        const item = viewOf(step, row);
+        if (item.ordinal > after && (!status || item.status === status)) items.push(item);
+      }
+      after = page.lastOrdinal;
+      if (items.length > limit) break;
+    }
+    if (items.length > limit || pages.length < QUERY_PAGES)
+      return toPage(items, limit, ({ ordinal }) => `${step}:${ordinal}`);
+  }
+  return { items, nextCursor: `${step}:${after}` };
+}
+
+function readPages(
+  project: ProjectHandle,
+  { runId, status }: Request,
+  step: number,
+  afterOrdinal: number,
+): Promise<{ lastOrdinal: number; items: string }[]> {
+  const pages = batchItemPages;
+  return query(
+    project
+      .database()
+      .select({ lastOrdinal: pages.lastOrdinal, items: pages.items })
+      .from(pages)
+      .where(
+        and(
+          eq(pages.projectId, project.projectId),
+          eq(pages.runId, runId),
+          eq(pages.step, step),
+          gt(pages.lastOrdinal, afterOrdinal),
+          status === "failed" || status === "skipped" ? gt(pages[status], 0) : undefined,
+        ),
+      )
+      .orderBy(asc(pages.lastOrdinal))
+      .limit(QUERY_PAGES),
+  );
+}
+
+function viewOf(step: number, [ordinal, key, attempt, ending, detail]: ItemRow): ItemView {
+  if (ending === SUCCEEDED_CUT) return { step, ordinal, attempt, key, status: "succeeded", resultText: String(detail) };
+  return { step, ordinal, attempt, ...outcomeOf(key, ending, detail) };
+}
