@@ -91,6 +91,7 @@ export class ExecutorProcess {
     this.#slots.set(ordinal, slot);
     if (this.#isReady) this.#startClock(slot);
     this.send({ type: "job", ordinal, job: task.job });
+    task.enter((shouldYield) => this.#tell({ type: "notify", ordinal, shouldYield }));
   }
 
   cancel(task: Task): void {
@@ -99,6 +100,11 @@ export class ExecutorProcess {
       this.#release(ordinal);
       this.#abort(ordinal, "AbortError", "The run was canceled.");
     }
+  }
+
+  /** Drops what is meant for a job that has left this process. */
+  #tell(message: Extract<ToExecutor, { ordinal: number }>): void {
+    if (this.#slots.has(message.ordinal)) this.send(message);
   }
 
   #startClock(slot: Slot): void {
@@ -148,6 +154,14 @@ export class ExecutorProcess {
       if (this.isRetired) this.#endIfSpent();
     } else if (message.type === "traced") {
       this.#slots.get(message.ordinal)?.task.trace(message.entry);
+    } else if (message.type === "called") {
+      const { ordinal, callId, call } = message;
+      this.#slots.get(ordinal)?.task.call(call, (reply) => this.#tell({ type: "reply", ordinal, callId, reply }));
+    } else if (message.type === "heartbeat") {
+      const slot = this.#slots.get(message.ordinal);
+      if (!slot || slot.isOverdue) return;
+      this.#startClock(slot);
+      slot.task.renew();
     } else if (message.type === "declined") {
       this.#owner.onUnbegun(this.#releaseAfter(message.ordinal - 1));
     } else if (message.type === "tainted") {

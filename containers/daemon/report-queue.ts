@@ -1,7 +1,7 @@
 // Reports are numbered, and kept until the shard says that they are durable.
 import { rm } from "node:fs/promises";
 import { KIB, MIB } from "../../core/limits.ts";
-import { type LeaseId, leavesOutput } from "../../core/protocol/link.ts";
+import { leavesOutput } from "../../core/protocol/link.ts";
 import type { Report } from "../../core/protocol/reports.ts";
 import { outputPath } from "../workspace.ts";
 import { afterTurn } from "./flushing.ts";
@@ -32,8 +32,8 @@ export class ReportQueue {
     return this.#kept.length === 0;
   }
 
-  endedLeases(): LeaseId[] {
-    return this.#kept.map(({ report }) => report).filter(({ type }) => type === "ended");
+  unacknowledged(): Report[] {
+    return this.#kept.map(({ report }) => report);
   }
 
   add(report: Report): void {

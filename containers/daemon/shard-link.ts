@@ -2,14 +2,14 @@
 import { rm } from "node:fs/promises";
 import type { WebSocket } from "ws";
 import { type Job, type LeaseId, leaseKey, PROTOCOL_VERSION, type ShardFrame } from "../../core/protocol/link.ts";
-import type { DaemonFrame, Need } from "../../core/protocol/reports.ts";
-import { blobOf } from "../../core/values.ts";
+import type { DaemonFrame, Need, Report } from "../../core/protocol/reports.ts";
+import { isInline } from "../../core/values.ts";
 import { inputPath } from "../workspace.ts";
 import { inTurn } from "./flushing.ts";
 import type { Pool } from "./pool.ts";
 import type { Pools } from "./pools.ts";
 import { ReportQueue } from "./report-queue.ts";
-import type { Task } from "./task.ts";
+import { Task } from "./task.ts";
 
 interface Held {
   task: Task;
@@ -21,6 +21,7 @@ interface Held {
 export class ShardLink {
   readonly #pools: Pools;
   readonly #reports = new ReportQueue((text) => this.#socket?.send(text));
+  readonly #report = (report: Report): void => this.#reports.add(report);
   /** By lease, until it has an outcome. */
   readonly #held = new Map<string, Held>();
   readonly #unsupplied = new Set<Held>();
@@ -47,13 +48,17 @@ export class ShardLink {
       // A job that arrives after the next greeting would run under a lease that the shard has given up.
       if (this.#socket === socket) inTurn(() => this.#receive(JSON.parse(data.toString())));
     });
-    const jobs = [...Array.from(this.#held.values(), ({ task }) => task.job), ...this.#reports.endedLeases()];
+    const queued = this.#reports.unacknowledged();
+    const tasks = Array.from(this.#held.values(), ({ task }) => task);
+    const jobs = [...tasks.map(({ job }) => job), ...queued.filter(({ type }) => type === "ended")];
     this.#send({
       type: "hello",
       protocol: PROTOCOL_VERSION,
       leases: jobs.map(({ runId, epoch }) => ({ runId, epoch })),
     });
     this.#reports.resend();
+    const resent = new Set(queued);
+    for (const task of tasks) task.recover(resent);
     this.#asked.clear();
     this.review();
   }
@@ -89,29 +94,20 @@ export class ShardLink {
     for (const command of commands) {
       if (command.type === "job") this.#accept(command, projectVersion);
       else if (command.type === "abort") this.#abort(command);
+      else if (command.type === "reply") this.#held.get(leaseKey(command))?.task.reply(command.callId, command.reply);
+      else if (command.type === "notify") this.#held.get(leaseKey(command))?.task.notify(command.shouldYield);
       else this.#pools.of(command.deploymentId).setSecrets(command);
     }
     if (this.#unsupplied.size > 0) this.review();
   }
 
   #accept(job: Job, projectVersion: number): void {
-    const { runId, epoch } = job;
-    let traced = 0;
-    const task: Task = {
-      job,
-      tries: 0,
-      trace: (entry) => this.#reports.add({ type: "traced", runId, epoch, from: traced++, entries: [entry] }),
-      renew: () => this.#reports.add({ type: "renewed", runId, epoch }),
-      end: (outcome) => {
-        this.#forget(held);
-        this.#reports.add({ type: "ended", runId, epoch, outcome });
-      },
-    };
+    const task = new Task(job, this.#report, () => this.#forget(held));
     const held: Held = {
       task,
       pool: this.#pools.of(job.deploymentId),
       projectVersion,
-      lacksInput: !!blobOf(job.input),
+      lacksInput: !isInline(job.input),
     };
     this.#held.set(leaseKey(job), held);
     held.pool.tasks.add(task);
@@ -131,7 +127,7 @@ export class ShardLink {
     this.#held.delete(leaseKey(job));
     this.#unsupplied.delete(held);
     held.pool.tasks.delete(held.task);
-    if (blobOf(job.input)) rm(inputPath(job), { force: true }).catch(console.error);
+    if (!isInline(job.input)) rm(inputPath(job), { force: true }).catch(console.error);
   }
 }
 

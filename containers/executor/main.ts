@@ -1,37 +1,30 @@
 // An executor process: it loads one deployment's bundle, in whose root it starts, and runs the jobs that it is sent.
-import { AsyncLocalStorage } from "node:async_hooks";
 import { Socket } from "node:net";
 import { pathToFileURL } from "node:url";
-import {
-  BUNDLE_ENTRY_PATH,
-  BUNDLE_HOST,
-  BUNDLE_INTERFACE_VERSION,
-  type Bundle,
-  type BundleHost,
-} from "../../core/bundle.ts";
+import { BUNDLE_ENTRY_PATH, BUNDLE_HOST, BUNDLE_INTERFACE_VERSION, type Bundle } from "../../core/bundle.ts";
 import { invariant } from "../../core/errors.ts";
-import { Attempt } from "../../core/executor/attempt.ts";
-import { Secrets } from "../../core/executor/secrets.ts";
-import type { Job } from "../../core/protocol/link.ts";
-import type { TraceEntry } from "../../core/protocol/trace.ts";
+import { Executor } from "../../core/executor/executor.ts";
 import { Channel } from "./channel.ts";
 import { ABORT_GRACE_MS, CHANNEL_FD, type FromExecutor, type ToExecutor, TURNSTILE_FD } from "./messages.ts";
 import { nodeRuntime } from "./node-runtime.ts";
-import { hookProcess, type RunningAttempt } from "./process-hooks.ts";
+import { hookProcess } from "./process-hooks.ts";
 import { Turnstile } from "./turnstile.ts";
 
-const runtime = nodeRuntime(process.cwd());
-const secrets = new Secrets();
 const turnstile = new Turnstile(TURNSTILE_FD);
-const running = new Map<number, RunningAttempt>();
-const current = new AsyncLocalStorage<RunningAttempt>();
 const exit = process.exit.bind(process);
+const runtime = nodeRuntime(process.cwd());
+const executor = new Executor<number>(runtime, {
+  // At once, so that the last lines before a crash or an endless loop are in the log.
+  onTrace: (ordinal, entry) => sendNow({ type: "traced", ordinal, entry }),
+  onCall: (ordinal, callId, call) => send({ type: "called", ordinal, callId, call }),
+  onHeartbeat: (ordinal) => sendNow({ type: "heartbeat", ordinal }),
+  onEnd: (ordinal, outcome) => send({ type: "ended", ordinal, outcome }),
+  onStop: (attempt) =>
+    runtime.setTimer(ABORT_GRACE_MS, () => attempt.runningCallbacks > 0 && send({ type: "tainted" })),
+});
 
-hookProcess(() => current.getStore());
-Reflect.set(globalThis, BUNDLE_HOST, {
-  readSecret: (name) => secrets.read(name),
-  traceCall: (label, args, body) => current.getStore()?.attempt.traceCall(label, args, body) ?? body(),
-} satisfies BundleHost);
+hookProcess(() => executor.current);
+Reflect.set(globalThis, BUNDLE_HOST, executor.bundleHost);
 
 process.setSourceMapsEnabled(true);
 const bundle: Bundle = (await import(pathToFileURL(BUNDLE_ENTRY_PATH).href)).default;
@@ -42,53 +35,29 @@ const channel = new Channel<ToExecutor, FromExecutor>(socket, (messages) => {
   for (const message of messages) receive(message);
 });
 // At once: the first job may never yield.
-channel.queue({ type: "ready" });
-channel.flush();
+sendNow({ type: "ready" });
 
 function send(message: FromExecutor): void {
   // From a promise, the next tick comes once every attempt that can go on has done so.
   if (channel.queue(message)) process.nextTick(flush);
 }
 
+function sendNow(message: FromExecutor): void {
+  channel.queue(message);
+  flush();
+}
+
 function flush(): void {
   channel.flush();
 }
 
-/** At once, so that the last lines before a crash or an endless loop are in the log. */
-function sendTrace(ordinal: number, entry: TraceEntry): void {
-  channel.queue({ type: "traced", ordinal, entry });
-  channel.flush();
-}
-
 function receive(message: ToExecutor): void {
-  if (message.type === "job") begin(message.ordinal, message.job);
+  if (message.type === "job") {
+    if (turnstile.pass(message.ordinal)) executor.start(message.ordinal, message.job, bundle);
+    else send({ type: "declined", ordinal: message.ordinal });
+  } else if (message.type === "reply") executor.reply(message.ordinal, message.callId, message.reply);
+  else if (message.type === "notify") executor.notify(message.ordinal, message.shouldYield);
   else if (message.type === "ping") send({ type: "pong" });
-  else if (message.type === "secrets") secrets.replace(message.secrets);
-  else running.get(message.ordinal)?.stop(new DOMException(message.message, message.name));
-}
-
-function begin(ordinal: number, job: Job): void {
-  if (!turnstile.pass(ordinal)) {
-    send({ type: "declined", ordinal });
-    return;
-  }
-  const attempt = new Attempt(job, {
-    runtime,
-    secrets,
-    onTrace: (entry) => sendTrace(ordinal, entry),
-    onEnd: (outcome) => {
-      running.delete(ordinal);
-      send({ type: "ended", ordinal, outcome });
-    },
-  });
-  const entry: RunningAttempt = {
-    attempt,
-    stop: (reason) => {
-      // In its context, so that a listener on its signal logs and fails as part of it.
-      current.run(entry, () => attempt.stop(reason));
-      setTimeout(() => attempt.isSettled || send({ type: "tainted" }), ABORT_GRACE_MS);
-    },
-  };
-  running.set(ordinal, entry);
-  void current.run(entry, () => attempt.run(bundle));
+  else if (message.type === "secrets") executor.secrets.replace(message.secrets);
+  else executor.abort(message.ordinal, new DOMException(message.message, message.name));
 }

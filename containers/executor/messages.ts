@@ -1,4 +1,5 @@
 // What a daemon and one of its executor processes say to each other: a JSON message a line, over a socket.
+import type { Call, CallReply } from "../../core/protocol/calls.ts";
 import type { Job, Secret } from "../../core/protocol/link.ts";
 import type { Outcome } from "../../core/protocol/outcome.ts";
 import type { TraceEntry } from "../../core/protocol/trace.ts";
@@ -13,12 +14,17 @@ export type ToExecutor =
   | { type: "secrets"; secrets: Secret[] }
   | { type: "job"; ordinal: number; job: Job }
   | { type: "abort"; ordinal: number; name: "AbortError" | "TimeoutError"; message: string }
+  | { type: "reply"; ordinal: number; callId: number; reply: CallReply }
+  | { type: "notify"; ordinal: number; shouldYield: boolean }
   | { type: "ping" };
 
 export type FromExecutor =
   | { type: "ready" }
   | { type: "pong" }
   | { type: "traced"; ordinal: number; entry: TraceEntry }
+  | { type: "called"; ordinal: number; callId: number; call: Call }
+  /** A flow or a batch has no deadline while it yields. */
+  | { type: "heartbeat"; ordinal: number }
   /** The turnstile turned it away. */
   | { type: "declined"; ordinal: number }
   | { type: "ended"; ordinal: number; outcome: Outcome }

@@ -1,22 +1,18 @@
 // Many attempts share one process. What would act on the whole process acts on the attempt that did it.
 import { writeSync } from "node:fs";
 import { formatWithOptions } from "node:util";
-import type { Attempt, LogLevel } from "../../core/executor/attempt.ts";
+import type { Attempt } from "../../core/executor/attempt.ts";
+import type { LogLevel } from "../../core/executor/tracer.ts";
 import { INSPECT_OPTIONS } from "./node-runtime.ts";
-
-export interface RunningAttempt {
-  attempt: Attempt;
-  stop(reason: unknown): void;
-}
 
 const CONSOLE_LEVELS = { debug: "debug", log: "info", info: "info", warn: "warn", error: "error" } as const;
 
 class ProcessExitError extends Error {}
 
-export function hookProcess(current: () => RunningAttempt | undefined): void {
+export function hookProcess(current: () => Attempt | undefined): void {
   for (const [method, level] of Object.entries(CONSOLE_LEVELS)) {
     Reflect.set(console, method, (...args: unknown[]) =>
-      current()?.attempt.log(level, formatWithOptions(INSPECT_OPTIONS, ...args)),
+      current()?.log(level, formatWithOptions(INSPECT_OPTIONS, ...args)),
     );
   }
   captureStream(process.stdout, "info", current);
@@ -37,9 +33,9 @@ export function hookProcess(current: () => RunningAttempt | undefined): void {
   });
 }
 
-function captureStream(stream: NodeJS.WriteStream, level: LogLevel, current: () => RunningAttempt | undefined): void {
+function captureStream(stream: NodeJS.WriteStream, level: LogLevel, current: () => Attempt | undefined): void {
   stream.write = (chunk: string | Uint8Array, ...rest: unknown[]): boolean => {
-    current()?.attempt.log(level, Buffer.from(chunk).toString().replace(/\n$/, ""));
+    current()?.log(level, Buffer.from(chunk).toString().replace(/\n$/, ""));
     const done = rest.at(-1);
     if (typeof done === "function") process.nextTick(done);
     return true;

@@ -1,103 +1,173 @@
-// One try at one step. It ends once: by returning, throwing or being stopped. What its code does after that is dropped.
-import type { AttemptContext, Bundle, CallLabel } from "../bundle.ts";
-import { invariant } from "../errors.ts";
-import { toJsonText } from "../json.ts";
-import { TRACE_MAX_CHARACTERS, TRACE_MAX_ENTRIES } from "../limits.ts";
+// One lease of one step. It ends once: by returning, throwing, suspending or being stopped. What its code does after
+// that is dropped.
+import type { CallLabel } from "../bundle.ts";
+import type { RunError } from "../operations/runs.ts";
+import { Call, type CallReplies, type CallReply } from "../protocol/calls.ts";
 import type { Job } from "../protocol/link.ts";
 import type { Outcome } from "../protocol/outcome.ts";
 import type { TraceEntry } from "../protocol/trace.ts";
-import { blobOf } from "../values.ts";
+import { isInline } from "../values.ts";
 import { describe, type Ending, endingOfError, endingOfResult, forTrace } from "./outcome.ts";
-import type { Runtime } from "./runtime.ts";
+import type { AsyncContext, Runtime } from "./runtime.ts";
 import type { Secrets } from "./secrets.ts";
+import { checked, fatal } from "./settings.ts";
+import type { Scope, StepHost } from "./step-host.ts";
+import { type LogLevel, Tracer } from "./tracer.ts";
 
-export type LogLevel = Extract<TraceEntry, { type: "log" }>["level"];
+/** What follows the author's code wherever it goes. A flow's outlives its attempt, and is given the next. */
+export interface Ambient {
+  attempt: Attempt;
+  scope?: Scope;
+  onIo?(): void;
+}
 
-export interface AttemptOwner {
+export interface Surroundings {
   runtime: Runtime;
   secrets: Secrets;
+  context: AsyncContext<Ambient | undefined>;
+}
+
+export interface AttemptOwner {
   onTrace(entry: TraceEntry): void;
+  onCall(callId: number, call: Call): void;
+  onStop(): void;
   onEnd(outcome: Outcome): void;
 }
 
-export class Attempt {
-  /** Whether the step's callback has returned or thrown. */
-  isSettled = false;
-  readonly #job: Job;
+export class Attempt implements StepHost {
+  readonly job: Job;
+  /** How many of the author's callbacks have yet to return or throw. */
+  runningCallbacks = 0;
+  readonly #surroundings: Surroundings;
   readonly #owner: AttemptOwner;
-  #controller: AbortController | undefined;
+  readonly #ambient: Ambient = { attempt: this };
   #isOver = false;
-  #tracedEntries = 0;
-  #tracedCharacters = 0;
+  // Made when first used: most steps need none of them, and a signal costs more than all the rest of a step.
+  #controller: AbortController | undefined;
+  #tracer: Tracer | undefined;
+  #unanswered: Map<number, (reply: CallReply) => void> | undefined;
+  #lastCallId = 0;
+  #listener: ((shouldYield: boolean) => void) | undefined;
+  /** A notify that came before there was a listener. */
+  #unheard: boolean | undefined;
+  #cancelRepeat: (() => void) | undefined;
 
-  constructor(job: Job, owner: AttemptOwner) {
-    this.#job = job;
+  constructor(job: Job, surroundings: Surroundings, owner: AttemptOwner) {
+    this.job = job;
+    this.#surroundings = surroundings;
     this.#owner = owner;
   }
 
-  async run(bundle: Bundle): Promise<void> {
-    const { workflowName, step, input } = this.#job;
-    try {
-      const definition = bundle.workflows[workflowName]?.steps[step];
-      invariant(definition, `${workflowName} had a step ${step + 1} when it was built, and has none now`);
-      const context = this.#contextOf(
-        JSON.parse(blobOf(input) ? await this.#owner.runtime.readInput(this.#job) : input),
-      );
-      const result = await definition.run(context);
-      if (!this.#isOver) this.#end(endingOfResult(result, this.#owner.secrets));
-    } catch (error) {
-      this.#fail(error);
-    }
-    this.isSettled = true;
+  get signal(): AbortSignal {
+    return this.#abortController().signal;
+  }
+
+  run(drive: (inputText: string) => Promise<Ending>): void {
+    void this.#surroundings.context.run(this.#ambient, async () => {
+      try {
+        const { input } = this.job;
+        const inputText = isInline(input) ? input : await this.#surroundings.runtime.readInput(this.job);
+        if (this.#isOver) return;
+        const ending = await drive(inputText);
+        if (!this.#isOver) this.#end(ending);
+      } catch (error) {
+        this.#fail(error);
+      }
+    });
   }
 
   /** Fails the attempt from outside its callback, and tells the callback through its signal. */
   stop(reason: unknown): void {
     if (this.#isOver) return;
-    this.#abortController().abort(reason);
-    this.#fail(reason);
+    // In its context, so that a listener on its signal logs and fails as part of it.
+    this.#surroundings.context.run(this.#ambient, () => {
+      this.#abortController().abort(reason);
+      this.#fail(reason);
+    });
+    this.#owner.onStop();
+  }
+
+  call<Request extends Call>(request: Request): Promise<CallReplies[Request["type"]]> {
+    return new Promise((resolve, reject) => {
+      if (this.#isOver) return;
+      // A frame that the shard cannot parse would be sent again for ever, and hold up every other run.
+      const call = checked(Call, request, request.type);
+      this.#unanswered ??= new Map();
+      this.#unanswered.set(++this.#lastCallId, (reply) => {
+        if ("error" in reply) reject(fatal(new Error(reply.error)));
+        else resolve(reply.value as CallReplies[Request["type"]]);
+      });
+      this.#owner.onCall(this.#lastCallId, call);
+    });
+  }
+
+  reply(callId: number, reply: CallReply): void {
+    this.#unanswered?.get(callId)?.(reply);
+    this.#unanswered?.delete(callId);
+  }
+
+  onNotify(listener: (shouldYield: boolean) => void): void {
+    this.#listener = listener;
+    const unheard = this.#unheard;
+    this.#unheard = undefined;
+    if (unheard !== undefined) queueMicrotask(() => this.notify(unheard));
+  }
+
+  notify(shouldYield: boolean): void {
+    if (this.#isOver) return;
+    if (this.#listener) this.#surroundings.context.run(this.#ambient, () => this.#listener?.(shouldYield));
+    else this.#unheard ||= shouldYield;
+  }
+
+  inScope<Result>(scope: Scope, callback: () => Result): Result {
+    const result = this.#surroundings.context.run({ attempt: this, scope }, callback);
+    if (result instanceof Promise) {
+      const settle = (): number => this.runningCallbacks--;
+      this.runningCallbacks++;
+      result.then(settle, settle);
+    }
+    return result;
   }
 
   log(level: LogLevel, text: string): void {
-    if (!this.#isTracing()) return;
-    const shown = forTrace(text, this.#owner.secrets);
-    this.#trace({ type: "log", atMs: Date.now(), level, text: shown }, shown.length);
+    this.#tracing()?.log(level, text);
   }
 
-  async traceCall<Result>(label: CallLabel, args: unknown[], body: () => Promise<Result>): Promise<Result> {
-    if (!this.#isTracing()) return body();
-    const { secrets, runtime } = this.#owner;
-    const call = { type: "call", ...label, atMs: Date.now(), arguments: this.#show(args) } as const;
-    const startedMs = performance.now();
-    const record = (ending: { result: string } | { error: string }): void => {
-      const durationMs = Math.round((performance.now() - startedMs) * 1000) / 1000;
-      this.#trace({ ...call, durationMs, ...ending }, call.arguments.length + Object.values(ending).join("").length);
-    };
-    try {
-      const result = await body();
-      record({ result: this.#show(result) });
-      return result;
-    } catch (error) {
-      const { name, message } = describe(error, runtime);
-      record({ error: forTrace(`${name}: ${message}`, secrets) });
-      throw error;
-    }
+  trace(entry: TraceEntry): void {
+    this.#tracing()?.add(entry);
   }
 
-  #contextOf(input: unknown): AttemptContext {
-    const { runId, step, attempt, caller } = this.#job;
-    const signalOf = (): AbortSignal => this.#abortController().signal;
-    return {
-      input,
-      caller,
-      runId,
-      attempt,
-      idempotencyKey: `${runId}-${step}`,
-      // Few steps use it, and it costs more than all the rest.
-      get signal(): AbortSignal {
-        return signalOf();
-      },
-    };
+  traceCall<Result>(label: CallLabel, args: unknown[], body: () => Promise<Result>): Promise<Result> {
+    return this.#tracing()?.call(label, args, body) ?? body();
+  }
+
+  describeError(thrown: unknown): RunError {
+    const { name, message, stack } = describe(thrown, this.#surroundings.runtime);
+    return { name: this.forTrace(name), message: this.forTrace(message), stack: stack && this.forTrace(stack) };
+  }
+
+  forTrace(text: string): string {
+    return forTrace(text, this.#surroundings.secrets);
+  }
+
+  endingOf(result: unknown): Ending {
+    return endingOfResult(result, this.#surroundings.secrets);
+  }
+
+  nowMs(): number {
+    return this.#surroundings.runtime.nowMs();
+  }
+
+  setTimer(delayMs: number, callback: () => void): () => void {
+    return this.#surroundings.runtime.setTimer(delayMs, callback);
+  }
+
+  /** Until the attempt ends. */
+  every(periodMs: number, callback: () => void): void {
+    this.#cancelRepeat = this.setTimer(periodMs, () => {
+      this.every(periodMs, callback);
+      callback();
+    });
   }
 
   #abortController(): AbortController {
@@ -105,43 +175,34 @@ export class Attempt {
     return this.#controller;
   }
 
-  #show(value: unknown): string {
-    try {
-      return forTrace(toJsonText(value, "value"), this.#owner.secrets);
-    } catch {
-      return forTrace(this.#owner.runtime.inspect(value), this.#owner.secrets);
-    }
-  }
-
-  #isTracing(): boolean {
-    return !this.#isOver && this.#tracedEntries < TRACE_MAX_ENTRIES && this.#tracedCharacters < TRACE_MAX_CHARACTERS;
-  }
-
-  #trace(entry: TraceEntry, characters: number): void {
-    if (!this.#isTracing()) return;
-    this.#owner.onTrace(entry);
-    this.#tracedEntries++;
-    this.#tracedCharacters += characters;
-    if (this.#isTracing()) return;
-    const text = "This attempt's log has reached its limit. The attempt goes on, and the rest of its log is dropped.";
-    this.#owner.onTrace({ type: "log", atMs: Date.now(), level: "warn", text });
+  #tracing(): Tracer | undefined {
+    if (this.#isOver) return undefined;
+    const { runtime, secrets, context } = this.#surroundings;
+    // Outside the author's context, where sending the entry would pass for I/O of the author's.
+    this.#tracer ??= new Tracer(runtime, secrets, (entry) => {
+      if (!this.#isOver) context.run(undefined, () => this.#owner.onTrace(entry));
+    });
+    return this.#tracer;
   }
 
   #fail(error: unknown): void {
-    if (!this.#isOver) this.#end(endingOfError(error, this.#owner.secrets, this.#owner.runtime));
+    const { runtime, secrets } = this.#surroundings;
+    if (!this.#isOver) this.#end(endingOfError(error, secrets, runtime));
   }
 
   #end({ outcome, output }: Ending): void {
     this.#isOver = true;
-    const { runtime, onEnd } = this.#owner;
+    this.#unanswered = undefined;
+    this.#cancelRepeat?.();
+    const { onEnd } = this.#owner;
     if (output === undefined) {
       onEnd(outcome);
       return;
     }
-    runtime.writeOutput(this.#job, output).then(
+    this.#surroundings.runtime.writeOutput(this.job, output).then(
       () => onEnd(outcome),
       (error) =>
-        onEnd({ type: "lost", reason: `its sandbox could not hold the result (${describe(error, runtime).message})` }),
+        onEnd({ type: "lost", reason: `its sandbox could not hold the result (${this.describeError(error).message})` }),
     );
   }
 }

@@ -1,5 +1,4 @@
 // Turns what a step returned or threw into what the shard stores.
-import { FATAL_ERROR } from "../bundle.ts";
 import { byteLength, cut, exceedsBytes, toJsonText } from "../json.ts";
 import { formatBytes, INLINE_VALUE_MAX_BYTES, TRACE_TEXT_MAX_CHARACTERS, VALUE_MAX_BYTES } from "../limits.ts";
 import type { RunError } from "../operations/runs.ts";
@@ -7,6 +6,7 @@ import { IN_SANDBOX } from "../protocol/link.ts";
 import type { Outcome } from "../protocol/outcome.ts";
 import type { Runtime } from "./runtime.ts";
 import type { Secrets } from "./secrets.ts";
+import { isFatal } from "./settings.ts";
 
 const CAUSES_MAX_COUNT = 5;
 
@@ -21,12 +21,16 @@ export function forTrace(text: string, secrets: Secrets): string {
   return cut(secrets.mask(text), TRACE_TEXT_MAX_CHARACTERS);
 }
 
+/** `what` is the value's name in errors. */
+export function valueTextOf(value: unknown, what: string, maxBytes: number = VALUE_MAX_BYTES): string {
+  const text = toJsonText(value, what);
+  if (!exceedsBytes(text, maxBytes)) return text;
+  const sizes = `${formatBytes(byteLength(text))} of JSON, and the limit is ${formatBytes(maxBytes)}`;
+  throw new RangeError(`The step's ${what} is too large: it is ${sizes}. Store it elsewhere and return where.`);
+}
+
 export function endingOfResult(result: unknown, secrets: Secrets): Ending {
-  const text = toJsonText(result, "result");
-  if (exceedsBytes(text, VALUE_MAX_BYTES)) {
-    const sizes = `${formatBytes(byteLength(text))} of JSON, and the limit is ${formatBytes(VALUE_MAX_BYTES)}`;
-    throw new RangeError(`The step's result is too large: it is ${sizes}. Store it elsewhere and return where.`);
-  }
+  const text = valueTextOf(result, "result");
   const shown = forTrace(text, secrets);
   if (exceedsBytes(text, INLINE_VALUE_MAX_BYTES)) {
     return { outcome: { type: "succeeded", result: IN_SANDBOX, shown }, output: text };
@@ -39,7 +43,7 @@ export function endingOfError(thrown: unknown, secrets: Secrets, runtime: Runtim
   const name = forTrace(described.name, secrets);
   const message = cut(secrets.mask(described.message), VALUE_MAX_BYTES);
   const stack = described.stack && forTrace(described.stack, secrets);
-  const fatal = FATAL_ERROR in Object(thrown);
+  const fatal = isFatal(thrown);
   if (message.length <= TRACE_TEXT_MAX_CHARACTERS)
     return { outcome: { type: "failed", error: { name, message, stack }, fatal } };
   return {
@@ -48,7 +52,19 @@ export function endingOfError(thrown: unknown, secrets: Secrets, runtime: Runtim
   };
 }
 
+/** An error from a record. Its stack is the recorded one, which has been tidied already. */
+export class RecordedError extends Error {
+  constructor({ name, message, stack }: RunError) {
+    super(message);
+    this.name = name;
+    this.stack = stack ?? `${name}: ${message}`;
+  }
+}
+
 export function describe(thrown: unknown, runtime: Runtime, depth = 0): RunError {
+  if (thrown instanceof RecordedError) {
+    return { name: String(thrown.name), message: String(thrown.message), stack: String(thrown.stack) };
+  }
   if (!(thrown instanceof Error)) {
     return { name: "Error", message: typeof thrown === "string" ? thrown : runtime.inspect(thrown) };
   }

@@ -121,3 +121,8 @@ export function withTimeout<Result>(
     (async () => work(controller.signal))().then(resolve, reject).then(release);
   });
 }
+
+/** A time that a report can hold, however slowly a budget refills. */
+export function timeAfter(nowMs: number, waitMs: number): number {
+  return Math.ceil(nowMs + Math.min(waitMs, WAIT_MAX_DURATION_MS));
+}

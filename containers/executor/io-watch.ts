@@ -1,0 +1,17 @@
+import { createHook } from "node:async_hooks";
+import type { IoWatch } from "../../core/executor/runtime.ts";
+
+/**
+ * The channel and stderr are pipes that are always open, and a subprocess is listed by itself besides its pipes. An
+ * immediate is over before anyone could wait for it.
+ */
+const NEVER_AWAITED = new Set(["PipeWrap", "Immediate"]);
+
+export const nodeIoWatch: IoWatch = {
+  onStart: (listener) => {
+    // Hooks on promises would slow every step in the process.
+    const options = { init: (_: number, type: string) => type === "PROMISE" || listener(), trackPromises: false };
+    createHook(options).enable();
+  },
+  isPending: () => process.getActiveResourcesInfo().some((type) => !NEVER_AWAITED.has(type)),
+};
