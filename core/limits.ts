@@ -34,6 +34,9 @@ export const PAGE_MAX_ITEMS = 200;
 /** A longer `waitMs` is refused. A caller who needs more asks again. */
 export const WAIT_MAX_MS = 10 * 60_000;
 
+/** A live stream ends after this, so that a revoked token cannot go on reading. */
+export const STREAM_MAX_MS = 5 * 60_000;
+
 export const ATTEMPT_DEFAULT_TIMEOUT_MS = 5 * 60_000;
 export const ATTEMPT_MAX_TIMEOUT_MS = 24 * 3_600_000;
 
@@ -47,6 +50,9 @@ export const SIGNALS_MAX_PER_RUN = 1024;
 
 /** A flow that has more waits and children open at once fails. */
 export const WAITS_MAX_OPEN = 1000;
+
+/** A batch or a sink with a higher `concurrency` is refused. */
+export const BATCH_MAX_CONCURRENCY = 10_000;
 
 /** A call from further down fails its attempt, which stops a workflow that calls itself without end. */
 export const CHILDREN_MAX_DEPTH = 100;

@@ -1,11 +1,14 @@
 // What an author may write in a step. The executor reads most of it from the bundle itself, and trusts this check.
 import { z } from "zod";
-import { ATTEMPT_DEFAULT_TIMEOUT_MS, ATTEMPT_MAX_TIMEOUT_MS, KEY_MAX_CHARACTERS } from "../../core/limits.ts";
+import {
+  ATTEMPT_DEFAULT_TIMEOUT_MS,
+  ATTEMPT_MAX_TIMEOUT_MS,
+  BATCH_MAX_CONCURRENCY,
+  KEY_MAX_CHARACTERS,
+} from "../../core/limits.ts";
 import type { RetryPolicy, StepManifest } from "../../core/manifest.ts";
+import { BUCKETS_MAX_COUNT } from "../../core/protocol/calls.ts";
 import { Callback, Count, DurationMs, durationMs, oneOf, wholeNumber } from "./option-values.ts";
-
-const CONCURRENCY_MAX_COUNT = 10_000;
-const BUCKETS_MAX_COUNT = 20;
 
 const Retry = z
   .strictObject({
@@ -58,7 +61,7 @@ const attemptOptions = {
   timeout: durationMs(1, ATTEMPT_MAX_TIMEOUT_MS).default(ATTEMPT_DEFAULT_TIMEOUT_MS),
 };
 
-const Concurrency = wholeNumber(1, CONCURRENCY_MAX_COUNT).optional();
+const Concurrency = wholeNumber(1, BATCH_MAX_CONCURRENCY).optional();
 
 const Sink = z.object(
   {

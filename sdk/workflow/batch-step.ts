@@ -12,7 +12,7 @@ export interface BatchStepOptions<Value = Untyped, Result = Untyped> {
     maxWaitMs: number;
     /** Of the values' JSON. */
     maxBytes?: number;
-    /** `costPerItem` is taken for each item of a call. */
+    /** A call takes `cost` once, and `costPerItem` for each item. With neither, it takes 1 for each item. */
     rateLimits?: readonly (RateLimit & { costPerItem?: number })[];
   };
   /** Only calls for which this gives the same are joined. */

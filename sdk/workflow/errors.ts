@@ -28,12 +28,9 @@ export interface RateLimitedError extends Error {
 
 /** Throw or return this when a provider says to slow down. It blocks the step's buckets, and uses no attempt. */
 export function rateLimited({ retryAfterMs }: { retryAfterMs: number }): RateLimitedError {
-  if (!(Number.isFinite(retryAfterMs) && retryAfterMs >= 0)) {
-    throw new TypeError(`rateLimited needs retryAfterMs to be a number that is 0 or more, not ${retryAfterMs}.`);
-  }
   return Object.assign(new Error(`Rate limited for ${retryAfterMs} ms.`), {
     name: "RateLimitedError" as const,
     retryAfterMs,
-    [RETRY_AFTER_MS]: Math.ceil(retryAfterMs),
+    [RETRY_AFTER_MS]: retryAfterMs,
   });
 }

@@ -1,7 +1,7 @@
 // Drives a batch under one lease. The source, the items and the sink work side by side around one ledger. The lease
 // ends when the batch has finished or failed, when it is asked to yield, or when all that is left is a long wait.
 import { z } from "zod";
-import { MIB } from "../../limits.ts";
+import { BATCH_MAX_CONCURRENCY, MIB } from "../../limits.ts";
 import { checked, fatal } from "../settings.ts";
 import type { Driver, DriverResult, StepHost } from "../step-host.ts";
 import { CHUNK_ITEMS, FAILED } from "./items.ts";
@@ -13,7 +13,6 @@ import { type Sink, SinkWriter } from "./sink.ts";
 import { type HasSource, SourceReader } from "./source.ts";
 
 const DEFAULT_CONCURRENCY = 10;
-const MAX_CONCURRENCY = 10_000;
 
 /** Paging waits while this much lies between the oldest item that is not done with and the newest. */
 export const BACKLOG_MAX_ITEMS = 50_000;
@@ -27,13 +26,13 @@ const Callback = z.custom((value) => typeof value === "function", "must be a fun
 const Shape = z.object({
   source: Callback,
   process: Callback,
-  concurrency: z.int().min(1).max(MAX_CONCURRENCY).optional(),
+  concurrency: z.int().min(1).max(BATCH_MAX_CONCURRENCY).optional(),
   failurePolicy: z
     .object({ mode: z.enum(["continue", "fail_fast"]), maxFailures: z.int().min(0).optional() })
     .optional(),
   sink: z
     .object({
-      concurrency: z.int().min(1).max(MAX_CONCURRENCY).optional(),
+      concurrency: z.int().min(1).max(BATCH_MAX_CONCURRENCY).optional(),
       initialize: Callback.optional(),
       writeBatch: Callback,
       finalize: Callback,
