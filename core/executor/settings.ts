@@ -93,6 +93,20 @@ export function retryAfterMsOf(thrownOrReturned: unknown): number | undefined {
   return Number.isNaN(ms) ? UNSTATED_RETRY_AFTER_MS : Math.min(Math.max(ms, 1), WAIT_MAX_DURATION_MS);
 }
 
+const stopsBySignal = new WeakMap<AbortSignal, Set<(reason: unknown) => void>>();
+
+/** One listener serves them all, since a signal walks through its listeners to add or remove one. */
+function stopsOf(signal: AbortSignal): Set<(reason: unknown) => void> {
+  const known = stopsBySignal.get(signal);
+  if (known) return known;
+  const stops = new Set<(reason: unknown) => void>();
+  stopsBySignal.set(signal, stops);
+  signal.addEventListener("abort", () => {
+    for (const stop of stops) stop(signal.reason);
+  });
+  return stops;
+}
+
 /** Rejects when the time is up, or the host's signal aborts, whether or not the work heeds its own signal. */
 export function withTimeout<Result>(
   host: Pick<StepHost, "signal" | "setTimer">,
@@ -100,24 +114,23 @@ export function withTimeout<Result>(
   work: (signal: AbortSignal) => Result | PromiseLike<Result>,
 ): Promise<Result> {
   return new Promise((resolve, reject) => {
-    const { signal } = host;
-    signal.throwIfAborted();
+    host.signal.throwIfAborted();
+    const stops = stopsOf(host.signal);
     const controller = new AbortController();
     const release = (): void => {
       cancelTimer();
-      signal.removeEventListener("abort", onAbort);
+      stops.delete(stop);
     };
     const stop = (reason: unknown): void => {
       release();
       reject(reason);
       controller.abort(reason);
     };
-    const onAbort = (): void => stop(signal.reason);
     const cancelTimer = host.setTimer(timeoutMs, () => {
       const message = `The step timed out: it did not finish within ${formatDuration(timeoutMs)}.`;
       stop(new DOMException(message, "TimeoutError"));
     });
-    signal.addEventListener("abort", onAbort);
+    stops.add(stop);
     (async () => work(controller.signal))().then(resolve, reject).then(release);
   });
 }

@@ -31,6 +31,12 @@ interface Lease {
   reject(error: unknown): void;
 }
 
+/** A result may fail long before the callback gets round to awaiting it. */
+function handled(result: Promise<unknown>): Promise<unknown> {
+  result.catch(() => {});
+  return result;
+}
+
 export class Flow {
   readonly #surroundings: Surroundings;
   readonly #ledger = new Ledger();
@@ -46,6 +52,8 @@ export class Flow {
   #lease: Lease | undefined;
   /** How the callback ended, which it may do between leases. */
   #ending: ((lease: Lease) => void) | undefined;
+  /** A replay's first steps are those that waited, and keep their place in a budget's queue. */
+  #isBackFromWait: boolean;
   #stepsInFlight = 0;
   #isReviewDue = false;
   #cancelTimer: (() => void) | undefined;
@@ -56,6 +64,7 @@ export class Flow {
     this.#ambient = { attempt };
     this.#bodyAmbient = { attempt, onIo: () => this.#ownIo.note() };
     this.#inputCharacters = inputText.length;
+    this.#isBackFromWait = attempt.job.hasWaited ?? false;
     const context = this.#contextOf(JSON.parse(inputText), bundle);
     this.#begin = () =>
       surroundings.context
@@ -110,9 +119,11 @@ export class Flow {
       step: (name: string, callback: unknown, options: StepOptions = {}) =>
         this.#ask(name, () => {
           const step = new FlowStep(name, callback, options, { input, caller });
+          step.hasWaited = this.#isBackFromWait;
           this.#plan(step, this.#ledger.progressOf(name) ?? { attempt: 1, notBeforeMs: 0 });
         }),
-      sleep: (name: string, duration: unknown) => wait(name, () => ({ wait: sleepOf(duration) })),
+      sleep: (name: string, duration: unknown) =>
+        handled(wait(name, () => ({ wait: sleepOf(duration) })).then(() => {})),
       waitFor: (name: string, options: WaitOptions = {}) => wait(name, () => ({ wait: pauseOf(options, "waitFor") })),
       approval: (name: string, options: WaitOptions = {}) => wait(name, () => ({ wait: approvalOf(options) })),
       call: (name: string, workflow: unknown, options: WaitOptions = {}) =>
@@ -136,9 +147,7 @@ export class Flow {
       );
       this.#reviewSoon();
     });
-    // It may fail long before the callback gets round to awaiting it.
-    result.catch(() => {});
-    return result;
+    return handled(result);
   }
 
   #takeName(name: string): void {
@@ -156,6 +165,7 @@ export class Flow {
 
   #plan(step: FlowStep, { attempt, notBeforeMs }: Progress): void {
     this.#agenda.add(notBeforeMs, (host) => {
+      this.#isBackFromWait = false;
       this.#stepsInFlight++;
       step.takeTurn(host, this.#controller.signal, attempt).then(
         ({ json, next }) => {

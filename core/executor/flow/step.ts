@@ -37,12 +37,13 @@ export interface Turn {
 
 export class FlowStep {
   readonly name: string;
+  /** For its rate budgets. */
+  hasWaited = false;
   readonly #callback: (context: AttemptContext) => unknown;
   readonly #input: unknown;
   readonly #retry: RetryPolicy;
   readonly #buckets: Bucket[];
   readonly #timeoutMs: number;
-  #hasWaited = false;
 
   constructor(name: string, callback: unknown, options: StepOptions, subject: { input: unknown; caller: unknown }) {
     if (typeof callback !== "function") throw fatal(new TypeError(`The step "${name}" must be given a function.`));
@@ -66,8 +67,8 @@ export class FlowStep {
     });
     try {
       if (buckets.length > 0) {
-        const { waitMs } = await host.call({ type: "reserve", buckets, hasWaited: this.#hasWaited });
-        this.#hasWaited = waitMs > 0;
+        const { waitMs } = await host.call({ type: "reserve", buckets, hasWaited: this.hasWaited });
+        this.hasWaited = waitMs > 0;
         if (waitMs > 0) return { next: after(waitMs, attempt) };
       }
       return { json: await this.#call(host, signal, attempt) };
