@@ -15,6 +15,11 @@ const TIMER_MAX_MS = 2 ** 31 - 1;
 
 /** Unreferenced, so that it does not pass for a timer that a flow awaits. */
 function setTimer(delayMs: number, callback: () => void): () => void {
+  // Node would make it a millisecond, which a batch would pay before each of its writes.
+  if (delayMs <= 0) {
+    const immediate = setImmediate(callback);
+    return () => clearImmediate(immediate);
+  }
   let timer: NodeJS.Timeout;
   const arm = (leftMs: number): void => {
     const ring = leftMs > TIMER_MAX_MS ? (): void => arm(leftMs - TIMER_MAX_MS) : callback;
