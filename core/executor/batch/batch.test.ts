@@ -125,9 +125,9 @@ describe("a batch", () => {
     const shard = new BatchShard();
     const ran: string[] = [];
     const note = useStep("note", async (text: string) => ran.push(text));
-    const outer = useStep("outer", async () => void (await note("same")));
+    const outer = useStep("outer", async (_context: unknown) => void (await note("same")));
     const process = async ({ context }: any) => {
-      const before = [await outer(), await note("other")];
+      const before = [await outer(context), await note("other")];
       if (context.attempt < 3) throw new Error("later");
       return [before[0] === undefined, before[1], await note("same"), await note("same")];
     };

@@ -6,10 +6,10 @@ import type { Coalescer } from "./coalescer.ts";
 import { type Item, storable } from "./items.ts";
 import { storedCallId } from "./records.ts";
 
-/** Arguments only tell calls apart, so any that are not JSON count as equal. */
+/** Arguments only tell calls apart, so any that are not JSON count as equal, as do the attempts' contexts. */
 function textOfArguments(args: unknown[]): string {
   try {
-    return JSON.stringify(args);
+    return JSON.stringify(args, (_, value) => (value instanceof ItemContext ? null : value));
   } catch {
     return "";
   }

@@ -57,6 +57,7 @@ export function outcomeOf(key: string, ending: Ending, detail: unknown): ItemOut
 
 /** An author's value as JSON. `what` names it in errors. */
 export function storable(value: unknown, what: string, maxBytes: number = VALUE_MAX_BYTES): string {
+  if (Number.isFinite(value)) return `${value}`;
   const json = toJsonText(value, what);
   if (!exceedsBytes(json, maxBytes)) return json;
   const sizes = `${formatBytes(byteLength(json))} of JSON, and the limit is ${formatBytes(maxBytes)}`;
