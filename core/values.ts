@@ -23,7 +23,7 @@ export function blobOf(piece: string): BlobReference | undefined {
   return { bytes: Number(piece.slice(1, colon)), name: piece.slice(colon + 1) };
 }
 
-function piecesOf(value: StoredValue): string[] {
+export function piecesOf(value: StoredValue): string[] {
   return value.startsWith("#") ? JSON.parse(value.slice(1)) : [value];
 }
 

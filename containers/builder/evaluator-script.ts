@@ -1,5 +1,4 @@
-/** The report has a function as this and then its source. */
-export const FUNCTION_MARK = "[function]";
+import { FUNCTION_MARK } from "../../core/options/values.ts";
 
 /**
  * The program of the process that loads a bundle. It waits for the entry module's URL on its input, writes one

@@ -3,14 +3,14 @@ import { isDeepStrictEqual } from "node:util";
 import type { z } from "zod";
 import type { SecretManifest, StepManifest, WorkflowManifest } from "../../core/manifest.ts";
 import { ToolName, WorkflowName } from "../../core/names.ts";
+import { BatchStepOptions, STEP_OPTIONS } from "../../core/options/steps.ts";
+import { describeIssue, SecretsOptions, WorkflowOptions } from "../../core/options/workflow.ts";
 import type { BuildProblem } from "../../core/protocol/build.ts";
 import type { WebhookConfig } from "../../core/webhooks/config.ts";
 import type { Definitions } from "./definitions.ts";
 import { fingerprintOf } from "./fingerprint.ts";
-import { describeIssue, SecretsOptions, WorkflowOptions } from "./options.ts";
 import { failOn, type Place } from "./problems.ts";
 import type { SourceLocator } from "./source-locator.ts";
-import { BatchStepOptions, STEP_OPTIONS } from "./step-options.ts";
 
 export type WorkflowSettings = Omit<WorkflowManifest, "inputSchema" | "outputSchema"> & { exportedFrom: string };
 
@@ -47,7 +47,6 @@ class SettingsReader {
     this.#parse(WorkflowName, name, `The name "${name}"`, { file, line });
     const parsed = this.#parse(WorkflowOptions, options, `Workflow ${name}`, { file, line });
     if (!parsed) return [];
-    const { onFailure, ...settings } = parsed;
     const steps = parsed.steps.flatMap(({ kind, options, origin }, index): StepManifest[] => {
       const stepCallers = this.#locator.callers(origin);
       const place = stepCallers.at(-1) ?? { file, line };
@@ -58,8 +57,7 @@ class SettingsReader {
         { kind, ...this.#locator.labels(stepCallers), fingerprint: fingerprintOf(code, this.#locator), ...limits },
       ];
     });
-    const hasOnFailure = onFailure !== undefined || undefined;
-    return [{ name, ...this.#locator.labels(callers), file, line, ...settings, hasOnFailure, steps, exportedFrom }];
+    return [{ name, ...this.#locator.labels(callers), file, line, ...parsed, steps, exportedFrom }];
   }
 
   batchStep({ options, origin }: Definitions["batchSteps"][number]): void {

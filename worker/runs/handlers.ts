@@ -1,14 +1,16 @@
+import { viewOfLogEntry } from "../../core/engine/views.ts";
 import { unwrap } from "../../core/errors.ts";
 import { slotOfRun } from "../../core/ids.ts";
 import { toPage } from "../../core/operations/contract.ts";
 import { type Handlers, refuseCursor } from "../operations/handler.ts";
 import { findRun, orFromHistory, shardOfRun, targetOf } from "./find.ts";
-import { listRuns, readLog } from "./history.ts";
+import { readLog } from "./history.ts";
 import { listItems } from "./items.ts";
 import { cancelRun, moveRun, pauseRun, resumeRun, retryRun } from "./operations.ts";
+import { flushAllHistory, listRuns } from "./search.ts";
 import { signalHandlers } from "./signals.ts";
 import { startRun, viewOfStarted } from "./start.ts";
-import { listedViewOf, viewOfLogEntry, viewOfRun } from "./view.ts";
+import { listedViewOf, viewOfRun } from "./view.ts";
 
 export const runHandlers: Handlers<"runs"> = {
   start: (
@@ -36,10 +38,10 @@ export const runHandlers: Handlers<"runs"> = {
 
   ...signalHandlers,
 
-  list: async ({ workflow, status, limit, cursor }, { project }) => {
+  list: async ({ limit, cursor, ...filter }, { project }) => {
     if (cursor && slotOfRun(cursor) === undefined) refuseCursor();
-    await Promise.all(project.allShards().map(async (shard) => unwrap(await shard.flushHistory())));
-    const runs = await listRuns(project, { workflow, status, beforeId: cursor, limit: limit + 1 });
+    await flushAllHistory(project);
+    const runs = await listRuns(project, { ...filter, beforeId: cursor }, limit + 1);
     return toPage(runs.map(listedViewOf), limit, ({ id }) => id);
   },
 

@@ -3,8 +3,7 @@ import { and, asc, eq, gt } from "drizzle-orm";
 import type { z } from "zod";
 import { query } from "../../core/database.ts";
 import { unwrap } from "../../core/errors.ts";
-import { type ItemRow, rowsOf, SUCCEEDED_CUT } from "../../core/executor/batch/item-pages.ts";
-import { outcomeOf } from "../../core/executor/batch/items.ts";
+import { rowsOf, viewOfItem } from "../../core/executor/batch/item-pages.ts";
 import { type Page, toPage } from "../../core/operations/contract.ts";
 import type { ItemView, runs } from "../../core/operations/runs.ts";
 import { batchItemPages } from "../../core/schema/region.ts";
@@ -33,7 +32,7 @@ export async function listItems(project: ProjectHandle, request: Request): Promi
     const pages = await readPages(project, request, step, after);
     for (const page of pages) {
       for (const row of rowsOf(page.items)) {
-        const item = viewOf(step, row);
+        const item = viewOfItem(step, row);
         if (item.ordinal > after && (!status || item.status === status)) items.push(item);
       }
       after = page.lastOrdinal;
@@ -69,9 +68,4 @@ function readPages(
       .orderBy(asc(pages.lastOrdinal))
       .limit(QUERY_PAGES),
   );
-}
-
-function viewOf(step: number, [ordinal, key, attempt, ending, detail]: ItemRow): ItemView {
-  if (ending === SUCCEEDED_CUT) return { step, ordinal, attempt, key, status: "succeeded", resultText: String(detail) };
-  return { step, ordinal, attempt, ...outcomeOf(key, ending, detail) };
 }

@@ -1,37 +1,9 @@
-import type { LogEntry, Run } from "../../core/engine/run.ts";
-import type { LogEntryView, RunError, RunView } from "../../core/operations/runs.ts";
+import type { Run } from "../../core/engine/run.ts";
+import { viewOf } from "../../core/engine/views.ts";
+import type { RunError, RunView } from "../../core/operations/runs.ts";
 import { isInline } from "../../core/values.ts";
 import type { ProjectHandle } from "../projects/project-handle.ts";
 import { loadValue } from "./values.ts";
-
-const iso = (ms: number): string => new Date(ms).toISOString();
-
-function viewOf(run: Run, input: unknown, result: unknown, error: RunError | null): RunView {
-  return {
-    id: run.id,
-    workflowName: run.workflowName,
-    status: run.status,
-    commitSha: run.commitSha,
-    deploymentId: run.deploymentId,
-    source: run.source,
-    caller: run.caller,
-    correlationKey: run.correlationKey ?? null,
-    step: run.step,
-    attempt: run.attempt,
-    parentRunId: run.parent?.runId,
-    retryOf: run.retryOf?.runId,
-    waits: run.waits?.map(({ untilMs, state: _, ...wait }) => ({
-      ...wait,
-      until: untilMs === undefined ? undefined : iso(untilMs),
-    })),
-    progress: run.batch?.progress,
-    input,
-    result,
-    error,
-    createdAt: iso(run.createdAtMs),
-    endedAt: run.endedAtMs === undefined ? null : iso(run.endedAtMs),
-  };
-}
 
 /** With all of its values, however large. */
 export async function viewOfRun(project: ProjectHandle, run: Run): Promise<RunView> {
@@ -54,8 +26,4 @@ export function listedViewOf(run: Run): RunView {
   if (run.error?.whole) omitted.push("error");
   const error = run.error ? { name: run.error.name, message: run.error.message, stack: run.error.stack } : null;
   return { ...viewOf(run, input, result, error), omitted: omitted.length > 0 ? omitted : undefined };
-}
-
-export function viewOfLogEntry({ atMs, ...entry }: LogEntry): LogEntryView {
-  return { ...entry, at: iso(atMs) };
 }

@@ -1,12 +1,13 @@
 // A delivery needs no database: the URL names the project's region, and its objects know the rest.
 import type { Caller } from "../../core/caller.ts";
 import { Refusal, refuse } from "../../core/errors.ts";
+import { inputText } from "../../core/input-text.ts";
 import { WEBHOOK_BODY_DEFAULT_BYTES, WEBHOOK_INPUT_MAX_BYTES } from "../../core/limits.ts";
 import type { WebhookRoute } from "../../core/routing.ts";
 import type { RequestBody } from "../http/body.ts";
 import type { RequestContext } from "../http/route.ts";
 import { ProjectHandle } from "../projects/project-handle.ts";
-import { inputText, misfitOf } from "../runs/check-input.ts";
+import { misfitOf } from "../runs/check-input.ts";
 import { type Draft, draftOf, placingKeyOf, startRuns } from "../runs/start.ts";
 import { deliveryIdOf, payloadOf } from "./payload.ts";
 import { isSameSecret, verifySignature } from "./verify.ts";

@@ -3,9 +3,10 @@
 import { invariant } from "../../errors.ts";
 import { cut } from "../../json.ts";
 import { KIB } from "../../limits.ts";
+import type { ItemView } from "../../operations/runs.ts";
 import type { ItemPage } from "../../protocol/calls.ts";
 import type { StepHost } from "../step-host.ts";
-import { type Ending, FAILED, type Item, type ItemError, SKIPPED } from "./items.ts";
+import { type Ending, FAILED, type Item, type ItemError, outcomeOf, SKIPPED } from "./items.ts";
 import { packRows } from "./rows.ts";
 
 const FORMAT_VERSION = 1;
@@ -71,4 +72,9 @@ export function rowsOf(pageItems: string): ItemRow[] {
   const [version, rows] = JSON.parse(pageItems);
   invariant(version === FORMAT_VERSION, `a page of items has the unknown format ${version}`);
   return rows;
+}
+
+export function viewOfItem(step: number, [ordinal, key, attempt, ending, detail]: ItemRow): ItemView {
+  if (ending === SUCCEEDED_CUT) return { step, ordinal, attempt, key, status: "succeeded", resultText: String(detail) };
+  return { step, ordinal, attempt, ...outcomeOf(key, ending, detail) };
 }

@@ -1,8 +1,10 @@
 // The kinds of value that settings are made of. Each message goes on from the setting's name.
 import { z } from "zod";
-import { formatDuration, parseDurationMs } from "../../core/duration.ts";
-import { WAIT_MAX_DURATION_MS } from "../../core/protocol/calls.ts";
-import { FUNCTION_MARK } from "./evaluator-script.ts";
+import { formatDuration, parseDurationMs } from "../duration.ts";
+import { WAIT_MAX_DURATION_MS } from "../protocol/calls.ts";
+
+/** The builder gets options as JSON, which has a function as this and then its source. */
+export const FUNCTION_MARK = "[function]";
 
 const DURATION_FORM = 'must be a duration such as "500ms", "30s", "5m", "2h" or "1d"';
 
@@ -33,7 +35,10 @@ export function oneOf<const Value extends string>(values: Value[]): z.ZodType<Va
 }
 
 /** Gives the function's source. */
-export const Callback = z
-  .string("must be a function")
-  .startsWith(FUNCTION_MARK)
-  .transform((marked) => marked.slice(FUNCTION_MARK.length));
+export const Callback = z.preprocess(
+  (value) => (typeof value === "function" ? `${FUNCTION_MARK}${value}` : value),
+  z
+    .string("must be a function")
+    .startsWith(FUNCTION_MARK)
+    .transform((marked) => marked.slice(FUNCTION_MARK.length)),
+);

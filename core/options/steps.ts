@@ -5,10 +5,10 @@ import {
   ATTEMPT_MAX_TIMEOUT_MS,
   BATCH_MAX_CONCURRENCY,
   KEY_MAX_CHARACTERS,
-} from "../../core/limits.ts";
-import type { RetryPolicy, StepManifest } from "../../core/manifest.ts";
-import { BUCKETS_MAX_COUNT } from "../../core/protocol/calls.ts";
-import { Callback, Count, DurationMs, durationMs, oneOf, wholeNumber } from "./option-values.ts";
+} from "../limits.ts";
+import type { RetryPolicy, StepManifest } from "../manifest.ts";
+import { BUCKETS_MAX_COUNT } from "../protocol/calls.ts";
+import { Callback, Count, DurationMs, durationMs, oneOf, wholeNumber } from "./values.ts";
 
 const Retry = z
   .strictObject({

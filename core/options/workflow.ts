@@ -1,8 +1,8 @@
 // What an author may write in a definition, and what the manifest makes of it.
 import { z } from "zod";
-import { ConflictPolicy, TriggerBinding } from "../../core/manifest.ts";
-import { SecretName } from "../../core/names.ts";
-import { Callback, Count, DurationMs, oneOf } from "./option-values.ts";
+import { ConflictPolicy, TriggerBinding } from "../manifest.ts";
+import { SecretName } from "../names.ts";
+import { Callback, Count, DurationMs, oneOf } from "./values.ts";
 
 const TRIGGER_KINDS = TriggerBinding.options.map(({ shape }) => shape.kind.value);
 
@@ -16,8 +16,10 @@ const Trigger = z
 
 const NOT_A_STEP = "must be made by defineBoundary, defineBatch or defineFlow";
 
+const Origin = z.preprocess((origin) => (origin instanceof Error ? origin.stack : origin), z.string(NOT_A_STEP));
+
 const Step = z.object(
-  { kind: z.enum(["boundary", "batch", "flow"], NOT_A_STEP), options: z.unknown(), origin: z.string(NOT_A_STEP) },
+  { kind: z.enum(["boundary", "batch", "flow"], NOT_A_STEP), options: z.unknown(), origin: Origin },
   NOT_A_STEP,
 );
 
@@ -42,19 +44,21 @@ const Debounce = z
   .strictObject({ key: KeyPaths.optional(), period: DurationMs, maxWait: DurationMs.optional() })
   .transform(({ key, period, maxWait }) => ({ key, periodMs: period, maxWaitMs: maxWait }));
 
-export const WorkflowOptions = z.strictObject(
-  {
-    steps: z.array(Step, "must be a list of steps").min(1, "must hold at least one step"),
-    triggers: z.array(Trigger).default([]),
-    concurrency: Concurrency.optional(),
-    debounce: Debounce.optional(),
-    onFailure: Callback.optional(),
-    controls: z.strictObject({ cancel: z.boolean().optional() }).optional(),
-  },
-  {
-    error: ({ code }) => (code === "invalid_type" ? "the callback must return an object with steps" : undefined),
-  },
-);
+export const WorkflowOptions = z
+  .strictObject(
+    {
+      steps: z.array(Step, "must be a list of steps").min(1, "must hold at least one step"),
+      triggers: z.array(Trigger).default([]),
+      concurrency: Concurrency.optional(),
+      debounce: Debounce.optional(),
+      onFailure: Callback.optional(),
+      controls: z.strictObject({ cancel: z.boolean().optional() }).optional(),
+    },
+    {
+      error: ({ code }) => (code === "invalid_type" ? "the callback must return an object with steps" : undefined),
+    },
+  )
+  .transform(({ onFailure, ...options }) => ({ ...options, hasOnFailure: onFailure !== undefined || undefined }));
 
 export const SecretsOptions = z.record(
   SecretName,

@@ -1,0 +1,36 @@
+// A run and its log as users see them.
+import type { LogEntryView, RunError, RunView } from "../operations/runs.ts";
+import type { LogEntry, Run } from "./run.ts";
+
+const iso = (ms: number): string => new Date(ms).toISOString();
+
+export function viewOf(run: Run, input: unknown, result: unknown, error: RunError | null): RunView {
+  return {
+    id: run.id,
+    workflowName: run.workflowName,
+    status: run.status,
+    commitSha: run.commitSha,
+    deploymentId: run.deploymentId,
+    source: run.source,
+    caller: run.caller,
+    correlationKey: run.correlationKey ?? null,
+    step: run.step,
+    attempt: run.attempt,
+    parentRunId: run.parent?.runId,
+    retryOf: run.retryOf?.runId,
+    waits: run.waits?.map(({ untilMs, state: _, ...wait }) => ({
+      ...wait,
+      until: untilMs === undefined ? undefined : iso(untilMs),
+    })),
+    progress: run.batch?.progress,
+    input,
+    result,
+    error,
+    createdAt: iso(run.createdAtMs),
+    endedAt: run.endedAtMs === undefined ? null : iso(run.endedAtMs),
+  };
+}
+
+export function viewOfLogEntry({ atMs, ...entry }: LogEntry): LogEntryView {
+  return { ...entry, at: iso(atMs) };
+}
