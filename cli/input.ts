@@ -1,5 +1,6 @@
+import { createReadStream } from "node:fs";
 import type { Readable } from "node:stream";
-import { refuse } from "../core/errors.ts";
+import { messageOf, refuse } from "../core/errors.ts";
 import { formatBytes, REQUEST_MAX_BYTES } from "../core/limits.ts";
 
 /** Reads UTF-8, without a byte-order mark, and stops at what no request could carry. */
@@ -18,4 +19,23 @@ export async function readText(source: Readable, sourceName: string): Promise<st
   } catch {
     return refuse("invalid_request", `${sourceName} is not UTF-8 text. Convert it to UTF-8 first.`);
   }
+}
+
+/** `source` is JSON, `@FILE`, or `-` for stdin. */
+export async function readJson(source: string | undefined, name: string): Promise<unknown> {
+  if (source === undefined) return undefined;
+  const text = await textOf(source, name);
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    return refuse(
+      "invalid_json",
+      `${name} is not JSON: ${messageOf(error)}. Quote it, as in '{"name": "Ada"}', or give @FILE or - for stdin.`,
+    );
+  }
+}
+
+async function textOf(source: string, name: string): Promise<string> {
+  if (source === "-") return readText(process.stdin, name);
+  return source.startsWith("@") ? readText(createReadStream(source.slice(1)), source.slice(1)) : source;
 }

@@ -1,27 +1,22 @@
 // The commands, with their arguments and their help.
-import { Command, InvalidArgumentError, Option } from "commander";
-import { RunStatus } from "../core/operations/runs.ts";
+import { Command, Option } from "commander";
+import { ConflictPolicy } from "../core/manifest.ts";
 import manifest from "../package.json" with { type: "json" };
+import { wholeNumber } from "./arguments.ts";
 import { deploy } from "./commands/deploy.ts";
+import { dev } from "./commands/dev.ts";
 import { init } from "./commands/init.ts";
 import { logs } from "./commands/logs.ts";
+import { listPolicies, policy } from "./commands/policy.ts";
 import { projects } from "./commands/projects.ts";
 import { run } from "./commands/run.ts";
-import { cancelRun, getRun, listRuns } from "./commands/runs.ts";
 import { deleteSecret, listSecrets, setSecret } from "./commands/secrets.ts";
 import { start } from "./commands/start.ts";
 import { webhooks } from "./commands/webhooks.ts";
 import { DATA_FOLDER } from "./paths.ts";
+import { addRunCommands } from "./runs-program.ts";
 
 const DEFAULT_PORT = 8787;
-const DEFAULT_LISTED_RUNS = 20;
-
-function wholeNumber(min: number, max: number): (text: string) => number {
-  return (text) => {
-    if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return Number(text);
-    throw new InvalidArgumentError(`Give a whole number from ${min} to ${max}.`);
-  };
-}
 
 export const program = new Command("foldwork")
   .description("Deploy and run durable TypeScript workflows.")
@@ -56,6 +51,13 @@ program
   .action((folder, _options, command) => deploy(folder, command.optsWithGlobals()));
 
 program
+  .command("dev")
+  .description("deploy a project folder on every save, and show its runs as they happen")
+  .argument("[dir]", "the project's folder, or one below it", ".")
+  .option("--no-enable", "do not enable new or changed triggers")
+  .action((folder, _options, command) => dev(folder, command.optsWithGlobals()));
+
+program
   .command("run")
   .description("start a run, wait for it and print its result")
   .argument("<workflow>", "the workflow's export name")
@@ -63,26 +65,15 @@ program
   .option("--input <input>", "the same as the argument")
   .option("--detach", "print the run's id and do not wait")
   .option("--idempotency-key <key>", "a repeat with this key gives the first run")
-  .option("--correlation-key <key>", "while a run with this key is live, gives that run")
+  .option("--correlation-key <key>", "unique among the workflow's live runs")
+  .addOption(
+    new Option("--on-conflict <policy>", "when a live run has that key (default: the workflow's, else ignore)").choices(
+      ConflictPolicy.options,
+    ),
+  )
   .action((workflow, input, _options, command) => run(workflow, input, command.optsWithGlobals()));
 
-const runs = program.command("runs").description("list, show or cancel runs");
-runs
-  .command("list", { isDefault: true })
-  .description("list runs, newest first (the default); takes --workflow, --status and --limit")
-  .option("--workflow <name>", "only those of this workflow")
-  .addOption(new Option("--status <status>", "only those with this status").choices(RunStatus.options))
-  .option("--limit <number>", "how many", wholeNumber(1, 100_000), DEFAULT_LISTED_RUNS)
-  .action((_options, command) => listRuns(command.optsWithGlobals()));
-runs
-  .command("get <id>")
-  .description("show a run, with its input and its result or error")
-  .action((runId, _options, command) => getRun(runId, command.optsWithGlobals()));
-runs
-  .command("cancel <id>")
-  .description("cancel a run")
-  .option("--reason <text>", "why; kept with the run")
-  .action((runId, _options, command) => cancelRun(runId, command.optsWithGlobals()));
+addRunCommands(program);
 
 program
   .command("logs")
@@ -104,6 +95,15 @@ secrets
   .command("delete <name>")
   .description("delete a secret")
   .action((name, _options, command) => deleteSecret(name, command.optsWithGlobals()));
+
+program
+  .command("policy")
+  .description("show or replace the limits on an organization (for the operator)")
+  .argument("[organization]", "the organization's id (default: list them all)")
+  .argument("[policy]", "the whole new policy: JSON, @FILE, or - for stdin")
+  .action((organizationId, source, _options, command) =>
+    organizationId === undefined ? listPolicies(command.optsWithGlobals()) : policy(organizationId, source),
+  );
 
 program
   .command("projects")

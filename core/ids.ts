@@ -36,6 +36,11 @@ export function runIdSource(): (slot: number, nowMs: number) => string {
   };
 }
 
+/** Sorts after the id of every run that was created before that time, and before all others. */
+export function runIdBoundAt(atMs: number): string {
+  return `run_${hex(Math.max(0, Math.floor(atMs)), 12)}`;
+}
+
 export function slotOfRun(runId: string): number | undefined {
   return /^run_[0-9a-f]{26}$/.test(runId) ? Number.parseInt(runId.slice(20, 22), 16) : undefined;
 }

@@ -60,6 +60,9 @@ export const CHILDREN_MAX_DEPTH = 100;
 /** After this, a repeated idempotency key or delivery id starts a new run. */
 export const RECEIPT_LIFETIME_MS = 30 * 24 * 3_600_000;
 
+/** How long a finished run is kept, where its organization's policy does not say. */
+export const RETENTION_DEFAULT_DAYS = 90;
+
 /** A log line, or a traced call's arguments or result, is cut here. */
 export const TRACE_TEXT_MAX_CHARACTERS = 8 * KIB;
 

@@ -4,4 +4,4 @@ const foldwork = createFoldwork();
 
 export const { Edge, Organization, Project, Repository, Runs, Sandbox } = foldwork;
 
-export default foldwork.app;
+export default { fetch: foldwork.app.fetch, scheduled: foldwork.scheduled };

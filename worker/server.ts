@@ -7,9 +7,12 @@ import { Runs } from "../durable-objects/runs/runs.ts";
 import { Sandbox } from "../durable-objects/sandbox/sandbox.ts";
 import { createApp } from "./http/app.ts";
 import type { App } from "./http/route.ts";
+import { sweepOnSchedule } from "./retention/sweep.ts";
 
 export interface Foldwork {
   app: App;
+  /** For the Cron Trigger: purges the runs that are past their retention. */
+  scheduled: ExportedHandlerScheduledHandler<Env>;
   /** The app as a named entrypoint, which the local stack's socket reaches directly. */
   Edge: new (
     ctx: ExecutionContext,
@@ -30,5 +33,14 @@ export function createFoldwork(): Foldwork {
       return app.fetch(request, this.env, this.ctx);
     }
   }
-  return { app, Edge, Organization, Project, Repository, Runs, Sandbox };
+  return {
+    app,
+    scheduled: (_controller, env) => sweepOnSchedule(env),
+    Edge,
+    Organization,
+    Project,
+    Repository,
+    Runs,
+    Sandbox,
+  };
 }

@@ -68,7 +68,7 @@ export async function deploy(folder: string, options: DeployOptions): Promise<vo
   reportWhatIsLeft(outcome, options);
 }
 
-function projectFolderOf(folder: string): string {
+export function projectFolderOf(folder: string): string {
   if (!existsSync(folder)) refuse("not_found", `${resolve(folder)} does not exist. Give the project's folder.`);
   return (
     findProjectFolder(folder) ??

@@ -1,7 +1,7 @@
-import { createReadStream } from "node:fs";
-import { messageOf, refuse } from "../../core/errors.ts";
+import { refuse } from "../../core/errors.ts";
+import type { ConflictPolicy } from "../../core/manifest.ts";
 import { hasEnded } from "../../core/operations/runs.ts";
-import { readText } from "../input.ts";
+import { readJson } from "../input.ts";
 import { formatJson, notice, print, show } from "../output.ts";
 import { openProject, type SharedOptions } from "../projects.ts";
 import { formatRunError, waitForRun } from "../runs.ts";
@@ -11,18 +11,25 @@ export interface RunOptions extends SharedOptions {
   detach?: boolean;
   idempotencyKey?: string;
   correlationKey?: string;
+  onConflict?: ConflictPolicy;
 }
 
 export async function run(workflowName: string, argument: string | undefined, options: RunOptions): Promise<void> {
   if (argument !== undefined && options.input !== undefined) {
     refuse("invalid_request", "The input was given twice. Give it as an argument or with --input.");
   }
-  const source = argument ?? options.input;
-  const input = source === undefined ? undefined : await readInput(source);
+  const input = await readJson(argument ?? options.input, "The input");
   const project = await openProject(options);
-  const { idempotencyKey, correlationKey } = options;
+  const { idempotencyKey, correlationKey, onConflict } = options;
   const { client, projectId } = project;
-  const started = await client.runs.start({ projectId, workflowName, input, idempotencyKey, correlationKey });
+  const started = await client.runs.start({
+    projectId,
+    workflowName,
+    input,
+    idempotencyKey,
+    correlationKey,
+    onConflict,
+  });
   if (options.detach) return show(options, started, started.id);
 
   // Before the wait, so that the run can be found again if the wait is cut short.
@@ -34,21 +41,4 @@ export async function run(workflowName: string, argument: string | undefined, op
   notice(`error: The run ${outcome}. ${ended.error ? formatRunError(ended.error) : ""}`);
   notice(`See its log with: foldwork logs ${ended.id} --project ${projectId}`);
   process.exitCode = 1;
-}
-
-async function readInput(source: string): Promise<unknown> {
-  const text = await inputText(source);
-  try {
-    return JSON.parse(text);
-  } catch (error) {
-    return refuse(
-      "invalid_json",
-      `The input is not JSON: ${messageOf(error)}. Quote it, as in '{"name": "Ada"}', or give @FILE or - for stdin.`,
-    );
-  }
-}
-
-async function inputText(source: string): Promise<string> {
-  if (source === "-") return readText(process.stdin, "The input");
-  return source.startsWith("@") ? readText(createReadStream(source.slice(1)), source.slice(1)) : source;
 }

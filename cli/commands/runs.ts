@@ -1,24 +1,25 @@
 import { PAGE_MAX_ITEMS } from "../../core/limits.ts";
-import type { RunStatus, RunView } from "../../core/operations/runs.ts";
+import type { ItemView, RunFilter } from "../../core/operations/runs.ts";
 import { paginate } from "../../sdk/client/index.ts";
 import { formatTable, show } from "../output.ts";
 import { openProject, type SharedOptions } from "../projects.ts";
-import { formatElapsed, formatRun } from "../runs.ts";
+import { formatElapsed, formatInLine, formatRun } from "../runs.ts";
 
-export interface ListRunsOptions extends SharedOptions {
-  workflow?: string;
-  status?: RunStatus;
-  limit: number;
+export function filterOf({ workflow, status, correlationKey, since, until, error }: RunFilter): RunFilter {
+  return { workflow, status, correlationKey, since, until, error };
 }
 
-export async function listRuns(options: ListRunsOptions): Promise<void> {
+async function first<Item>(count: number, list: (pageSize: number) => AsyncIterable<Item>): Promise<Item[]> {
+  const items: Item[] = [];
+  for await (const item of list(Math.min(count, PAGE_MAX_ITEMS))) if (items.push(item) === count) break;
+  return items;
+}
+
+export async function listRuns(options: SharedOptions & RunFilter & { limit: number }): Promise<void> {
   const { client, projectId } = await openProject(options);
-  const { workflow, status } = options;
-  const limit = Math.min(options.limit, PAGE_MAX_ITEMS);
-  const items: RunView[] = [];
-  for await (const run of paginate(client.runs.list, { projectId, workflow, status, limit })) {
-    if (items.push(run) === options.limit) break;
-  }
+  const items = await first(options.limit, (limit) =>
+    paginate(client.runs.list, { projectId, ...filterOf(options), limit }),
+  );
   const rows = items.map((run) => [
     run.id,
     run.workflowName,
@@ -26,8 +27,13 @@ export async function listRuns(options: ListRunsOptions): Promise<void> {
     run.source,
     run.createdAt,
     formatElapsed(run),
+    formatInLine(run.correlationKey ?? ""),
   ]);
-  show(options, { items }, formatTable(["RUN", "WORKFLOW", "STATUS", "SOURCE", "STARTED", "TOOK"], rows, "No runs."));
+  show(
+    options,
+    { items },
+    formatTable(["RUN", "WORKFLOW", "STATUS", "SOURCE", "STARTED", "TOOK", "KEY"], rows, "No runs."),
+  );
 }
 
 export async function getRun(runId: string, options: SharedOptions): Promise<void> {
@@ -36,9 +42,22 @@ export async function getRun(runId: string, options: SharedOptions): Promise<voi
   show(options, run, formatRun(run));
 }
 
-export async function cancelRun(runId: string, options: SharedOptions & { reason?: string }): Promise<void> {
+export interface ListItemsOptions extends SharedOptions {
+  status?: ItemView["status"];
+  /** From 1, as the command line shows steps. */
+  step?: number;
+  limit: number;
+}
+
+export async function listItems(runId: string, options: ListItemsOptions): Promise<void> {
   const { client, projectId } = await openProject(options);
-  const run = await client.runs.cancel({ projectId, runId, reason: options.reason });
-  const wasTooLate = run.status === "completed" || run.status === "failed";
-  show(options, run, `Run ${run.id} ${wasTooLate ? "had already" : "is"} ${run.status}.`);
+  const request = { projectId, runId, status: options.status, step: options.step && options.step - 1 };
+  const items = await first(options.limit, (limit) => paginate(client.runs.items, { ...request, limit }));
+  const rows = items.map(({ key, status, attempt, error, reason, resultText, result }) => [
+    formatInLine(key),
+    status,
+    String(attempt),
+    formatInLine(error?.message ?? reason ?? resultText ?? JSON.stringify(result) ?? ""),
+  ]);
+  show(options, { items }, formatTable(["KEY", "STATUS", "ATTEMPT", "OUTCOME"], rows, "No items."));
 }

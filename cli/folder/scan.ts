@@ -36,12 +36,14 @@ interface IgnoreFile {
   rules: Ignore;
 }
 
-export function scanFolder(root: string): Scan {
+/** `onFolder` hears of each folder before it is read. */
+export function scanFolder(root: string, onFolder?: (folder: string) => void): Scan {
   if (isDataFolder(root)) {
     refuse("invalid_request", `${root} is a server's data folder, which holds its keys. Move the project out of it.`);
   }
   const scan: Scan = { files: [], skipped: [] };
   function visit(folder: string, outer: IgnoreFile[]): void {
+    onFolder?.(folder);
     const ignoreFiles = [...ignoreFileIn(folder), ...outer];
     for (const entry of readdirSync(folder, { withFileTypes: true })) {
       const location = join(folder, entry.name);

@@ -9,6 +9,7 @@ import { openDataFolder } from "./data-folder.ts";
 import { writeDurably } from "./durable.ts";
 import { LOOPBACK, reservePort } from "./port.ts";
 import { startPostgres } from "./postgres/postgres.ts";
+import { startSweeper } from "./sweeper.ts";
 
 const HEALTH_TIMEOUT_MS = 30_000;
 
@@ -84,6 +85,7 @@ async function startParts(options: StackOptions, parts: AsyncDisposableStack): P
   await checkHealth(url);
 
   const { token } = postgres;
+  stoppedLater(startSweeper({ url, token }));
   return {
     url,
     token,

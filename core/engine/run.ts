@@ -58,7 +58,8 @@ export interface Run {
   /** A family shares one shard, so a child's end and a parent's cancel each take one commit. */
   parent?: { runId: string; rootId: string; depth: number };
   /** With `failedItemsOfStep`, that batch takes only the items that failed in the run `itemsRunId`. */
-  retryOf?: { runId: string; failedItemsOfStep?: number; itemsRunId?: string };
+  /** `copiedValue` is the value in R2 that it began with, which only this names once it has gone on. */
+  retryOf?: { runId: string; copiedValue?: StoredValue; failedItemsOfStep?: number; itemsRunId?: string };
   /** It takes no lease until one of its waits ends or `notBeforeMs` has come. */
   isSuspended?: true;
   notBeforeMs?: number;

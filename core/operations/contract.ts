@@ -32,6 +32,26 @@ export const inProject = { projectId: z.string() };
 /** An output that travels as raw bytes in place of JSON. */
 export const Bytes = z.custom<ReadableStream<Uint8Array>>();
 
+/** `id` is what a reader sends back to go on after it. The last event of a stream has the type `end`. */
+export interface StreamedEvent {
+  type: string;
+  id?: string;
+}
+
+const eventSchemas = new WeakMap<z.ZodType, z.ZodType>();
+
+/** An output that travels as server-sent events. */
+export function streamOf<Event extends StreamedEvent>(event: z.ZodType<Event>): z.ZodType<AsyncIterable<Event>> {
+  const output = z.custom<AsyncIterable<Event>>();
+  eventSchemas.set(output, event);
+  return output;
+}
+
+/** Undefined for an operation that is no stream. */
+export function eventSchemaOf({ output }: Contract): z.ZodType | undefined {
+  return eventSchemas.get(output);
+}
+
 export const paged = {
   limit: z.coerce.number<number>().int().min(1).max(PAGE_MAX_ITEMS).default(PAGE_DEFAULT_ITEMS),
   cursor: z.string().max(8192).optional(),

@@ -2,6 +2,7 @@ import type { z } from "zod";
 import type { Contract } from "./contract.ts";
 import { deployments, workflows } from "./deployments.ts";
 import { commits, files } from "./files.ts";
+import { bulk, events, retention } from "./operating.ts";
 import { policies } from "./policies.ts";
 import { organizations, projects, regions } from "./projects.ts";
 import { runs } from "./runs.ts";
@@ -19,6 +20,9 @@ export const operations = {
   workflows,
   secrets,
   runs,
+  bulk,
+  events,
+  retention,
   webhooks,
   tools,
 };

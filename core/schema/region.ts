@@ -1,5 +1,6 @@
 // A region's history. The tables name no schema, so that one local Postgres can hold several regions side by side.
 // Users' values are JSON in `text` columns, escapes intact: `jsonb` refuses NUL and half a surrogate pair.
+import { sql } from "drizzle-orm";
 import { bigint, customType, index, integer, pgTable, primaryKey, text } from "drizzle-orm/pg-core";
 
 /** Ids sort by time only when they are compared as bytes. */
@@ -32,6 +33,17 @@ export const runs = pgTable(
     primaryKey({ columns: [table.projectId, table.id] }),
     index("runs_by_workflow").on(table.projectId, table.workflowName, table.id),
     index("runs_by_status").on(table.projectId, table.status, table.id),
+    // The rest are partial, so a run that has no key or parent and completes at once pays for none of them.
+    index("runs_not_completed")
+      .on(table.projectId, table.workflowName, table.status, table.id)
+      .where(sql`status <> 'completed'`),
+    index("runs_live").on(table.projectId, table.id).where(sql`ended_at_ms IS NULL`),
+    index("runs_with_error").on(table.projectId, table.id).where(sql`error_text IS NOT NULL`),
+    // By a hash, since an escaped key can be longer than an entry of an index may be.
+    index("runs_by_key")
+      .on(table.projectId, sql`md5(correlation_key)`, table.id)
+      .where(sql`correlation_key IS NOT NULL`),
+    index("runs_by_root").on(table.projectId, table.rootId, table.id).where(sql`root_id IS NOT NULL`),
   ],
 );
 

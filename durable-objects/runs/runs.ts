@@ -20,12 +20,13 @@ import { replyTo } from "./calls.ts";
 import { GroupCommit } from "./group-commit.ts";
 import { History } from "./history.ts";
 import { writeHistory } from "./history-writer.ts";
-import { Journal } from "./journal.ts";
+import { type Change, Journal } from "./journal.ts";
 import { Link } from "./link.ts";
 import { Plans } from "./plans.ts";
 import { Quotas } from "./quotas.ts";
 import { SCHEMA } from "./schema.ts";
 import { RunStore } from "./store.ts";
+import { Subscribers } from "./subscribers.ts";
 import { Transfers } from "./transfers.ts";
 import { Waiters } from "./waiters.ts";
 
@@ -44,6 +45,7 @@ export class Runs extends DurableObject<Env> {
   readonly #placement = new Placement(this.env, projectOfObject(this.ctx.id));
   readonly #alarm = new Alarm(this.ctx.storage);
   readonly #waiters = new Waiters();
+  readonly #subscribers = new Subscribers(() => this.ctx.storage.sync());
   readonly #plans: Plans;
   readonly #journal: Journal;
   readonly #store: RunStore;
@@ -127,6 +129,18 @@ export class Runs extends DurableObject<Env> {
     return run && this.#waiters.wait(run, waitMs, (now) => now.sequence > afterSequence || hasEnded(now));
   }
 
+  subscribe(durationMs: number): Promise<Answer<ReadableStream<Uint8Array>>> {
+    return answer(() => this.#subscribers.subscribe(undefined, durationMs));
+  }
+
+  /** The run as it stands, and if it is live, all that follows. */
+  subscribeToRun(runId: string, durationMs: number): Promise<Answer<{ run?: Run; feed?: ReadableStream<Uint8Array> }>> {
+    return answer(() => {
+      const run = this.#store.get(runId);
+      return { run, feed: run && !hasEnded(run) ? this.#subscribers.subscribe(runId, durationMs) : undefined };
+    });
+  }
+
   flushHistory(): Promise<Answer<void>> {
     return answer(() => query(this.#history.flush()));
   }
@@ -155,7 +169,7 @@ export class Runs extends DurableObject<Env> {
 
   #commit(tasks: (nowMs: number) => void): void {
     const nowMs = Date.now();
-    let changed: Run[];
+    let changed: Change[];
     try {
       changed = this.ctx.storage.transactionSync(() => {
         tasks(nowMs);
@@ -170,7 +184,8 @@ export class Runs extends DurableObject<Env> {
     }
     const commands = this.#shard.takeCommands();
     if (commands.length > 0) this.#link.send(commands);
-    for (const run of changed) {
+    this.#subscribers.publish(changed);
+    for (const { run } of changed) {
       this.#lastChangeAtMs = nowMs;
       this.#alarm.ringBy(wakeAtMsOf(run), nowMs);
       this.#waiters.notify(run);

@@ -121,13 +121,13 @@ export class RunStore implements ShardStore {
     return [...this.table.deploymentIds(), ...Array.from(this.#unwritten.values(), ({ run }) => run.deploymentId)];
   }
 
-  /** Ends a transaction's work, and gives the runs that it changed. */
-  finish(): Run[] {
-    const changed: Run[] = [];
+  /** Ends a transaction's work, and gives what it changed. */
+  finish(): Change[] {
+    const changed: Change[] = [];
     this.#writeWaiting();
     for (const change of this.#changes.values()) {
       const { run } = change;
-      changed.push(run);
+      changed.push(change);
       this.#journal.add(change);
       const unwritten = this.#unwritten.get(run.id);
       if (!unwritten) continue;

@@ -35,4 +35,9 @@ CREATE TABLE "runs" (
 );
 --> statement-breakpoint
 CREATE INDEX "runs_by_workflow" ON "runs" USING btree ("project_id","workflow_name","id");--> statement-breakpoint
-CREATE INDEX "runs_by_status" ON "runs" USING btree ("project_id","status","id");
+CREATE INDEX "runs_by_status" ON "runs" USING btree ("project_id","status","id");--> statement-breakpoint
+CREATE INDEX "runs_not_completed" ON "runs" USING btree ("project_id","workflow_name","status","id") WHERE status <> 'completed';--> statement-breakpoint
+CREATE INDEX "runs_live" ON "runs" USING btree ("project_id","id") WHERE ended_at_ms IS NULL;--> statement-breakpoint
+CREATE INDEX "runs_with_error" ON "runs" USING btree ("project_id","id") WHERE error_text IS NOT NULL;--> statement-breakpoint
+CREATE INDEX "runs_by_key" ON "runs" USING btree ("project_id",md5(correlation_key),"id") WHERE correlation_key IS NOT NULL;--> statement-breakpoint
+CREATE INDEX "runs_by_root" ON "runs" USING btree ("project_id","root_id","id") WHERE root_id IS NOT NULL;

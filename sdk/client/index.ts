@@ -1,7 +1,8 @@
 // A client with one method for each operation, derived from the contracts. It uses only web-standard APIs.
 import { messageOf, Refusal, refuse } from "../../core/errors.ts";
-import { Bytes, type Contract, type Page } from "../../core/operations/contract.ts";
+import { Bytes, type Contract, eventSchemaOf, type Page } from "../../core/operations/contract.ts";
 import { allOperations, type InputOf, type Operations, type OutputOf } from "../../core/operations/index.ts";
+import { readEvents } from "./events.ts";
 import { encodeRequest } from "./request.ts";
 import { readAnswer } from "./response.ts";
 
@@ -49,6 +50,8 @@ export function createClient({ url, token }: ClientOptions): Client {
         redirect: "manual",
       });
       if (response.ok && contract.output === Bytes) return response.body ?? new Blob([]).stream();
+      const isStream = eventSchemaOf(contract) && response.headers.get("content-type")?.startsWith("text/event-stream");
+      if (isStream && response.body) return readEvents(response.body, signal);
       return await readAnswer(response);
     } catch (error) {
       if (error instanceof Refusal || signal?.aborted) throw error;

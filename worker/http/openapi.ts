@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { ERROR_STATUS } from "../../core/errors.ts";
-import { Bytes, PATH_PARAMETER, takesBody } from "../../core/operations/contract.ts";
+import { Bytes, type Contract, eventSchemaOf, PATH_PARAMETER, takesBody } from "../../core/operations/contract.ts";
 import { allOperations, type NamedContract } from "../../core/operations/index.ts";
 import manifest from "../../package.json" with { type: "json" };
 
@@ -17,6 +17,13 @@ function schemaOf(type: z.ZodType, io: "input" | "output"): z.core.JSONSchema.JS
 
 function asJson(schema: object): object {
   return { "application/json": { schema } };
+}
+
+function contentOfAnswer(contract: Contract): object {
+  if (contract.output === Bytes) return { "application/octet-stream": {} };
+  const event = eventSchemaOf(contract);
+  if (!event) return asJson(schemaOf(contract.output, "output"));
+  return { "text/event-stream": { schema: { description: "The data of each event", ...schemaOf(event, "output") } } };
 }
 
 function describe({ group, action, contract }: NamedContract): object {
@@ -48,8 +55,7 @@ function describe({ group, action, contract }: NamedContract): object {
     responses: {
       200: {
         description: "Done",
-        content:
-          contract.output === Bytes ? { "application/octet-stream": {} } : asJson(schemaOf(contract.output, "output")),
+        content: contentOfAnswer(contract),
       },
       default: { description: "Refused, or failed", content: asJson({ $ref: "#/components/schemas/Error" }) },
     },

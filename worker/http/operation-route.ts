@@ -1,8 +1,9 @@
 import { refuse } from "../../core/errors.ts";
-import { Bytes, type Contract, takesBody } from "../../core/operations/contract.ts";
+import { Bytes, type Contract, eventSchemaOf, type StreamedEvent, takesBody } from "../../core/operations/contract.ts";
 import { authenticate } from "../access/authenticate.ts";
 import { invoke } from "../operations/invoke.ts";
 import type { RequestBody } from "./body.ts";
+import { eventStreamResponse } from "./event-stream.ts";
 import type { RequestContext } from "./route.ts";
 
 /** Users' files are never shown as pages of this origin. */
@@ -20,13 +21,18 @@ function fieldsOfQuery(query: object): object {
 }
 
 export function serveOperation(contract: Contract): (context: RequestContext, body: RequestBody) => Promise<Response> {
+  const isStream = eventSchemaOf(contract) !== undefined;
+  const canResume = "lastEventId" in contract.input.shape;
   return async ({ req, env }, body) => {
     const principal = await authenticate(env, req.raw.headers.get("authorization"));
     const parameters: Record<string, string> = req.param();
+    const lastEventId = canResume && req.header("last-event-id");
+    if (lastEventId) parameters.lastEventId = lastEventId;
     const output = await invoke(contract, { env, principal }, parameters.projectId, async () =>
       Object.assign(takesBody(contract) ? await fieldsOfBody(body) : fieldsOfQuery(req.query()), parameters),
     );
     if (contract.output === Bytes) return new Response(output as ReadableStream, { headers: BYTES_HEADERS });
+    if (isStream) return eventStreamResponse(output as AsyncIterable<StreamedEvent>);
     return Response.json(output);
   };
 }

@@ -10,6 +10,9 @@ import { commitHandlers, fileHandlers } from "../files/handlers.ts";
 import { policyHandlers } from "../policies/handlers.ts";
 import { organizationHandlers, projectHandlers, regionHandlers } from "../projects/handlers.ts";
 import { ProjectHandle } from "../projects/project-handle.ts";
+import { retentionHandlers } from "../retention/sweep.ts";
+import { bulkHandlers } from "../runs/bulk.ts";
+import { eventHandlers } from "../runs/events.ts";
 import { runHandlers } from "../runs/handlers.ts";
 import { secretHandlers } from "../secrets/handlers.ts";
 import { toolHandlers } from "../tools/handlers.ts";
@@ -27,6 +30,9 @@ const HANDLERS: { [Group in keyof Operations]: Handlers<Group> } = {
   workflows: workflowHandlers,
   secrets: secretHandlers,
   runs: runHandlers,
+  bulk: bulkHandlers,
+  events: eventHandlers,
+  retention: retentionHandlers,
   webhooks: webhookHandlers,
   tools: toolHandlers,
 };

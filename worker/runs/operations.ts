@@ -6,6 +6,7 @@ import { planOf, type Run } from "../../core/engine/run.ts";
 import { invariant, refuse, unwrap } from "../../core/errors.ts";
 import { slotOfRun } from "../../core/ids.ts";
 import { loadText } from "../../core/stored-values.ts";
+import { isInline } from "../../core/values.ts";
 import type { Started } from "../../durable-objects/runs/runs.ts";
 import type { ProjectHandle } from "../projects/project-handle.ts";
 import { findRun, orFromHistory, shardOfRun, targetOf } from "./find.ts";
@@ -63,11 +64,13 @@ export async function retryRun(
     if (live) checkPassedSteps(ownPlan, planOf(live.workflow), step, step);
     const { workflowName, caller, correlationKey } = old;
     const input = await copy(old.input);
+    const ownValue = value === old.input ? input : await copy(value);
     const run = {
-      ...{ workflowName, caller, correlationKey, retryOf, step, input },
+      ...{ workflowName, caller, correlationKey, step, input },
+      retryOf: { runId, ...retryOf, copiedValue: isInline(ownValue) ? undefined : ownValue },
       deploymentId: live?.deploymentId ?? own.id,
       source: "retry" as const,
-      value: value === old.input ? input : await copy(value),
+      value: ownValue,
     };
     const receipt = { key: JSON.stringify(["retry", runId, failedItems]), digest: null };
     const onConflict = ownPlan.concurrency?.onConflict === "queue" ? "queue" : "error";
