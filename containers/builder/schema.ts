@@ -22,6 +22,8 @@ const SCHEMA_MAX_DEPTH = 32;
 
 const NOTHING = TypeFlags.Undefined | TypeFlags.Void;
 
+const NO_VALUE = { not: {} };
+
 async function membersOf(type: Type): Promise<readonly Type[]> {
   return type.isUnionType() ? type.getTypes() : [type];
 }
@@ -39,6 +41,7 @@ function primitiveSchema(type: Type): JsonSchema | undefined {
   if (type.flags & (TypeFlags.NumberLike | TypeFlags.Enum)) return { type: "number" };
   // Nothing is stored as null.
   if (type.flags & (TypeFlags.Null | NOTHING)) return { type: "null" };
+  if (type.flags & TypeFlags.Never) return NO_VALUE;
   if (type.flags & TypeFlags.NonPrimitive) return { type: ["object", "array"] };
   return type.flags & (TypeFlags.Object | TypeFlags.Union | TypeFlags.Intersection) ? undefined : {};
 }
@@ -99,7 +102,7 @@ class SchemaReader {
       ...members.filter((type) => !literals.includes(type) && !empty.includes(type)).map((type) => this.#link([type])),
       ...(empty.length > 0 ? [{ type: "null" }] : []),
     ];
-    const [only = {}] = anyOf;
+    const [only = NO_VALUE] = anyOf;
     return anyOf.length > 1 ? { anyOf } : (only as JsonSchema);
   }
 
@@ -113,7 +116,11 @@ class SchemaReader {
     const symbols = await this.#checker.getPropertiesOfType(type);
     const names = symbols.map(({ name }) => name);
     if (names.includes("toISOString") && names.includes("toJSON")) return { type: "string", format: "date-time" };
-    if (names.includes("toJSON")) return {};
+    const toJson = symbols.find(({ name }) => name === "toJSON");
+    if (toJson && (await (await this.#checker.getTypeOfSymbol(toJson)).getCallSignatures()).length > 0) return {};
+    // An interface that extends Array.
+    const items = names.includes("flatMap") && names.includes("length") ? await type.getNumberIndexType() : undefined;
+    if (items) return { type: "array", items: this.#link(await membersOf(items)) };
     // Symbol keys have such names, and JSON leaves them out.
     return this.#object(
       type,
@@ -149,7 +156,7 @@ class SchemaReader {
     const required = fields.filter(({ isOptional }) => !isOptional).map(({ name }) => name);
     if (required.length > 0) schema.required = required;
     for (const { keyType, valueType } of indexes) {
-      const values = this.#link(await membersOf(valueType));
+      const values = this.#link((await membersOf(valueType)).filter(({ flags }) => !(flags & NOTHING)));
       if (keyType.flags & TypeFlags.String) schema.additionalProperties = values;
       else if (keyType.flags & TypeFlags.Number) schema.patternProperties = { "^-?\\d+(\\.\\d+)?$": values };
     }

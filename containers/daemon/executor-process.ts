@@ -41,6 +41,8 @@ interface Slot {
 export class ExecutorProcess {
   /** Once set it takes no more jobs, and ends after its last. */
   isRetired = false;
+  /** While it is stalled: the workflow of the job that began last, which is the likeliest cause. */
+  stalledOn: string | undefined;
   readonly #owner: ExecutorOwner;
   readonly #child: Child;
   readonly #channel: Channel<FromExecutor, ToExecutor>;
@@ -52,6 +54,7 @@ export class ExecutorProcess {
   #lastOrdinal = 0;
   #silentWatches = 0;
   #isReady = false;
+  #isTainted = false;
   #abortedAtMs = Number.NEGATIVE_INFINITY;
   #verdict: Death | undefined;
   #isGone = false;
@@ -68,6 +71,7 @@ export class ExecutorProcess {
     const socket = (this.#child.process.stdio[CHANNEL_FD] as Duplex).on("error", () => this.#child.kill());
     this.#channel = new Channel(socket, (messages) => {
       this.#silentWatches = 0;
+      this.stalledOn = undefined;
       inTurn(() => {
         for (const message of messages) this.#receive(message);
       });
@@ -107,8 +111,8 @@ export class ExecutorProcess {
     if (this.#slots.has(message.ordinal)) this.send(message);
   }
 
-  #startClock(slot: Slot): void {
-    slot.deadlineMs = performance.now() + slot.task.job.timeoutMs;
+  #startClock(slot: Slot, timeoutMs = slot.task.job.timeoutMs): void {
+    slot.deadlineMs = performance.now() + timeoutMs;
     this.#ringBy(slot.deadlineMs);
   }
 
@@ -164,7 +168,13 @@ export class ExecutorProcess {
       slot.task.renew();
     } else if (message.type === "declined") {
       this.#owner.onUnbegun(this.#releaseAfter(message.ordinal - 1));
+    } else if (message.type === "late") {
+      const slot = this.#slots.get(message.ordinal);
+      if (!slot) return;
+      slot.isOverdue = false;
+      this.#startClock(slot, message.remainingMs);
     } else if (message.type === "tainted") {
+      this.#isTainted = true;
       this.isRetired = true;
     } else if (message.type === "ready") {
       this.#isReady = true;
@@ -184,9 +194,13 @@ export class ExecutorProcess {
   #inspectStall(): void {
     if (this.#silentWatches <= STALLED_WATCHES) return;
     this.isRetired = true;
-    this.#owner.onUnbegun(this.#releaseAfter(new Turnstile(this.#turnstileFd).close()));
-    // An attempt that blocks nobody may block for as long as its timeout.
-    const holdsOthersUp = this.#slots.size > 1 && this.#silentWatches > SHARED_STALL_MAX_WATCHES;
+    const unbegun = this.#releaseAfter(new Turnstile(this.#turnstileFd).close());
+    this.stalledOn = [...this.#slots.values()].at(-1)?.task.job.workflowName;
+    this.#owner.onUnbegun(unbegun);
+    // An attempt that blocks nobody may block for as long as its timeout. One that was canceled has no slot any more.
+    const mayHoldStray = performance.now() - this.#abortedAtMs < this.#silentWatches * WATCH_MS + 2 * ABORT_GRACE_MS;
+    const isShared = this.#slots.size > 1 || mayHoldStray || this.#isTainted;
+    const holdsOthersUp = isShared && this.#silentWatches > SHARED_STALL_MAX_WATCHES;
     const isOverdue = this.#slots.values().some((slot) => slot.isOverdue);
     if (holdsOthersUp || isOverdue || this.#slots.size === 0) this.#condemn("stalled");
   }

@@ -1,6 +1,9 @@
 // The processes of one deployment. Attempts share one process while all goes well. When it crashes or stalls, those
 // that were in flight run again apart from each other, and only one that fails in a process of its own is charged.
+import { existsSync } from "node:fs";
 import { rm } from "node:fs/promises";
+import { join } from "node:path";
+import { BUNDLE_ENTRY_PATH } from "../../core/bundle.ts";
 import { Secrets } from "../../core/executor/secrets.ts";
 import type { SecretsCommand } from "../../core/protocol/link.ts";
 import { workspacePath } from "../workspace.ts";
@@ -44,6 +47,12 @@ export class Pool {
   }
 
   run(task: Task): void {
+    // Another run of a workflow that is blocking a process would only block the next.
+    if (this.#isBlocking(task.job.workflowName)) {
+      this.#waitingGroups.push([task]);
+      this.#startWaitingGroups();
+      return;
+    }
     if (!this.#shared || this.#shared.isRetired) this.#shared = this.#spawn();
     this.#hand(task, this.#shared);
   }
@@ -59,6 +68,11 @@ export class Pool {
     await rm(this.root, { recursive: true, force: true });
   }
 
+  #isBlocking(workflowName: string): boolean {
+    for (const { stalledOn } of this.#processes) if (stalledOn === workflowName) return true;
+    return false;
+  }
+
   #hand(task: Task, executor: ExecutorProcess): void {
     if (task.tries++ > 0) task.renew();
     if (task.tries <= TASK_MAX_TRIES) executor.start(task);
@@ -72,7 +86,11 @@ export class Pool {
       },
       onGone: (begun, death, wasAlone) => {
         this.#processes.delete(executor);
-        if (wasAlone) this.#charge(begun, death);
+        // A step may have deleted the project's files. The next job then asks for the bundle again.
+        this.hasBundle &&= existsSync(join(this.root, BUNDLE_ENTRY_PATH));
+        if (!this.hasBundle)
+          for (const task of begun) task.end({ type: "lost", reason: "a step deleted the project's files" });
+        else if (wasAlone) this.#charge(begun, death);
         else this.#split(begun, death);
         this.#startWaitingGroups();
       },

@@ -59,7 +59,7 @@ export class Task {
   /** Replies and notifies may have been lost with the last socket. `queued` are the reports that are resent anyway. */
   recover(queued: Set<Report>): void {
     for (const { report } of this.#unanswered?.values() ?? []) if (!queued.has(report)) this.#report(report);
-    if (this.#lastCallId > 0) this.notify(false);
+    this.notify(false);
   }
 
   /** Asks the shard for a full timeout from now. */

@@ -23,7 +23,10 @@ const executor = new Executor<number>(runtime, {
     runtime.setTimer(ABORT_GRACE_MS, () => attempt.runningCallbacks > 0 && send({ type: "tainted" })),
 });
 
-hookProcess(() => executor.current);
+hookProcess(
+  () => executor.current,
+  () => executor.isCurrentAlone,
+);
 Reflect.set(globalThis, BUNDLE_HOST, executor.bundleHost);
 
 process.setSourceMapsEnabled(true);
@@ -59,5 +62,11 @@ function receive(message: ToExecutor): void {
   else if (message.type === "notify") executor.notify(message.ordinal, message.shouldYield);
   else if (message.type === "ping") send({ type: "pong" });
   else if (message.type === "secrets") executor.secrets.replace(message.secrets);
-  else executor.abort(message.ordinal, new DOMException(message.message, message.name));
+  else abort(message);
+}
+
+function abort({ ordinal, name, message }: Extract<ToExecutor, { type: "abort" }>): void {
+  const remainingMs = name === "TimeoutError" ? executor.remainingMs(ordinal) : 0;
+  if (remainingMs > 0) send({ type: "late", ordinal, remainingMs });
+  else executor.abort(ordinal, new DOMException(message, name));
 }

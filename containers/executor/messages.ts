@@ -25,6 +25,8 @@ export type FromExecutor =
   | { type: "called"; ordinal: number; callId: number; call: Call }
   /** A flow or a batch has no deadline while it yields. */
   | { type: "heartbeat"; ordinal: number }
+  /** The answer to a timeout that came too soon, since the attempt had to wait for another to yield. */
+  | { type: "late"; ordinal: number; remainingMs: number }
   /** The turnstile turned it away. */
   | { type: "declined"; ordinal: number }
   | { type: "ended"; ordinal: number; outcome: Outcome }

@@ -9,7 +9,7 @@ const CONSOLE_LEVELS = { debug: "debug", log: "info", info: "info", warn: "warn"
 
 class ProcessExitError extends Error {}
 
-export function hookProcess(current: () => Attempt | undefined): void {
+export function hookProcess(current: () => Attempt | undefined, isCurrentAlone: () => boolean): void {
   for (const [method, level] of Object.entries(CONSOLE_LEVELS)) {
     Reflect.set(console, method, (...args: unknown[]) =>
       current()?.log(level, formatWithOptions(INSPECT_OPTIONS, ...args)),
@@ -25,10 +25,16 @@ export function hookProcess(current: () => Attempt | undefined): void {
     running.stop(error);
     throw error;
   };
-  // Node raises an unhandled rejection this way too.
-  process.on("uncaughtException", (error) => {
+  process.chdir = () => {
+    throw new Error(
+      "Runs share their process, so a step cannot change its folder. Use full paths, or a subprocess's cwd.",
+    );
+  };
+  process.on("uncaughtException", (error, origin) => {
     const running = current();
-    if (running) running.stop(error);
+    // A promise knows who made it. A callback runs as whoever made its timer or socket, which several runs may share.
+    const isCertain = origin === "unhandledRejection" || error instanceof ProcessExitError || isCurrentAlone();
+    if (running && isCertain) running.stop(error);
     else crash(error, exit);
   });
 }

@@ -36,6 +36,7 @@ export interface AttemptOwner {
 
 export class Attempt implements StepHost {
   readonly job: Job;
+  readonly beganAtMs: number;
   /** How many of the author's callbacks have yet to return or throw. */
   runningCallbacks = 0;
   readonly #surroundings: Surroundings;
@@ -54,6 +55,7 @@ export class Attempt implements StepHost {
 
   constructor(job: Job, surroundings: Surroundings, owner: AttemptOwner) {
     this.job = job;
+    this.beganAtMs = surroundings.runtime.nowMs();
     this.#surroundings = surroundings;
     this.#owner = owner;
   }

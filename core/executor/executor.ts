@@ -58,6 +58,17 @@ export class Executor<Id> {
     return this.#surroundings.context.getStore()?.attempt;
   }
 
+  /** Whether no other attempt than the current one is in flight. */
+  get isCurrentAlone(): boolean {
+    return this.#running.values().every((attempt) => attempt === this.current);
+  }
+
+  /** Of its timeout, counted from when it began. */
+  remainingMs(id: Id): number {
+    const attempt = this.#running.get(id);
+    return attempt ? attempt.beganAtMs + attempt.job.timeoutMs - attempt.nowMs() : 0;
+  }
+
   start(id: Id, job: Job, bundle: Bundle): void {
     const owner = this.#owner;
     const attempt: Attempt = new Attempt(job, this.#surroundings, {

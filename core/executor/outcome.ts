@@ -69,9 +69,13 @@ export function describe(thrown: unknown, runtime: Runtime, depth = 0): RunError
     return { name: "Error", message: typeof thrown === "string" ? thrown : runtime.inspect(thrown) };
   }
   const name = thrown.name === "Error" ? thrown.constructor.name || "Error" : String(thrown.name);
-  const message = String(thrown.message);
+  const inner =
+    thrown instanceof AggregateError && depth < CAUSES_MAX_COUNT ? thrown.errors.slice(0, CAUSES_MAX_COUNT) : [];
+  const message = [String(thrown.message), ...inner.map((error) => describe(error, runtime, depth + 1).message)]
+    .filter(Boolean)
+    .join("\n");
   // A stack starts with the message. Only its first line is kept there, so that a long one leaves room for the frames.
-  const frames = runtime.tidyStack(String(thrown.stack ?? "").replace(message, ""));
+  const frames = runtime.tidyStack(String(thrown.stack ?? "").replace(String(thrown.message), ""));
   const lines = [`${name}: ${message.length > 1000 ? "…" : message.split("\n")[0]}`, frames];
   if (thrown.cause !== undefined && depth < CAUSES_MAX_COUNT) {
     const cause = describe(thrown.cause, runtime, depth + 1);

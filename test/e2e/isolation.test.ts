@@ -19,6 +19,7 @@ beforeAll(async () => {
   witness = await startWitness();
   project = await newProject(stack);
   await project.deploy(`import fs from "node:fs";
+    import { EventEmitter } from "node:events";
     import { execSync } from "node:child_process";
     ${witness.source}
     ${oneStep("neighbour", "await tell(input); return input;")}
@@ -32,6 +33,15 @@ beforeAll(async () => {
     ${oneStep("throwsLater", 'setTimeout(() => { throw new Error("from a timer"); }); await delay(10_000);')}
     ${oneStep("rejectsUnheard", 'void Promise.reject(new Error("unheard")); await delay(10_000);')}
     ${oneStep("blocks", 'await tell("blocks"); execSync("sleep 2.5"); return "done";')}
+    ${oneStep("loopsLong", 'await tell("loopsLong"); for (;;);')}
+    ${oneStep("blocksBriefly", 'await tell("briefly"); execSync("sleep 0.8");')}
+    ${oneStep("hurried", "await delay(20);", { options: 'timeout: "400ms"' })}
+    let ticker: EventEmitter | undefined;
+    const ticks = () => { if (!ticker) { const made = ticker = new EventEmitter(); setInterval(() => made.emit("tick"), 20); } return ticker; };
+    ${oneStep("sharesTicker", "ticks(); await tell(input);")}
+    ${oneStep("throwsOnTick", 'ticks().once("tick", () => { throw new Error("listener bug"); }); await delay(30_000);')}
+    ${oneStep("changesFolder", 'process.chdir("/tmp");')}
+    ${oneStep("deletesFiles", 'fs.rmSync(".work", { recursive: true }); process.abort();')}
     ${oneStep("peeks", PEEK)}`);
 });
 afterAll(() => witness.stop());
@@ -45,6 +55,7 @@ describe("a workflow fails alone, and says how", () => {
     ["fillsHeap", "OutOfMemoryError", "out of memory"],
     ["fillsBuffers", "OutOfMemoryError", "out of memory"],
     ["throwsLater", "Error", "from a timer"],
+    ["changesFolder", "Error", "cannot change its folder"],
     ["rejectsUnheard", "Error", "unheard"],
   ])("when it %s", async (workflow, name, words) => {
     const note = `beside ${workflow}`;
@@ -79,6 +90,39 @@ test("a long blocking call runs once, and so do the runs that arrive during it",
   await Promise.all(Array.from({ length: 5 }, () => project.run("neighbour", "meanwhile")));
   expect(await project.ended(id)).toMatchObject({ result: "done" });
   expect([witness.count("blocks"), witness.count("meanwhile")]).toEqual([1, 5]);
+});
+
+test("a run that was canceled in an endless loop does not hold its neighbour up", async () => {
+  const release = witness.hold("beside a canceled loop");
+  const neighbour = await project.start("neighbour", "beside a canceled loop");
+  await expect.poll(() => witness.count("beside a canceled loop")).toBe(1);
+  const { id: runId } = await project.start("loopsLong");
+  await expect.poll(() => witness.count("loopsLong")).toBe(1);
+  await new Promise((resolve) => setTimeout(resolve, 300));
+  await project.client.runs.cancel({ projectId: project.projectId, runId });
+  release();
+  expect(await project.ended(neighbour.id)).toMatchObject({ status: "completed" });
+});
+
+test("a step's timeout does not count the time for which another blocked its start", async () => {
+  await project.start("blocksBriefly");
+  await expect.poll(() => witness.count("briefly"), { interval: 5 }).toBe(1);
+  await new Promise((resolve) => setTimeout(resolve, 50));
+  expect(await project.run("hurried")).toMatchObject({ status: "completed" });
+});
+
+test("an error thrown in a callback of a shared object fails the run that it belongs to", async () => {
+  const release = witness.hold("made the ticker");
+  const maker = await project.start("sharesTicker", "made the ticker");
+  await expect.poll(() => witness.count("made the ticker")).toBe(1);
+  expect((await project.run("throwsOnTick")).error?.message).toContain("listener bug");
+  release();
+  expect(await project.ended(maker.id)).toMatchObject({ status: "completed" });
+});
+
+test("the project's files come back after a step has deleted them", async () => {
+  expect((await project.run("deletesFiles")).error?.message).toContain("deleted the project's files");
+  expect(await project.run("neighbour", "after deletion")).toMatchObject({ status: "completed" });
 });
 
 test("a workflow sees neither the data folder nor the server's environment", async () => {

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
-import { Validator } from "@cfworker/json-schema";
 import { expect, test } from "vitest";
 import { packagePath } from "../../cli/launcher/root.js";
+import { misfitOf } from "../../worker/runs/check-input.ts";
 import { built, IMPORTS, MAIN, problemAt, problemsOf, workflow } from "../support/builder.ts";
 
 const takes = (name: string, type: string) => workflow(name, [`({ input }: BoundaryContext<${type}>) => input`]);
@@ -107,6 +107,11 @@ const SCHEMA_CASES: [type: string, accepted: unknown[], refused: unknown[]][] = 
   ["{ constructor: string; __typename: 1 }", [{ constructor: "", __typename: 1 }], [{ constructor: "" }]],
   ["Tree", [{ children: [{ children: [] }] }], [{ children: [{ children: [1] }] }]],
   ["{ json: Json }", [{ json: [1, { a: [null] }] }], [{ json: [{ a: ["text"] }] }]],
+  ["Tags", [["a"]], [[1], {}]],
+  ["{ a: string; b?: never } | { b: string; a?: never }", [{ a: "" }, { b: "" }], [{ a: "", b: "" }]],
+  ["Record<string, never>", [{}], [{ a: 1 }]],
+  ["Record<string, string | undefined>", [{ a: "" }], [{ a: null }]],
+  ["{ toJSON: string; constructor?: number }", [{ toJSON: "" }], [1]],
   ["Growing<1>", [{ value: 1, next: { value: [1] } }], [{ value: 1, next: { value: 1 } }]],
 ];
 
@@ -115,12 +120,12 @@ test("a schema accepts what its type does", async () => {
     enum Color { Red = "red", Blue = "blue" }
     enum Level { Low, High }
     interface Tree { children: Tree[] }
+    interface Tags extends Array<string> {}
     type Json = number | null | Json[] | { [key: string]: Json };
     interface Growing<T> { value: T; next?: Growing<T[]> }
     ${SCHEMA_CASES.map(([type], index) => takes(`case${index}`, type)).join("\n")}`);
   for (const [index, [type, accepted, refused]] of SCHEMA_CASES.entries()) {
-    const validator = new Validator(workflows[`case${index}`]?.inputSchema ?? {}, "2020-12");
-    const isValid = (value: unknown) => validator.validate(value).valid;
+    const isValid = (value: unknown) => !misfitOf(workflows[`case${index}`] ?? expect.unreachable(), value);
     expect.soft([...accepted, ...refused].filter(isValid), type).toEqual(accepted);
   }
 });
