@@ -1,4 +1,5 @@
 import { refuse } from "./errors.ts";
+import { sha256Hex } from "./ids.ts";
 import { exceedsBytes, NotJsonError, toJsonText } from "./json.ts";
 import { formatBytes } from "./limits.ts";
 
@@ -11,4 +12,13 @@ export function inputText(input: unknown, maxBytes: number, name = "input"): str
     throw error;
   }
   refuse("too_large", `The ${name} is larger than the limit of ${formatBytes(maxBytes)} of JSON.`);
+}
+
+/** A sender that builds its request again may order the keys differently. */
+export function digestOf(input: unknown): string {
+  const sortKeys = (_key: string, value: unknown): unknown =>
+    typeof value === "object" && value !== null && !Array.isArray(value)
+      ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
+      : value;
+  return sha256Hex(JSON.stringify(input ?? null, sortKeys));
 }

@@ -33,7 +33,8 @@ function addresseeOf(
   let run = upToDate(shard, runId ?? holder() ?? "", nowMs);
   // A timeout may just have ended it, and handed its key to the next in the queue.
   if (runId === undefined && run?.endedAtMs !== undefined) run = upToDate(shard, holder() ?? "", nowMs);
-  const isMeant = run?.workflowName === workflowName && (correlationKey ?? run.correlationKey) === run.correlationKey;
+  if (run?.workflowName !== workflowName) return undefined;
+  const isMeant = (correlationKey ?? run.correlationKey) === run.correlationKey;
   return isMeant && run.endedAtMs === undefined && !run.ending ? run : undefined;
 }
 

@@ -1,14 +1,13 @@
 import { correlationKeyOf } from "../../core/engine/keys.ts";
 import { refuse, unwrap } from "../../core/errors.ts";
 import { slotOfKey } from "../../core/ids.ts";
-import { inputText } from "../../core/input-text.ts";
+import { digestOf, inputText } from "../../core/input-text.ts";
 import { SIGNAL_MAX_BYTES } from "../../core/limits.ts";
 import type { Runs } from "../../durable-objects/runs/runs.ts";
 import type { Handlers } from "../operations/handler.ts";
 import type { ProjectHandle } from "../projects/project-handle.ts";
 import { shardOfRun, targetOf } from "./find.ts";
 import { operate } from "./operations.ts";
-import { digestOf } from "./start.ts";
 import { viewOfRun } from "./view.ts";
 
 function shardOfKey(project: ProjectHandle, workflowName: string, correlationKey: string): DurableObjectStub<Runs> {

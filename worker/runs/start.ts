@@ -3,8 +3,8 @@ import { correlationKeyOf, debounceKeyOf, keysOfInput, type ReceiptRequest } fro
 import type { NewRun, Run } from "../../core/engine/run.ts";
 import type { StartRequest } from "../../core/engine/starts.ts";
 import { refuse, unwrap } from "../../core/errors.ts";
-import { SLOT_COUNT, sha256Hex, slotOfKey } from "../../core/ids.ts";
-import { inputText } from "../../core/input-text.ts";
+import { SLOT_COUNT, slotOfKey } from "../../core/ids.ts";
+import { digestOf, inputText } from "../../core/input-text.ts";
 import { VALUE_MAX_BYTES } from "../../core/limits.ts";
 import type { ConflictPolicy } from "../../core/manifest.ts";
 import type { RunView } from "../../core/operations/runs.ts";
@@ -104,13 +104,4 @@ export async function startRun(
   if (misfit && !receipt) refuse("invalid_input", misfit);
   const draft = draftOf(target, input, source, caller, correlationKey);
   return viewOfStarted(project, await startRuns(project, [draft], text, { onConflict, receipt, misfit, waitMs }));
-}
-
-/** A sender that builds its request again may order the keys differently. */
-export function digestOf(input: unknown): string {
-  const sortKeys = (_key: string, value: unknown): unknown =>
-    typeof value === "object" && value !== null && !Array.isArray(value)
-      ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
-      : value;
-  return sha256Hex(JSON.stringify(input ?? null, sortKeys));
 }
