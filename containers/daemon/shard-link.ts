@@ -58,7 +58,7 @@ export class ShardLink {
     });
     this.#reports.resend();
     const resent = new Set(queued);
-    for (const task of tasks) task.recover(resent);
+    for (const task of tasks) task.repeatCalls(resent);
     this.#asked.clear();
     this.review();
   }

@@ -56,10 +56,9 @@ export class Task {
     this.#unanswered?.delete(callId);
   }
 
-  /** Replies and notifies may have been lost with the last socket. `queued` are the reports that are resent anyway. */
-  recover(queued: Set<Report>): void {
+  /** Replies may have been lost with the last socket. `queued` are the reports that are resent anyway. */
+  repeatCalls(queued: Set<Report>): void {
     for (const { report } of this.#unanswered?.values() ?? []) if (!queued.has(report)) this.#report(report);
-    this.notify(false);
   }
 
   /** Asks the shard for a full timeout from now. */
