@@ -12,7 +12,7 @@ export interface FlowContext<Input = Untyped> extends RunContext<Input> {
     name: string,
     work: (context: AttemptContext<Input>) => Awaitable<Result | RateLimitedError>,
     options?: AttemptOptions<Input>,
-  ): Promise<Jsonified<Awaited<Result>>>;
+  ): Promise<Jsonified<Exclude<Awaited<Result>, RateLimitedError>>>;
   sleep(name: string, duration: Duration): Promise<void>;
   /** Waits for a signal, or for a resume by its id. */
   waitFor<Value = Untyped>(name: string, options?: PauseOptions & { timeout?: undefined }): Promise<Resumed<Value>>;
