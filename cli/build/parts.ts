@@ -37,4 +37,5 @@ export const PARTS: Record<PartName, Build> = {
   "containers/builder": containerProgram("builder"),
   sdk: library("sdk/workflow/index.ts", "dist/sdk/workflow.js", "dist/sdk/types"),
   client: library("sdk/client/index.ts", "dist/client/client.js", "dist/client/types"),
+  testing: library("sdk/testing/index.ts", "dist/testing/testing.js", "dist/testing/types"),
 };

@@ -13,7 +13,7 @@ export const STACK_PARTS = /** @type {const} */ ([
   "sdk",
 ]);
 
-export const PART_NAMES = /** @type {const} */ ([...STACK_PARTS, "client"]);
+export const PART_NAMES = /** @type {const} */ ([...STACK_PARTS, "client", "testing"]);
 
 /** @typedef {(typeof PART_NAMES)[number]} PartName */
 
