@@ -86,3 +86,16 @@ test("a busy shard seldom asks", () => {
   const { statements } = simulate({ seed: 1, limit: 32, backlogs: [10_000, 10_000], faultShare: 0 });
   expect(statements).toBeLessThan(200);
 });
+
+test.each([
+  ["has used up its spare exactly", 10],
+  ["is above a limit that was lowered", 4],
+])("a shard of sleeping runs that %s needs no alarm", (_, granted) => {
+  const allotment = new Allotment();
+  allotment.observe(5, 5);
+  allotment.accept(allotment.state(), 10);
+  expect(allotment.isAtRest).toBe(false);
+  allotment.observe(10, 10);
+  if (granted < 10) allotment.accept(allotment.state(), granted);
+  expect(allotment.isAtRest).toBe(true);
+});

@@ -116,7 +116,7 @@ export class Allotment {
 
   /** Whether it neither waits for more nor has any to give back. */
   get isAtRest(): boolean {
-    return this.#needs === this.#granted && this.#known.held === this.#needs && this.#known.needs === this.#needs;
+    return this.#needs === this.#used && this.allowed <= this.#used && !this.hasNews;
   }
 
   /** Whether the ledger would decide otherwise if it knew. Changes within a spare block are not worth telling. */

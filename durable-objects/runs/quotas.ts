@@ -155,7 +155,7 @@ export class Quotas implements Allowance {
     this.#hasFailed = false;
     for (const { allotment } of this.#entries.values()) {
       allotment.age();
-      this.#mustSettle ||= allotment.isShort;
+      this.#mustSettle ||= allotment.isShort && !allotment.isAtRest;
     }
   }
 

@@ -1,7 +1,8 @@
 // The directory has the policy of record. Objects get copies, so that enforcing it needs no database.
-import { eq, sql } from "drizzle-orm";
+import { eq, gt, sql } from "drizzle-orm";
 import { query } from "../../core/database.ts";
 import { messageOf, refuse } from "../../core/errors.ts";
+import { toPage } from "../../core/operations/contract.ts";
 import { directoryOf, organizationIn, Placement } from "../../core/placement.ts";
 import type { VersionedPolicy } from "../../core/policy.ts";
 import { organizations, projects } from "../../core/schema/directory.ts";
@@ -40,6 +41,19 @@ async function distribute(env: Env, organizationId: string, policy: VersionedPol
 }
 
 export const policyHandlers: Handlers<"policies"> = {
+  list: async ({ limit, cursor = "" }, { env }) => {
+    const { id, name, policy } = organizations;
+    const rows = await query(
+      directoryOf(env)
+        .select({ organizationId: id, name, policy })
+        .from(organizations)
+        .where(gt(id, cursor))
+        .orderBy(id)
+        .limit(limit + 1),
+    );
+    return toPage(rows, limit, ({ organizationId }) => organizationId);
+  },
+
   get: async ({ organizationId }, { env }) => (await readPolicy(env, organizationId)).policy,
 
   set: async ({ organizationId, ...policy }, { env }) => {
