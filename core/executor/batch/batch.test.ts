@@ -465,7 +465,7 @@ describe("history", () => {
     const values = ["hunter2", "\0".repeat(600_000), "\t\n\ud800"];
     await shard.run({ source: counting(3, (at) => values[at]), process: echo, sink });
     expect(records().map(({ outcome }) => outcome.result)).toEqual(values);
-    const cutText = expect.stringContaining("more characters");
+    const cutText = expect.stringMatching(/^.{1024}…$/);
     expect(shard.history.map((row) => row.slice(3))).toEqual([
       [3, '"***"'],
       [3, cutText],

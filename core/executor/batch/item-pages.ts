@@ -1,7 +1,6 @@
 // The pages of items that history keeps. A page is the format's version and then a row for each item. A row shows a
 // result with secrets masked, and keeps a failed item's value whole for a retry.
 import { invariant } from "../../errors.ts";
-import { cut } from "../../json.ts";
 import { KIB } from "../../limits.ts";
 import type { ItemView } from "../../operations/runs.ts";
 import type { ItemPage } from "../../protocol/calls.ts";
@@ -51,7 +50,10 @@ export function rowCharactersOf({ key, ending, detail, value }: Item): number {
 
 function shownEnding({ ending, detail, value }: Item, masker: Masker): string {
   const isWhole = (json: string): boolean => json.length <= SHOWN_MAX_CHARACTERS && masker.forTrace(json) === json;
-  const shorten = (text: string): string => cut(masker.forTrace(text), SHOWN_MAX_CHARACTERS);
+  const shorten = (text: string): string => {
+    const masked = masker.forTrace(text);
+    return masked.length > SHOWN_MAX_CHARACTERS ? `${masked.slice(0, SHOWN_MAX_CHARACTERS).toWellFormed()}…` : masked;
+  };
   if (ending === FAILED) {
     const { message, code, retryable, details }: ItemError = JSON.parse(detail);
     const shown = {
