@@ -1,6 +1,7 @@
 // Reads what an author wrote for a step. Some of it is only known at run time, so it is checked here, and a mistake is
 // fatal: no retry would mend it.
-import { z } from "zod";
+// What the executor loads imports zod as a namespace, so that the bundler drops its unused parts and it starts sooner.
+import * as z from "zod";
 import { FATAL_ERROR, RETRY_AFTER_MS } from "../bundle.ts";
 import { formatDuration, parseDurationMs } from "../duration.ts";
 import { cut, formatPath } from "../json.ts";

@@ -1,6 +1,6 @@
 // What a step asks of its shard while it holds a lease. A step's records are named JSON values that outlive its
 // leases and end with the step: a flow's results, or how far a batch has come.
-import { z } from "zod";
+import * as z from "zod";
 import { KEY_MAX_CHARACTERS, KIB, VALUE_MAX_BYTES } from "../limits.ts";
 import { WorkflowName } from "../names.ts";
 import { CompactJson } from "./json-text.ts";

@@ -1,6 +1,6 @@
 // Drives a batch under one lease. The source, the items and the sink work side by side around one ledger. The lease
 // ends when the batch has finished or failed, when it is asked to yield, or when all that is left is a long wait.
-import { z } from "zod";
+import * as z from "zod";
 import { BATCH_MAX_CONCURRENCY, MIB } from "../../limits.ts";
 import { checked, fatal } from "../settings.ts";
 import type { Driver, DriverResult, StepHost } from "../step-host.ts";

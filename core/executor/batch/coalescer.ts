@@ -1,5 +1,5 @@
 // Joins items' calls of a batch step into groups, and gives each call its own outcome of the group's one `run`.
-import { z } from "zod";
+import * as z from "zod";
 import { RETRY_AFTER_MS, SKIPPED_ITEM } from "../../bundle.ts";
 import { byteLength, cut } from "../../json.ts";
 import { formatBytes } from "../../limits.ts";
