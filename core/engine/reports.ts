@@ -60,7 +60,9 @@ function takeStepReport(change: Change, event: LeaseEvent, lease: Lease): void {
       return;
     case "waiting": {
       const { wait: request, payload, state } = event;
-      closeAttempt(change, { status: "succeeded" });
+      // An attempt that calls a child ends as the child does.
+      if (request.kind === "child") run.lease = undefined;
+      else closeAttempt(change, { status: "succeeded" });
       suspend(change, undefined);
       openWaits(change, [request.kind === "child" ? { request, input: payload, state } : { request, state: payload }]);
       return;

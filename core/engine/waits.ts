@@ -4,7 +4,7 @@ import { cut, exceedsBytes } from "../json.ts";
 import { CHILDREN_MAX_DEPTH, KIB, WAITS_MAX_OPEN } from "../limits.ts";
 import type { WaitRequest } from "../protocol/calls.ts";
 import { objectOf, type StoredValue } from "../values.ts";
-import { type Change, failAttempt, log, succeedStep, wake } from "./change.ts";
+import { type Change, closeAttempt, failAttempt, log, succeedStep, wake } from "./change.ts";
 import type { WaitAnswer } from "./events.ts";
 import type { Wait } from "./run.ts";
 
@@ -82,6 +82,7 @@ function endBoundary(change: Change, wait: Wait, answer: WaitAnswer): void {
     failAttempt(change, answer.error, false);
     return;
   }
+  if (wait.kind === "child") closeAttempt(change, { status: "succeeded" });
   const value = answerValueOf(change, wait, answer);
   if (!exceedsBytes(value, ASSEMBLED_VALUE_MAX_BYTES)) succeedStep(change, value);
   else
