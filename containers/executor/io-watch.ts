@@ -1,4 +1,5 @@
 import { createHook } from "node:async_hooks";
+import { Socket } from "node:net";
 import type { IoWatch } from "../../core/executor/runtime.ts";
 
 /**
@@ -12,6 +13,13 @@ export const nodeIoWatch: IoWatch = {
     // Hooks on promises would slow every step in the process.
     const options = { init: (_: number, type: string) => type === "PROMISE" || listener(), trackPromises: false };
     createHook(options).enable();
+    // A request over a connection that was kept open makes no async resource.
+    Socket.prototype.write = new Proxy(Socket.prototype.write, {
+      apply: (write, socket, args) => {
+        listener();
+        return Reflect.apply(write, socket, args);
+      },
+    });
   },
   isPending: () => process.getActiveResourcesInfo().some((type) => !NEVER_AWAITED.has(type)),
 };

@@ -22,7 +22,7 @@ export interface Runtime {
   setTimer(delayMs: number, callback: () => void): () => void;
   /** Calls back once every promise that can go on has done so, as `setImmediate` does. No time need pass. */
   nextTurn(callback: () => void): void;
-  /** Without it, a flow whose body awaits I/O outside its steps, beside an open wait, goes on when that wait ends. */
+  /** Without it, a flow that awaits both a wait and I/O outside its steps goes on only when the wait ends. */
   io?: IoWatch;
 }
 

@@ -1,3 +1,4 @@
+import { setTimeout as delay } from "node:timers/promises";
 import { afterAll, beforeAll, describe, expect, inject, onTestFinished, test } from "vitest";
 import { killAll, newProject, oneStep, startStack, type TestProject } from "../support/stack.ts";
 import { startWitness, type Witness } from "../support/witness.ts";
@@ -83,11 +84,14 @@ ${oneFlow(
 )}
 ${oneFlow(
   "ownIo",
-  `const reply = waitFor("reply", { signal: "reply" });
-    await tell("own " + runId);
-    await delay(400);
-    await step("ask", () => tell("asked " + runId));
-    return (await reply).value;`,
+  `await step("open a connection", async () => { await tell("warm"); await tell("warm"); });
+    const ask = async () => {
+      await tell("own " + runId);
+      await delay(400);
+      await step("ask", () => tell("asked " + runId));
+    };
+    const [reply] = await Promise.all([waitFor("reply", { signal: "reply" }), ask()]);
+    return reply.value;`,
 )}
 ${oneFlow("large", 'const texts = await Promise.all([1, 2, 3].map((n) => step("text " + n, () => String(n).repeat(3 << 20)))); return texts.map((text) => text[0] + ":" + text.length);')}
 ${oneFlow("twice", 'try { await step("same", () => 1); await step("same", () => 2); } catch {} return "caught";')}
@@ -178,6 +182,8 @@ describe("a flow", () => {
     const release = witness.hold("own ");
     const { id } = await project.start("ownIo");
     await expect.poll(() => openWaitsOf(id)).toEqual(["reply"]);
+    // Long enough that the flow has to know of the pending request, and cannot just presume it.
+    await delay(600);
     release();
     await expect.poll(() => timesSeen(`asked ${id}`)).toBe(1);
     await signal("ownIo", id, "reply", "yes");
@@ -224,7 +230,7 @@ describe("a flow", () => {
 test("a flow of 1,500 steps runs no recorded step again after kill -9", { timeout: 300_000 }, async () => {
   const stack = await startStack();
   onTestFinished(() => stack.stop());
-  const own = await newProject(stack);
+  const own = await newProject(stack, { shards: 1 });
   await own.deploy(witness.source + oneFlow("count", COUNT));
   const releases = [witness.hold("long 700;"), witness.hold("long 1100;")];
   const { id } = await own.start("count", { tag: "long", steps: 1500 });
@@ -239,11 +245,15 @@ test("a flow of 1,500 steps runs no recorded step again after kill -9", { timeou
   await stack.restart();
 
   await expect.poll(() => timesSeen("long 1100;"), { timeout: 120_000 }).toBe(1);
+  // Once its process has run something else, the daemon reruns the job itself, under the same lease.
+  await own.run("count", { tag: "neighbour", steps: 1 });
   killAll(stack.processes("executor.js"));
   await expect.poll(() => timesSeen("long 1100;")).toBe(2);
   releases[1]?.();
 
   expect(await own.ended(id)).toMatchObject({ status: "completed", result: (1499 * 1500) / 2 });
+  const rerun = { text: expect.stringContaining("starts again in a new one") };
+  await expect.poll(() => own.logs(id)).toContainEqual(expect.objectContaining(rerun));
   const inFlight = [700, 1100];
   const expected = Array.from({ length: 1500 }, (_, index) => (inFlight.includes(index) ? [index, index] : index));
   expect(witness.seen.filter((note) => note.startsWith("long "))).toEqual(expected.flat().map((n) => `long ${n};`));

@@ -124,6 +124,16 @@ describe("a flow", () => {
     expect(calls).toBe(2);
   });
 
+  test("keeps its lease while it awaits none of its waits", async () => {
+    const rig = flow(async ({ step, waitFor }) => {
+      const reply = waitFor("reply");
+      await new Promise((resolve) => setTimeout(resolve, 50));
+      await step("ask", () => 1);
+      return reply;
+    });
+    expect(await rig.lease()).toEqual({ type: "suspended", seenSequence: 1 });
+  });
+
   test("shares one write among concurrent steps", async () => {
     const rig = flow(({ step }) => Promise.all([1, 2, 3].map((n) => step(`step ${n}`, async () => n))));
     expect(await rig.lease()).toEqual(success([1, 2, 3]));

@@ -10,6 +10,7 @@ import { approvalOf, childOf, pauseOf, sleepOf, type WaitOptions } from "../wait
 import { Agenda } from "./agenda.ts";
 import { Ledger, type Progress } from "./ledger.ts";
 import { OwnIo } from "./own-io.ts";
+import { Pending } from "./pending.ts";
 import { FlowStep, INSIDE_STEP, type StepOptions } from "./step.ts";
 
 /** A shorter backoff is sat out under the lease. */
@@ -31,18 +32,14 @@ interface Lease {
   reject(error: unknown): void;
 }
 
-/** A result may fail long before the callback gets round to awaiting it. */
-function handled(result: Promise<unknown>): Promise<unknown> {
-  result.catch(() => {});
-  return result;
-}
-
 export class Flow {
   readonly #surroundings: Surroundings;
   readonly #ledger = new Ledger();
   readonly #agenda = new Agenda<Attempt>();
   readonly #ownIo: OwnIo;
   readonly #names = new Set<string>();
+  /** Those that have no result yet, and that something awaits. */
+  readonly #awaited = new Set<string>();
   readonly #controller = new AbortController();
   /** Of the author's callback, and of the work that is done for it. */
   readonly #bodyAmbient: Ambient;
@@ -106,11 +103,8 @@ export class Flow {
 
   #contextOf(input: unknown, bundle: Bundle): object {
     const { caller, runId } = this.#ambient.attempt.job;
-    const wait = (name: string, request: () => { wait: WaitRequest; input?: string }): Promise<unknown> =>
-      this.#ask(name, () => {
-        const opening = { name, ...request() };
-        this.#agenda.add(0, () => this.#ledger.add(opening));
-      });
+    const open = (name: string, wait: WaitRequest, input?: string): void =>
+      this.#agenda.add(0, () => this.#ledger.add({ name, wait, input }));
     return {
       input,
       caller,
@@ -122,18 +116,18 @@ export class Flow {
           step.hasWaited = this.#isBackFromWait;
           this.#plan(step, this.#ledger.progressOf(name) ?? { attempt: 1, notBeforeMs: 0 });
         }),
-      sleep: (name: string, duration: unknown) =>
-        handled(wait(name, () => ({ wait: sleepOf(duration) })).then(() => {})),
-      waitFor: (name: string, options: WaitOptions = {}) => wait(name, () => ({ wait: pauseOf(options, "waitFor") })),
-      approval: (name: string, options: WaitOptions = {}) => wait(name, () => ({ wait: approvalOf(options) })),
+      sleep: (name: string, duration: unknown) => this.#ask(name, () => open(name, sleepOf(duration)), false),
+      waitFor: (name: string, options: WaitOptions = {}) =>
+        this.#ask(name, () => open(name, pauseOf(options, "waitFor"))),
+      approval: (name: string, options: WaitOptions = {}) => this.#ask(name, () => open(name, approvalOf(options))),
       call: (name: string, workflow: unknown, options: WaitOptions = {}) =>
-        wait(name, () => ({ wait: childOf(workflow, bundle), input: valueTextOf(options.input, "input") })),
+        this.#ask(name, () => open(name, childOf(workflow, bundle), valueTextOf(options.input, "input"))),
     };
   }
 
   /** `start` is called unless the name has its result. */
-  #ask(name: string, start: () => void): Promise<unknown> {
-    const result = new Promise((resolve, reject) => {
+  #ask(name: string, start: () => void, hasValue = true): Promise<unknown> {
+    return new Pending((resolve, reject) => {
       try {
         this.#takeName(name);
         if (!this.#ledger.hasResult(name)) start();
@@ -142,12 +136,16 @@ export class Flow {
         this.#fail(error);
         return;
       }
-      this.#ledger.claim(name, (record) =>
-        record.error ? reject(new RecordedError(record.error)) : resolve(record.value),
-      );
+      this.#ledger.claim(name, (record) => {
+        this.#awaited.delete(name);
+        if (record.error) reject(new RecordedError(record.error));
+        else resolve(hasValue ? record.value : undefined);
+      });
+      this.#reviewSoon();
+    }).watch(() => {
+      if (this.#ledger.isClaimed(name)) this.#awaited.add(name);
       this.#reviewSoon();
     });
-    return handled(result);
   }
 
   #takeName(name: string): void {
@@ -227,8 +225,9 @@ export class Flow {
     const nowMs = attempt.nowMs();
     const dueAtMs = this.#agenda.nextAtMs;
     const isAtWork = this.#stepsInFlight > 0 || !ledger.isSynced;
-    // With nothing asked for, the callback can only be waiting for something of its own.
-    const isOnItsOwn = !ledger.hasClaims || ledger.owesResult || (!isAtWork && this.#ownIo.mayBePending());
+    // A callback that awaits none of its results can only be waiting for something of its own.
+    const awaitsResult = this.#awaited.size > 0;
+    const isOnItsOwn = !awaitsResult || ledger.owesResult || (!isAtWork && this.#ownIo.mayBePending());
     const isDueSoon = dueAtMs !== undefined && dueAtMs - nowMs <= HELD_BACKOFF_MAX_MS;
     if (!isAtWork && (shouldYield || !(isOnItsOwn || isDueSoon))) {
       this.#release();
@@ -237,7 +236,7 @@ export class Flow {
       return;
     }
     if (shouldYield) return;
-    const checkAtMs = isOnItsOwn && ledger.hasClaims ? nowMs + OWN_IO_CHECK_MS : Number.POSITIVE_INFINITY;
+    const checkAtMs = isOnItsOwn && awaitsResult ? nowMs + OWN_IO_CHECK_MS : Number.POSITIVE_INFINITY;
     const atMs = Math.min(checkAtMs, dueAtMs ?? Number.POSITIVE_INFINITY);
     if (Number.isFinite(atMs))
       this.#cancelTimer = attempt.setTimer(Math.max(0, atMs - nowMs), () => this.#reviewSoon());

@@ -39,13 +39,13 @@ export class Ledger {
     return !this.#isSyncing && !this.isBehind && this.#unwritten.length === 0;
   }
 
-  get hasClaims(): boolean {
-    return this.#claims.size > 0;
-  }
-
   /** Whether the flow has asked for a result that is here. */
   get owesResult(): boolean {
     return this.#answerableClaims > 0;
+  }
+
+  isClaimed(name: string): boolean {
+    return this.#claims.has(name);
   }
 
   hasResult(name: string): boolean {
