@@ -54,7 +54,10 @@ export function addRunCommands(program: Command): void {
   operation("pause", "hold runs");
   operation("resume", "let held runs go on");
   operation("cancel", "cancel runs").option("--reason <text>", "why; kept with the run");
-  operation("move", "move waiting runs to the live deployment");
+  operation("move", "move waiting runs to the live deployment").option(
+    "--force",
+    "also a flow or a batch that is under way, whose code has changed",
+  );
   operation("retry", "retry failed runs from the step where they failed")
     .option("--live", "on the live deployment, in place of the run's own")
     .option("--failed-items", "only the items that failed in the run's latest batch");

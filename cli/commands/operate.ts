@@ -11,6 +11,7 @@ export interface OperateOptions extends SharedOptions, RunFilter {
   all?: boolean;
   reason?: string;
   live?: boolean;
+  force?: boolean;
   failedItems?: boolean;
 }
 
@@ -48,6 +49,7 @@ function operateOnOne(
   const { reason } = options;
   if (action === "retry") return client.runs.retry({ projectId, runId, ...retryOptionsOf(options) });
   if (action === "cancel") return client.runs.cancel({ projectId, runId, reason });
+  if (action === "move") return client.runs.move({ projectId, runId, force: options.force });
   return client.runs[action]({ projectId, runId });
 }
 
@@ -65,7 +67,7 @@ async function operateOnMany(
   options: OperateOptions,
 ): Promise<void> {
   const { all, reason } = options;
-  const request = { projectId, action, filter, all, reason, ...retryOptionsOf(options) };
+  const request = { projectId, action, filter, all, reason, force: options.force, ...retryOptionsOf(options) };
   const counts = { done: 0, refused: 0 };
   for await (const outcome of paginate(client.bulk.apply, request)) {
     counts[outcome.error ? "refused" : "done"]++;

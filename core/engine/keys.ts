@@ -57,10 +57,12 @@ export function once<Answer>(
   receipt: ReceiptRequest | undefined,
   nowMs: number,
   work: () => Answer,
+  /** Whether an earlier answer was to the same addressee. */
+  isForThis: (answer: Answer) => boolean = () => true,
 ): Answer {
   if (!receipt) return work();
   const earlier = keys.receipt(receipt.key);
-  if (earlier && earlier.expiresAtMs > nowMs) {
+  if (earlier && earlier.expiresAtMs > nowMs && isForThis(JSON.parse(earlier.answer))) {
     if (earlier.digest === receipt.digest) return JSON.parse(earlier.answer);
     refuse("key_reused", "That idempotency key was used for a request with other content. Use a new key.");
   }

@@ -151,7 +151,7 @@ function recordStore({ records, recordsKeptUntilMs }: Tables): RecordStore {
     },
     keepUntil: (runId, atMs) => void recordsKeptUntilMs.set(runId, atMs),
     inherit(fromRunId, runId): number | undefined {
-      const kept = recordsOf(fromRunId).filter(({ value }) => !value.startsWith('{"error"'));
+      const kept = recordsOf(fromRunId);
       store.clear(fromRunId);
       for (const record of kept) store.put(runId, record);
       return kept.at(-1)?.sequence;

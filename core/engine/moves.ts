@@ -21,7 +21,14 @@ export function checkPassedSteps(
 }
 
 /** Undefined for a run that is not in the shard. */
-export function moveRun(shard: Shard, runId: string, deploymentId: string, by: string, nowMs: number): Run | undefined {
+export function moveRun(
+  shard: Shard,
+  runId: string,
+  deploymentId: string,
+  by: string,
+  nowMs: number,
+  force = false,
+): Run | undefined {
   const run = shard.store.get(runId);
   if (!run || (run.deploymentId === deploymentId && run.endedAtMs === undefined)) return run;
   if (run.endedAtMs !== undefined || run.ending)
@@ -33,6 +40,13 @@ export function moveRun(shard: Shard, runId: string, deploymentId: string, by: s
   // A boundary that waits has run all of its code.
   const hasPassedCurrent = run.waits !== undefined && from.steps[run.step]?.kind === "boundary";
   checkPassedSteps(from, to, run.step, run.step + (hasPassedCurrent ? 1 : 0));
+  const hasChanged = from.steps[run.step]?.fingerprint !== to?.steps[run.step]?.fingerprint;
+  if (hasChanged && run.recordSequence !== undefined && !force) {
+    refuse(
+      "wrong_state",
+      `Step ${run.step + 1} has recorded results, and its code is different in the live deployment. If the new code can use them, move with force.`,
+    );
+  }
   shard.applyTo(run, { type: "move", deploymentId, commitSha: to?.commitSha ?? "", by }, nowMs);
   return shard.store.get(runId);
 }

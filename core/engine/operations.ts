@@ -10,7 +10,7 @@ import { answerApproval, resumePause } from "./signals.ts";
 export type RunOperation =
   | { type: "cancel"; reason?: string }
   | { type: "pause" | "resume"; by: Caller }
-  | { type: "move"; deploymentId: string; by: Caller }
+  | { type: "move"; deploymentId: string; by: Caller; force: boolean }
   | { type: "resume_pause"; waitId: string; value: StoredValue; by: Caller }
   | { type: "approve"; waitId: string; approved: boolean; by: Caller };
 
@@ -26,7 +26,7 @@ export function operate(shard: Shard, runId: string, operation: RunOperation, no
     refuse("wrong_state", `${runId} has ended: it is ${run.ending ?? run.status}.`);
   switch (operation.type) {
     case "move":
-      return moveRun(shard, runId, operation.deploymentId, operation.by.id, nowMs);
+      return moveRun(shard, runId, operation.deploymentId, operation.by.id, nowMs, operation.force);
     case "resume_pause":
       return resumePause(shard, runId, operation.waitId, operation.value, operation.by, nowMs);
     case "approve":

@@ -59,7 +59,14 @@ export interface Run {
   parent?: { runId: string; rootId: string; depth: number };
   /** With `failedItemsOfStep`, that batch takes only the items that failed in the run `itemsRunId`. */
   /** `copiedValue` is the value in R2 that it began with, which only this names once it has gone on. */
-  retryOf?: { runId: string; copiedValue?: StoredValue; failedItemsOfStep?: number; itemsRunId?: string };
+  retryOf?: {
+    runId: string;
+    copiedValue?: StoredValue;
+    failedItemsOfStep?: number;
+    itemsRunId?: string;
+    /** Its records or items may refer to what these stored, so they are not purged while it is live. */
+    earlierRunIds?: string[];
+  };
   /** It takes no lease until one of its waits ends or `notBeforeMs` has come. */
   isSuspended?: true;
   notBeforeMs?: number;

@@ -3,11 +3,11 @@
 // Starts, signals, operations and the giving of leases are built on it, each in a file of its own.
 import { invariant } from "../errors.ts";
 import { slotOfRun } from "../ids.ts";
-import { RECEIPT_LIFETIME_MS } from "../limits.ts";
 import type { Job, LeaseCommand, LeaseId } from "../protocol/link.ts";
 import type { Report } from "../protocol/reports.ts";
 import { advance, debouncedUntilMs } from "./advance.ts";
 import type { Effect, RunEvent, WaitAnswer } from "./events.ts";
+import { keepForRetry } from "./kept-records.ts";
 import { correlationKeyOf, debounceKeyOf } from "./keys.ts";
 import { LeaseLoad } from "./lease-load.ts";
 import { jobInputOf, type NewRun, type PinnedPlan, type Run, wakeAtMsOf } from "./run.ts";
@@ -189,7 +189,7 @@ export class Shard {
       case "close_records":
         // A batch that is retried starts over, since its earlier items' outcomes belong to the earlier run.
         if (effect.keep && this.planOf(before).steps[before.step]?.kind === "flow")
-          store.records.keepUntil(runId, nowMs + RECEIPT_LIFETIME_MS);
+          keepForRetry(store.records, run, nowMs);
         else store.records.clear(runId);
         return;
       case "record_items":

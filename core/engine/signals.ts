@@ -39,25 +39,34 @@ function addresseeOf(
 }
 
 export function sendSignal(shard: Shard, request: SignalRequest, nowMs: number): SignalReceipt {
-  return once(shard.store.keys, request.receipt, nowMs, (): SignalReceipt => {
-    const { signal, value } = request;
-    const run = addresseeOf(shard, request, nowMs);
-    if (!run) return { status: "discarded" };
-    const { received = 0, pending = 0 } = run.signals ?? {};
-    const wait = run.waits?.find((open) => open.signal === signal);
-    if (received >= SIGNALS_MAX_PER_RUN)
-      refuse("over_limit", `${run.id} has had ${SIGNALS_MAX_PER_RUN} signals, the most for one run.`);
-    if (!wait && pending >= SIGNALS_MAX_PENDING) {
-      refuse("over_limit", `${run.id} has ${SIGNALS_MAX_PENDING} signals pending, the most that can wait for a pause.`);
-    }
-    shard.applyTo(run, { type: "count_signals", received: 1, pending: wait ? 0 : 1 }, nowMs);
-    if (!wait) {
-      shard.store.signals.add(run.id, received, signal, value);
-      return { status: "buffered", runId: run.id };
-    }
-    shard.apply(run.id, { type: "answer", waitId: wait.id, answer: { status: "resumed", value } }, nowMs);
-    return { status: "resumed", runId: run.id, pauseId: wait.id };
-  });
+  return once(
+    shard.store.keys,
+    request.receipt,
+    nowMs,
+    (): SignalReceipt => {
+      const { signal, value } = request;
+      const run = addresseeOf(shard, request, nowMs);
+      if (!run) return { status: "discarded" };
+      const { received = 0, pending = 0 } = run.signals ?? {};
+      const wait = run.waits?.find((open) => open.signal === signal);
+      if (received >= SIGNALS_MAX_PER_RUN)
+        refuse("over_limit", `${run.id} has had ${SIGNALS_MAX_PER_RUN} signals, the most for one run.`);
+      if (!wait && pending >= SIGNALS_MAX_PENDING) {
+        refuse(
+          "over_limit",
+          `${run.id} has ${SIGNALS_MAX_PENDING} signals pending, the most that can wait for a pause.`,
+        );
+      }
+      shard.applyTo(run, { type: "count_signals", received: 1, pending: wait ? 0 : 1 }, nowMs);
+      if (!wait) {
+        shard.store.signals.add(run.id, received, signal, value);
+        return { status: "buffered", runId: run.id };
+      }
+      shard.apply(run.id, { type: "answer", waitId: wait.id, answer: { status: "resumed", value } }, nowMs);
+      return { status: "resumed", runId: run.id, pauseId: wait.id };
+    },
+    ({ runId }) => request.runId === undefined || request.runId === runId,
+  );
 }
 
 function openWait(run: Run, waitId: string, kind: Wait["kind"]): Wait {

@@ -53,7 +53,9 @@ function decide(shard: Shard, run: NewRun, given: ConflictPolicy | undefined, no
   }
   if (run.correlationKey === undefined) return { run, action: "create" };
   const [runId] = keys.holdersOf(correlationKeyOf(run.workflowName, run.correlationKey), 1);
-  const policy = given ?? shard.planOf(run).concurrency?.onConflict ?? "ignore";
+  const { concurrency, debounce } = shard.planOf(run);
+  // Ignoring a burst would lose the last input, which is what debouncing promises to keep.
+  const policy = given ?? concurrency?.onConflict ?? (debounce ? "queue" : "ignore");
   if (!runId || policy === "queue") return { run, action: "create" };
   if (policy === "error") refuse("run_conflict", `${runId} is still live with that correlation key.`, { runId });
   return policy === "ignore" ? { run, action: "ignore", runId } : { run, action: "restart" };

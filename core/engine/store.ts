@@ -43,7 +43,7 @@ export interface RecordStore {
   clear(runId: string): void;
   /** For a step that was given up. They are cleared at that time. */
   keepUntil(runId: string, atMs: number): void;
-  /** Hands kept records to another run, but for those of failures, whose values start with `{"error"`. Gives the last sequence. */
+  /** Hands kept records to another run. Gives the last sequence. */
   inherit(fromRunId: string, runId: string): number | undefined;
 }
 

@@ -2,7 +2,7 @@
 import { z } from "zod";
 import { STREAM_MAX_MS } from "../limits.ts";
 import { contract, inProject, PROJECT_PATH, paged, pageOf, streamOf } from "./contract.ts";
-import { inRun, LogEntryView, RunFilter, RunStatus, RunView } from "./runs.ts";
+import { inRun, LogEntryView, MoveForce, RunFilter, RunStatus, RunView } from "./runs.ts";
 
 const Failure = z.object({ code: z.string(), message: z.string() });
 
@@ -29,6 +29,7 @@ export const bulk = {
       filter: RunFilter.default({}),
       all: z.boolean().default(false).describe("Needed when the filter is empty"),
       reason: z.string().max(1000).optional().describe("For cancel"),
+      force: MoveForce,
       deployment: z.enum(["own", "live"]).default("own").describe("For retry"),
       failedItems: z.boolean().default(false).describe("For retry"),
       ...paged,

@@ -129,6 +129,10 @@ export const SignalReceipt = z.object({
 });
 export type SignalReceipt = z.infer<typeof SignalReceipt>;
 
+export const MoveForce = z
+  .boolean()
+  .default(false)
+  .describe("Move a flow or a batch that is under way onto changed code");
 export const Key = z.string().min(1).max(KEY_MAX_CHARACTERS);
 export const WaitMs = z.coerce.number<number>().min(0).max(WAIT_MAX_MS);
 export const inRun = { ...inProject, runId: z.string().max(100) };
@@ -253,7 +257,7 @@ export const runs = {
     method: "POST",
     path: `${PROJECT_PATH}/runs/:runId/move`,
     permission: "runs:write",
-    input: z.strictObject(inRun),
+    input: z.strictObject({ ...inRun, force: MoveForce }),
     output: RunView,
   }),
   retry: contract({

@@ -31,7 +31,7 @@ export const WaitRequest = z.discriminatedUnion("kind", [
     kind: z.literal("approval"),
     title: ApprovalText,
     details: ApprovalText.optional(),
-    approvers: z.array(z.string().max(200)).max(APPROVERS_MAX_COUNT).optional(),
+    approvers: z.array(z.string().max(200)).min(1).max(APPROVERS_MAX_COUNT).optional(),
     timeoutMs: DurationMs.optional(),
   }),
   z.object({ kind: z.literal("child"), workflowName: WorkflowName }),

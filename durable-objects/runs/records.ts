@@ -70,13 +70,6 @@ export class Records implements RecordStore {
 
   inherit(fromRunId: string, runId: string): number | undefined {
     if (this.#sql.exec("DELETE FROM kept_records WHERE run_id = ?", fromRunId).rowsWritten === 0) return undefined;
-    this.#sql.exec(
-      `DELETE FROM records WHERE run_id = ?1 AND sequence IN (
-         SELECT sequence FROM records
-         WHERE id IN (SELECT min(id) FROM records WHERE run_id = ?1 GROUP BY sequence) AND substr(part, 1, 8) = '{"error"'
-       )`,
-      fromRunId,
-    );
     this.#sql.exec("UPDATE records SET run_id = ? WHERE run_id = ?", runId, fromRunId);
     const query = "SELECT max(sequence) AS last FROM records WHERE run_id = ?";
     return this.#sql.exec<{ last: number | null }>(query, runId).one().last ?? undefined;

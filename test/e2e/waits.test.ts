@@ -74,6 +74,7 @@ describe("a signal", () => {
     expect(receipt).toEqual({ status: "resumed", runId: id, pauseId });
     expect((await project.ended(id)).result).toEqual({ reason: "resumed", value: { ok: true }, state: [1] });
 
+    expect(await signal("waits", "a", { ok: true }, { idempotencyKey: "e1", runId: id })).toEqual(receipt);
     const next = await project.start("waits", {}, { correlationKey: "a" });
     await waiting(next.id);
     expect(await signal("waits", "a", { ok: true }, { idempotencyKey: "e1" })).toEqual(receipt);
@@ -194,6 +195,29 @@ describe("keys", () => {
     ]);
   });
 
+  test("a bulk cancel of a queue, a page at a time, lets none of it start", async () => {
+    const release = witness.hold("doomed");
+    for (let index = 0; index < 6; index++) await project.start("queued", { note: "doomed", customer: { id: 9 } });
+    await expect.poll(() => witness.count("doomed")).toBe(1);
+    const request = {
+      projectId: project.projectId,
+      action: "cancel",
+      filter: { workflow: "queued" },
+      limit: 2,
+    } as const;
+    expect((await project.client.bulk.apply(request)).items.map(({ status }) => status)).toEqual(
+      Array(6).fill("canceled"),
+    );
+    release();
+    expect(witness.count("doomed")).toBe(1);
+  });
+
+  test("an idempotency key counts apart for each correlation key", async () => {
+    const start = (correlationKey: string) => project.start("waits", {}, { correlationKey, idempotencyKey: "same" });
+    const runs = await Promise.all(["p", "q", "r", "p"].map(start));
+    expect(runs.map(({ correlationKey }) => correlationKey)).toEqual(["p", "q", "r", "p"]);
+  });
+
   test("a limit holds across shards", async () => {
     const release = witness.hold("limit");
     const runs = await Promise.all(Array.from({ length: 12 }, () => project.start("limited", { note: "limit" })));
@@ -247,6 +271,10 @@ describe("a child", () => {
     expect((await project.run("root", { fail: true, note: "f" })).error?.message).toMatch(
       /^leaf failed in run_\w+: leaf broke$/,
     );
+    const [child] = await project.list({ workflow: "middle", status: "failed" });
+    await expect(project.client.runs.retry({ projectId: project.projectId, runId: String(child?.id) })).rejects.toThrow(
+      "is a child",
+    );
     expect(witness.count("cleaned f failed leaf broke")).toBe(1);
   });
 
@@ -294,6 +322,7 @@ test("a fix reaches waiting runs by a move and failed runs by a retry, unless a 
   expect(retried).toMatchObject({ retryOf: failed.id, source: "retry", result: "fixed", input: {} });
   expect(witness.count(`charged ${retried.id}`)).toBe(0);
   expect((await client.runs.retry(retry)).id).toBe(retried.id);
+  await expect(client.runs.retry({ ...retry, deployment: "own" })).rejects.toThrow("retried before");
   await expect(client.runs.retry({ projectId, runId: retried.id })).rejects.toMatchObject({ code: "wrong_state" });
 
   await own.deploy(version("b", 'return "fixed";'));
@@ -308,6 +337,38 @@ test("a fix reaches waiting runs by a move and failed runs by a retry, unless a 
     commitSha: third.commitSha,
     error: { message: "bug" },
   });
+});
+
+test("a flow's retry keeps the failures that it caught, and its earlier run from the sweep; a move onto new code needs force", async () => {
+  const { id: organizationId, token } = await project.client.organizations.create({ name: "Sagas" });
+  const own = await newProject({ url: inject("stack").url, token });
+  const { client, projectId } = own;
+  const version = (
+    works: boolean,
+    suffix = "",
+  ) => `export const saga = defineWorkflow(({ defineFlow }) => ({ steps: [defineFlow({ run: async ({ step, waitFor }) => {
+    const act = (name: string) => step(name, () => { if (!${works}) throw new Error(name + " refused"); return name; });
+    const paid = await act("card").catch(() => step("invoice", () => "invoice"));
+    await act("ship");
+    await waitFor("end", { signal: "go" });
+    return paid + "${suffix}";
+  } })] }));`;
+  await own.deploy(version(false));
+  const failed = await own.run("saga");
+  expect(failed.error?.message).toBe("ship refused");
+  await own.deploy(version(true));
+  const { id: runId } = await client.runs.retry({ projectId, runId: failed.id, deployment: "live" });
+  await waiting(runId, 0, own);
+
+  await own.list();
+  await project.client.retention.sweep({ organizationId, asOf: new Date(Date.now() + 91 * 86_400_000).toISOString() });
+  expect(await own.get(failed.id)).toMatchObject({ status: "failed" });
+
+  await own.deploy(version(true, "!"));
+  await expect(client.runs.move({ projectId, runId })).rejects.toThrow("force");
+  await client.runs.move({ projectId, runId, force: true });
+  await client.runs.signal({ projectId, workflowName: "saga", runId, signal: "go" });
+  expect((await own.ended(runId)).result).toBe("invoice!");
 });
 
 test("a sleep and a buffered signal outlive kill -9, and the run goes on with nobody looking", async () => {

@@ -214,3 +214,10 @@ describe("a flow", () => {
     expect(await flow(run).lease()).toMatchObject(failure(message));
   });
 });
+
+test("a flow that awaits what never settles fails after its timeout", async () => {
+  const rig = flow(() => new Promise(() => {}));
+  const outcome = rig.lease({ timeoutMs: 50 });
+  const clock = setInterval(() => rig.pass(10));
+  expect(await outcome.finally(() => clearInterval(clock))).toMatchObject(failure("something of its own"));
+});

@@ -180,7 +180,7 @@ test("a receipt holds for its lifetime, and a deployment for as long as a run is
     ]);
   }));
 
-test("the largest records come back whole across their rows, and a retry inherits all but failures", () =>
+test("the largest records come back whole across their rows, and a retry inherits them", () =>
   withStorage((storage) => {
     const { records } = open(storage).store;
     const large = `{"value":"${"€🚀".repeat(500_000)}"}`;
@@ -195,7 +195,7 @@ test("the largest records come back whole across their rows, and a retry inherit
 
     records.keepUntil("old", 1);
     expect(records.inherit("old", "new")).toBe(4);
-    expect(records.read("new", 2, 1000)).toEqual({
+    expect(records.read("new", 3, 1000)).toEqual({
       records: [{ name: "\ud8003", sequence: 4, value: values[3] }],
       hasMore: false,
     });

@@ -42,17 +42,23 @@ function select(project: Project, condition: SQL | undefined): Promise<Purgeable
   );
 }
 
-/** A child may outlive its root, in its `onFailure`. And a retry of failed items reads them from the earlier run. */
-const IS_NOT_NEEDED = sql`
-  NOT EXISTS (SELECT FROM ${runs} child
-    WHERE child.project_id = ${runs.projectId} AND child.root_id = ${runs.id} AND child.ended_at_ms IS NULL)
-  AND (strpos(${runs.state}, '"batch":') = 0 OR NOT EXISTS (SELECT FROM ${runs} retry
-    WHERE retry.project_id = ${runs.projectId} AND retry.ended_at_ms IS NULL AND retry.id > ${runs.id}
-      AND retry.workflow_name = ${runs.workflowName} AND strpos(retry.state, '"itemsRunId":"' || ${runs.id}) > 0))`;
+/** A child may outlive its root, in its `onFailure`. And a live retry may read what earlier runs stored. */
+function isNotNeeded(projectId: string): SQL {
+  return sql`
+    NOT EXISTS (SELECT FROM ${runs} child
+      WHERE child.project_id = ${runs.projectId} AND child.root_id = ${runs.id} AND child.ended_at_ms IS NULL)
+    AND ${runs.id} NOT IN (
+      SELECT unnest(regexp_matches(substring(retry.state FROM '"earlierRunIds":[^]]*'), 'run_[0-9a-f]+', 'g'))
+      FROM ${runs} retry WHERE retry.project_id = ${projectId} AND retry.ended_at_ms IS NULL)`;
+}
 
 export async function purgeBatch(project: Project, endedBeforeMs: number, afterId: string): Promise<Purged> {
   // What ended before a time began before it, so the primary key finds these with no index on the end.
-  const isDue = and(lt(runs.id, runIdBoundAt(endedBeforeMs)), lt(runs.endedAtMs, endedBeforeMs), IS_NOT_NEEDED);
+  const isDue = and(
+    lt(runs.id, runIdBoundAt(endedBeforeMs)),
+    lt(runs.endedAtMs, endedBeforeMs),
+    isNotNeeded(project.projectId),
+  );
   const roots = await select(project, and(gt(runs.id, afterId), isNull(runs.rootId), isDue));
   if (roots.length === 0) return { count: 0, afterId: undefined };
   const children = await select(project, inArray(runs.rootId, idsOf(roots)));

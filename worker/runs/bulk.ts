@@ -16,6 +16,9 @@ import { flushAllHistory, listRuns, type RunSearch } from "./search.ts";
 const AT_ONCE_COUNT = 25;
 const RETRIES_AT_ONCE_COUNT = 4;
 
+/** Beyond its own page. A longer queue is for a cancel by key, which takes it in one commit. */
+const QUEUED_MAX_COUNT = 1000;
+
 const CURSOR = /^(run_[0-9a-f]{26})\.(run_[0-9a-f]{26})$/;
 
 type Request = ParsedInputOf<Operations["bulk"]["apply"]>;
@@ -38,7 +41,7 @@ async function actOn(project: ProjectHandle, run: Run, request: Request, by: Cal
       return { runId, status, retryRunId: runIds[0] };
     }
     const act = { pause: pauseRun, resume: resumeRun, move: moveRun }[action];
-    return { runId, status: (await act(project, runId, by)).status };
+    return { runId, status: (await act(project, runId, by, request.force)).status };
   } catch (error) {
     const { code, message } = errorBodyOf(error);
     return { runId, status, error: { code, message } };
@@ -61,6 +64,18 @@ async function actOnAll(project: ProjectHandle, runs: Run[], request: Request, b
   return outcomes.sort((a, b) => (a.runId < b.runId ? -1 : 1));
 }
 
+/** Runs of later pages that would start, on their way to being canceled, once this page's are gone. */
+async function queuedBehind(project: ProjectHandle, page: Run[], search: RunSearch): Promise<Run[]> {
+  const queued: Run[] = [];
+  const afterId = page.at(-1)?.id;
+  for (const { workflowName: workflow, correlationKey, isQueued } of page) {
+    if (correlationKey === undefined || isQueued) continue;
+    const behind = { ...search, workflow, correlationKey, afterId, isOldestFirst: true };
+    queued.push(...(await listRuns(project, behind, Math.max(0, QUEUED_MAX_COUNT - queued.length))));
+  }
+  return queued;
+}
+
 export const bulkHandlers: Handlers<"bulk"> = {
   apply: async (request, { project, principal }) => {
     const { action, filter, all, limit, cursor } = request;
@@ -74,6 +89,10 @@ export const bulkHandlers: Handlers<"bulk"> = {
     if (!throughId) return { items: [], nextCursor: null };
     const found = await listRuns(project, { ...search, afterId, throughId, isOldestFirst: true }, limit + 1);
     const { items, nextCursor } = toPage(found, limit, ({ id }) => `${id}.${throughId}`);
-    return { items: await actOnAll(project, items, request, principal.caller), nextCursor };
+    // A parent's retry calls its children again.
+    const runs = action === "retry" && !request.failedItems ? items.filter(({ parent }) => !parent) : items;
+    const queued =
+      action === "cancel" && nextCursor ? await queuedBehind(project, items, { ...search, throughId }) : [];
+    return { items: await actOnAll(project, [...runs, ...queued], request, principal.caller), nextCursor };
   },
 };

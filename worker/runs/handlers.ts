@@ -31,8 +31,8 @@ export const runHandlers: Handlers<"runs"> = {
   resume: async ({ runId }, { project, principal }) =>
     viewOfRun(project, await resumeRun(project, runId, principal.caller)),
 
-  move: async ({ runId }, { project, principal }) =>
-    viewOfRun(project, await moveRun(project, runId, principal.caller)),
+  move: async ({ runId, force }, { project, principal }) =>
+    viewOfRun(project, await moveRun(project, runId, principal.caller, force)),
 
   retry: async ({ runId, ...options }, { project }) => viewOfStarted(project, await retryRun(project, runId, options)),
 

@@ -1,9 +1,11 @@
 // What can be done to one run, by its id or in bulk.
 import type { Caller } from "../../core/caller.ts";
+import { formatDuration } from "../../core/duration.ts";
+import { KEPT_RECORDS_LIFETIME_MS } from "../../core/engine/kept-records.ts";
 import { checkPassedSteps } from "../../core/engine/moves.ts";
 import type { RunOperation } from "../../core/engine/operations.ts";
 import { planOf, type Run } from "../../core/engine/run.ts";
-import { invariant, refuse, unwrap } from "../../core/errors.ts";
+import { invariant, Refusal, refuse, unwrap } from "../../core/errors.ts";
 import { slotOfRun } from "../../core/ids.ts";
 import { loadText } from "../../core/stored-values.ts";
 import { isInline } from "../../core/values.ts";
@@ -12,6 +14,9 @@ import type { ProjectHandle } from "../projects/project-handle.ts";
 import { findRun, orFromHistory, shardOfRun, targetOf } from "./find.ts";
 import { sendStart } from "./start.ts";
 import { storeInput } from "./values.ts";
+
+/** Bounds the state of a run that is retried again and again. */
+const EARLIER_RUNS_MAX_COUNT = 100;
 
 export async function operate(project: ProjectHandle, runId: string, operation: RunOperation): Promise<Run> {
   const inShard = unwrap(await shardOfRun(project, runId).operate(runId, operation));
@@ -32,10 +37,10 @@ export function resumeRun(project: ProjectHandle, runId: string, by: Caller): Pr
   return operate(project, runId, { type: "resume", by });
 }
 
-export async function moveRun(project: ProjectHandle, runId: string, by: Caller): Promise<Run> {
+export async function moveRun(project: ProjectHandle, runId: string, by: Caller, force = false): Promise<Run> {
   const { workflowName } = await findRun(project, runId);
   const { deploymentId } = targetOf(await project.freshRouting(), workflowName);
-  return operate(project, runId, { type: "move", deploymentId, by });
+  return operate(project, runId, { type: "move", deploymentId, by, force });
 }
 
 export interface RetryOptions {
@@ -56,6 +61,16 @@ export async function retryRun(
   const own = unwrap(await project.project().planOf(old.deploymentId));
   const ownPlan = own.workflows.find(({ name }) => name === old.workflowName);
   invariant(ownPlan, `${runId} ran a workflow that its deployment lacks`);
+  const ageMs = Date.now() - (old.endedAtMs ?? 0);
+  if (!failedItems && ownPlan.steps[step]?.kind === "flow" && ageMs >= KEPT_RECORDS_LIFETIME_MS) {
+    refuse(
+      "wrong_state",
+      `${runId} ended over ${formatDuration(KEPT_RECORDS_LIFETIME_MS)} ago, and its flow's finished steps are no longer known. Start a new run.`,
+    );
+  }
+  const earlierRunIds = [...(old.retryOf?.earlierRunIds ?? []), old.parent?.rootId ?? runId].slice(
+    -EARLIER_RUNS_MAX_COUNT,
+  );
   const copy = async (stored: string): Promise<string> => storeInput(project, await loadText(project, stored));
 
   await project.freshRouting();
@@ -67,21 +82,29 @@ export async function retryRun(
     const ownValue = value === old.input ? input : await copy(value);
     const run = {
       ...{ workflowName, caller, correlationKey, step, input },
-      retryOf: { runId, ...retryOf, copiedValue: isInline(ownValue) ? undefined : ownValue },
+      retryOf: { runId, ...retryOf, earlierRunIds, copiedValue: isInline(ownValue) ? undefined : ownValue },
       deploymentId: live?.deploymentId ?? own.id,
       source: "retry" as const,
       value: ownValue,
     };
-    const receipt = { key: JSON.stringify(["retry", runId, failedItems]), digest: null };
+    const receipt = { key: JSON.stringify(["retry", runId, failedItems]), digest: run.deploymentId };
     const onConflict = ownPlan.concurrency?.onConflict === "queue" ? "queue" : "error";
     // The same slot, which has the records of a failed flow.
-    return sendStart(project, { slot: slotOfRun(runId) ?? 0, runs: [run], onConflict, receipt, plan: own }, waitMs);
+    return sendStart(
+      project,
+      { slot: slotOfRun(runId) ?? 0, runs: [run], onConflict, receipt, plan: own },
+      waitMs,
+    ).catch((error) => {
+      if (!(error instanceof Refusal && error.code === "key_reused")) throw error;
+      refuse("wrong_state", `${runId} was retried before, on another deployment. Retry that linked run instead.`);
+    });
   });
 }
 
 type RetryPoint = Pick<Run, "step" | "value" | "retryOf">;
 
-function failedStepOf({ id, status, step, value, retryOf }: Run): RetryPoint {
+function failedStepOf({ id, status, step, value, retryOf, parent }: Run): RetryPoint {
+  if (parent) refuse("wrong_state", `${id} is a child, whose result only its parent can take. Retry ${parent.rootId}.`);
   if (status !== "failed" && status !== "canceled") {
     refuse("wrong_state", `${id} is ${status}. Only a run that has failed or been canceled can be retried.`);
   }
@@ -89,9 +112,13 @@ function failedStepOf({ id, status, step, value, retryOf }: Run): RetryPoint {
   return { step, value, retryOf: { ...(retryOf?.failedItemsOfStep === step ? retryOf : undefined), runId: id } };
 }
 
-function failedItemsOf({ id, status, endedAtMs, batch }: Run): RetryPoint {
+function failedItemsOf({ id, status, endedAtMs, step, batch }: Run): RetryPoint {
   if (endedAtMs === undefined) refuse("wrong_state", `${id} is ${status}. Its items can be retried once it has ended.`);
   if (!batch?.progress.failed) refuse("wrong_state", `${id} has no failed items in its latest batch.`);
+  const { total, succeeded, failed, skipped } = batch.progress;
+  if (step === batch.step && (status === "canceled" || succeeded + failed + skipped < total)) {
+    refuse("wrong_state", `The batch of ${id} stopped before all of its items had ended. Retry the whole step.`);
+  }
   return {
     step: batch.step,
     value: batch.input,

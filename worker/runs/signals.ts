@@ -31,7 +31,7 @@ export const signalHandlers: Pick<Handlers<"runs">, "signal" | "answer" | "appro
       idempotencyKey === undefined
         ? undefined
         : {
-            key: JSON.stringify(["signal", workflowName, correlationKey, runId, idempotencyKey]),
+            key: JSON.stringify(["signal", workflowName, correlationKey ?? { runId }, idempotencyKey]),
             digest: digestOf([signal, given]),
           };
     const sent = unwrap(await shard.signal({ workflowName, correlationKey, runId, signal, value, receipt }));

@@ -97,11 +97,9 @@ export async function startRun(
   const { source, caller, correlationKey, onConflict, idempotencyKey, waitMs } = options;
   const text = inputText(input, VALUE_MAX_BYTES);
   const misfit = misfitOf(target.workflow, input ?? null);
-  const receipt =
-    idempotencyKey === undefined
-      ? undefined
-      : { key: JSON.stringify(["start", target.workflow.name, idempotencyKey]), digest: digestOf(input) };
-  if (misfit && !receipt) refuse("invalid_input", misfit);
+  if (misfit && idempotencyKey === undefined) refuse("invalid_input", misfit);
   const draft = draftOf(target, input, source, caller, correlationKey);
+  const key = idempotencyKey && JSON.stringify(["start", target.workflow.name, correlationKey, idempotencyKey]);
+  const receipt = key ? { key, digest: digestOf(input) } : undefined;
   return viewOfStarted(project, await startRuns(project, [draft], text, { onConflict, receipt, misfit, waitMs }));
 }

@@ -1,6 +1,7 @@
 // One call of a flow's callback, which may span many leases. The callback asks for results by name. Each turn of the
 // event loop gives it at most one, so that it has gone as far as it can before the next, live and in a replay alike.
 import type { Bundle } from "../../bundle.ts";
+import { formatDuration } from "../../duration.ts";
 import { KEY_MAX_CHARACTERS } from "../../limits.ts";
 import type { WaitRequest } from "../../protocol/calls.ts";
 import type { Ambient, Attempt, Surroundings } from "../attempt.ts";
@@ -53,6 +54,8 @@ export class Flow {
   #isBackFromWait: boolean;
   #stepsInFlight = 0;
   #isReviewDue = false;
+  /** Since when it has had no step or wait to await. */
+  #adriftSinceMs: number | undefined;
   #cancelTimer: (() => void) | undefined;
 
   constructor(options: FlowOptions, inputText: string, attempt: Attempt, bundle: Bundle, surroundings: Surroundings) {
@@ -159,6 +162,7 @@ export class Flow {
     if (this.#names.has(name))
       throw new Error(`The name "${name}" is used twice in this flow. In a loop, put the item's id in the name.`);
     this.#names.add(name);
+    this.#adriftSinceMs = undefined;
   }
 
   #plan(step: FlowStep, { attempt, notBeforeMs }: Progress): void {
@@ -237,7 +241,15 @@ export class Flow {
     }
     if (shouldYield) return;
     const checkAtMs = isOnItsOwn && awaitsResult ? nowMs + OWN_IO_CHECK_MS : Number.POSITIVE_INFINITY;
-    const atMs = Math.min(checkAtMs, dueAtMs ?? Number.POSITIVE_INFINITY);
+    const { timeoutMs } = attempt.job;
+    this.#adriftSinceMs = isAtWork || awaitsResult ? undefined : (this.#adriftSinceMs ?? nowMs);
+    const giveUpAtMs = (this.#adriftSinceMs ?? Number.POSITIVE_INFINITY) + timeoutMs;
+    if (nowMs >= giveUpAtMs) {
+      const message = `The flow has awaited something of its own for ${formatDuration(timeoutMs)}. Put long work in a step, and long waits in sleep.`;
+      this.#fail(new DOMException(message, "TimeoutError"));
+      return;
+    }
+    const atMs = Math.min(checkAtMs, giveUpAtMs, dueAtMs ?? Number.POSITIVE_INFINITY);
     if (Number.isFinite(atMs))
       this.#cancelTimer = attempt.setTimer(Math.max(0, atMs - nowMs), () => this.#reviewSoon());
   }

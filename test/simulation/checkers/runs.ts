@@ -56,7 +56,8 @@ export const keys: Checker = (witness, check) => {
   return (fact) => {
     if (fact.type === "saved" && !witness.runs.has(fact.run.id)) created.add(fact.run.id);
     if (fact.type === "started" && created.delete(fact.result.runIds[0] ?? "")) {
-      const policy = fact.onConflict ?? scriptOf(witness.scripts, fact.request).concurrency?.onConflict;
+      const { concurrency, debounce } = scriptOf(witness.scripts, fact.request);
+      const policy = fact.onConflict ?? concurrency?.onConflict ?? (debounce && "queue");
       check(
         policy === "queue" || holdersOf(witness, fact.request).length <= 1,
         () => `${fact.result.runIds} shares a key`,
