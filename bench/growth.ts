@@ -1,10 +1,14 @@
 // Whether the engine keeps its speed as a project fills up. These suites take minutes, and run only when named.
 import assert from "node:assert/strict";
+import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
+import { openEmbedded } from "../cli/stack/postgres/embedded-backend.ts";
+import { schemaOfRegion } from "../cli/stack/postgres/schemas.ts";
 import { measure, report } from "./measure.ts";
 import type { BenchProject } from "./project.ts";
 import type { BenchStack } from "./stack.ts";
 
+const HISTORY_RUNS = 1_000_000;
 const PAUSED_RUNS = 100_000;
 /** The link closes after 10 idle seconds, and the daemon exits 5 later. Each is checked only now and then. */
 const SANDBOX_EXIT_MS = 22_000;
@@ -45,6 +49,36 @@ export async function largeBatches({ run }: BenchProject, stack: BenchStack): Pr
     clearInterval(sampler);
     report(`Batch of ${count.toLocaleString("en")} items`, (count * 1000) / p50Ms, "items/s");
     report("Most memory of the whole stack during it", Math.max(peakMib, stack.residentMib()), "MiB");
+  }
+}
+
+/** Copies one real run a million times, straight into history, since running them would take a quarter of an hour. */
+export async function longHistory({ start, client, projectId }: BenchProject, stack: BenchStack): Promise<void> {
+  const { id } = await start("steps3", { input: 0, waitMs: 60_000 });
+  await client.runs.list({ projectId });
+  await stack.stop();
+  const database = await openEmbedded(join(stack.dataDir, "postgres"));
+  await database.withSession((session) =>
+    session.script(`
+      SET search_path TO "${schemaOfRegion("local")}";
+      INSERT INTO runs (project_id, id, revision, workflow_name, status, ended_at_ms, input, value, state)
+      SELECT project_id, copy_id, revision, 'workflow' || n % 100, status, ended_at_ms, input, value, replace(state, id, copy_id)
+      FROM runs, generate_series(1, ${HISTORY_RUNS}) AS n, LATERAL (SELECT 'run_' || lpad(to_hex(n), 26, '0') AS copy_id) AS copy
+      WHERE id = '${id}';
+      ANALYZE runs`),
+  );
+  await database.close();
+  await stack.start();
+  const cursor = `run_${(HISTORY_RUNS / 2).toString(16).padStart(26, "0")}`;
+  for (const [label, filter] of Object.entries({
+    newest: {},
+    "from the middle": { cursor },
+    "of one workflow": { workflow: "workflow7" },
+  })) {
+    const { p50Ms } = await measure({ count: 50 }, async () => {
+      assert.equal((await client.runs.list({ projectId, ...filter })).items.length, 50);
+    });
+    report(`A page out of 1,000,000 runs, ${label}, p50`, p50Ms, "ms");
   }
 }
 

@@ -41,7 +41,7 @@ export function percentile(samples: number[], share: number): number {
 
 export function report(label: string, value: number, unit: string): void {
   console.log(
-    `| ${label.padEnd(58)} | ${`${value.toFixed(value < 10 ? 2 : value < 100 ? 1 : 0)} ${unit}`.padStart(14)} |`,
+    `| ${label.padEnd(58)} | ${`${value.toFixed(Number.isInteger(value) ? 0 : value < 10 ? 2 : value < 100 ? 1 : 0)} ${unit}`.padStart(14)} |`,
   );
 }
 

@@ -6,7 +6,7 @@ import { availableParallelism, cpus } from "node:os";
 import { promisify } from "node:util";
 import { packagePath } from "../cli/launcher/root.js";
 import { batches, waits } from "./engine.ts";
-import { largeBatches, paused } from "./growth.ts";
+import { largeBatches, longHistory, paused } from "./growth.ts";
 import { measure, post, report } from "./measure.ts";
 import { type BenchProject, createProject, WEBHOOK_SECRET } from "./project.ts";
 import { BenchStack } from "./stack.ts";
@@ -108,7 +108,7 @@ async function restart({ run }: BenchProject, stack: BenchStack): Promise<void> 
 }
 
 const USUAL: Record<string, Suite> = { runs, waits, batches, values, webhooks, tools, deploys, commands, restart };
-const SUITES: Record<string, Suite> = { ...USUAL, paused, "large-batches": largeBatches };
+const SUITES: Record<string, Suite> = { ...USUAL, paused, "large-batches": largeBatches, "long-history": longHistory };
 
 const wanted = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(USUAL);
 const suites = wanted.map(

@@ -12,18 +12,18 @@ import { descendantsOf, liveProcesses, type ProcessInfo } from "../test/support/
 export class BenchStack {
   url = "";
   token = "";
-  readonly #dataDir = mkdtempSync(join(tmpdir(), "foldwork-bench-"));
+  readonly dataDir = mkdtempSync(join(tmpdir(), "foldwork-bench-"));
   #process: ChildProcess | undefined;
 
   async start(): Promise<void> {
-    const args = ["start", "--port", this.url ? new URL(this.url).port : "0", "--data", this.#dataDir];
+    const args = ["start", "--port", this.url ? new URL(this.url).port : "0", "--data", this.dataDir];
     const child = spawn(process.execPath, [packagePath("cli/launcher/foldwork.js"), ...args], {
       stdio: ["ignore", "pipe", "inherit"],
     });
     this.#process = child;
     for await (const line of createInterface(child.stdout)) {
       if (!line.startsWith("Foldwork is ready")) continue;
-      ({ url: this.url, token: this.token } = JSON.parse(readFileSync(join(this.#dataDir, "local.json"), "utf8")));
+      ({ url: this.url, token: this.token } = JSON.parse(readFileSync(join(this.dataDir, "local.json"), "utf8")));
       child.stdout.resume();
       return;
     }
@@ -46,6 +46,6 @@ export class BenchStack {
 
   async [Symbol.asyncDispose](): Promise<void> {
     await this.stop();
-    rmSync(this.#dataDir, { recursive: true });
+    rmSync(this.dataDir, { recursive: true });
   }
 }
