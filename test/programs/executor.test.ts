@@ -215,9 +215,9 @@ describe("a flow", () => {
   });
 });
 
-test("a flow that awaits what never settles fails after its timeout", async () => {
+test("a flow that awaits what never settles fails in the end", async () => {
   const rig = flow(() => new Promise(() => {}));
-  const outcome = rig.lease({ timeoutMs: 50 });
-  const clock = setInterval(() => rig.pass(10));
+  const outcome = rig.lease();
+  const clock = setInterval(() => rig.pass(60_000));
   expect(await outcome.finally(() => clearInterval(clock))).toMatchObject(failure("something of its own"));
 });

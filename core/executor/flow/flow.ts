@@ -17,6 +17,9 @@ import { FlowStep, INSIDE_STEP, type StepOptions } from "./step.ts";
 /** A shorter backoff is sat out under the lease. */
 const HELD_BACKOFF_MAX_MS = 1000;
 
+/** A flow that has no step or wait to await for this long fails, or it would hold its lease for ever. */
+const ADRIFT_MAX_MS = 5 * 60_000;
+
 const OWN_IO_CHECK_MS = 25;
 
 /** Storage would change a name that holds a control character or half a surrogate pair. */
@@ -241,11 +244,10 @@ export class Flow {
     }
     if (shouldYield) return;
     const checkAtMs = isOnItsOwn && awaitsResult ? nowMs + OWN_IO_CHECK_MS : Number.POSITIVE_INFINITY;
-    const { timeoutMs } = attempt.job;
     this.#adriftSinceMs = isAtWork || awaitsResult ? undefined : (this.#adriftSinceMs ?? nowMs);
-    const giveUpAtMs = (this.#adriftSinceMs ?? Number.POSITIVE_INFINITY) + timeoutMs;
+    const giveUpAtMs = (this.#adriftSinceMs ?? Number.POSITIVE_INFINITY) + ADRIFT_MAX_MS;
     if (nowMs >= giveUpAtMs) {
-      const message = `The flow has awaited something of its own for ${formatDuration(timeoutMs)}. Put long work in a step, and long waits in sleep.`;
+      const message = `The flow has awaited something of its own for ${formatDuration(ADRIFT_MAX_MS)}. Put long work in a step, and long waits in sleep.`;
       this.#fail(new DOMException(message, "TimeoutError"));
       return;
     }
