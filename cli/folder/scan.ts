@@ -1,9 +1,9 @@
 // Which files of a folder are deployed, and what git would call them.
-import { createHash } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join, relative, sep } from "node:path";
 import ignore, { type Ignore } from "ignore";
 import { refuse } from "../../core/errors.ts";
+import { objectId } from "../../core/git-objects.ts";
 import { formatBytes, MIB, REQUEST_MAX_BYTES } from "../../core/limits.ts";
 import type { FileEntry } from "../../core/operations/files.ts";
 import { DATA_FOLDER, foldersUpFrom, nearestFolderWith } from "../paths.ts";
@@ -58,10 +58,6 @@ export function scanFolder(root: string, onFolder?: (folder: string) => void): S
   return scan;
 }
 
-export function blobId(content: Uint8Array): string {
-  return createHash("sha1").update(`blob ${content.length}\0`).update(content).digest("hex");
-}
-
 function describeFile(location: string, path: string): LocalFile {
   const { size, mode } = statSync(location);
   if (size > FILE_MAX_BYTES) {
@@ -71,7 +67,12 @@ function describeFile(location: string, path: string): LocalFile {
         "Add it to .gitignore, or move it out of the project.",
     );
   }
-  return { path, sha: blobId(readFileSync(location)), mode: mode & 0o100 ? EXECUTABLE_MODE : PLAIN_MODE, bytes: size };
+  return {
+    path,
+    sha: objectId("blob", readFileSync(location)),
+    mode: mode & 0o100 ? EXECUTABLE_MODE : PLAIN_MODE,
+    bytes: size,
+  };
 }
 
 function isDataFolder(folder: string): boolean {

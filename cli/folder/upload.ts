@@ -2,13 +2,14 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { invariant, refuse } from "../../core/errors.ts";
+import { objectId } from "../../core/git-objects.ts";
 import { PAGE_MAX_ITEMS, REQUEST_MAX_BYTES } from "../../core/limits.ts";
 import type { FileChange, FileEntry } from "../../core/operations/files.ts";
 import { paginate } from "../../sdk/client/index.ts";
 import { indent } from "../output.ts";
 import type { OpenProject } from "../projects.ts";
 import { type Change, planChanges, recordChange } from "./plan.ts";
-import { blobId, EXECUTABLE_MODE, type LocalFile } from "./scan.ts";
+import { EXECUTABLE_MODE, type LocalFile } from "./scan.ts";
 
 /** Changes past either of these go into a further commit. A single larger file goes alone. */
 const BATCH_MAX_BYTES = REQUEST_MAX_BYTES / 4;
@@ -96,6 +97,7 @@ function* inBatches(changes: Change[]): Generator<Change[]> {
 function contentOf(root: string, file: LocalFile): FileChange {
   const content = readFileSync(join(root, file.path));
   // Otherwise the base would name a version that the server never had, and the next deploy would see a conflict.
-  if (blobId(content) !== file.sha) refuse("invalid_request", `${file.path} changed during the upload. Deploy again.`);
+  if (objectId("blob", content) !== file.sha)
+    refuse("invalid_request", `${file.path} changed during the upload. Deploy again.`);
   return { base64: content.toString("base64"), executable: file.mode === EXECUTABLE_MODE };
 }

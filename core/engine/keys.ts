@@ -10,7 +10,11 @@ export function correlationKeyOf(workflowName: string, correlationKey: string): 
   return JSON.stringify([workflowName, correlationKey]);
 }
 
-export function debounceKeyOf({ workflowName, correlationKey, debounceKey }: NewRun): string {
+export function debounceKeyOf({
+  workflowName,
+  correlationKey,
+  debounceKey,
+}: Pick<NewRun, "workflowName" | "correlationKey" | "debounceKey">): string {
   return JSON.stringify([workflowName, correlationKey ?? null, debounceKey]);
 }
 

@@ -1,9 +1,9 @@
 // Builds the objects of one commit in memory. Only the directories on the way to a change are read and rewritten.
 import { refuse } from "../../core/errors.ts";
+import { type ObjectType, objectId } from "../../core/git-objects.ts";
 import { formatBytes } from "../../core/limits.ts";
 import { type Change, type Changes, type NewFile, refuseLargeCommit } from "./changes.ts";
 import { type Author, encodeCommit } from "./format/commit.ts";
-import { type ObjectType, objectId } from "./format/object.ts";
 import { type Pack, PackWriter } from "./format/pack.ts";
 import {
   DIRECTORY_MODE,

@@ -1,7 +1,7 @@
 // A name is refused here if `git fsck --strict`, a clone or a checkout would reject it. History cannot be mended later.
 import { refuse } from "../../core/errors.ts";
+import { isObjectId } from "../../core/git-objects.ts";
 import { DEFAULT_BRANCH } from "../../core/operations/files.ts";
-import { isObjectId } from "./format/object.ts";
 import { BRANCH_MAX_BYTES, NAME_MAX_BYTES, PATH_MAX_BYTES, PATH_MAX_DEPTH } from "./limits.ts";
 
 const QUOTED_MAX_CHARACTERS = 200;

@@ -2,6 +2,7 @@
 // A commit goes: its pack to R2, `publish` in SQLite (now visible), its ref-log entry to R2 (now acknowledged).
 import { DurableObject } from "cloudflare:workers";
 import { type Answer, answer, Refusal, refuse } from "../../core/errors.ts";
+import { isObjectId } from "../../core/git-objects.ts";
 import type { Page } from "../../core/operations/contract.ts";
 import { DEFAULT_BRANCH, type FileChange, type FileEntry } from "../../core/operations/files.ts";
 import { Placement, projectOfObject } from "../../core/placement.ts";
@@ -11,7 +12,6 @@ import { type Changes, checkMessage, parseChanges } from "./changes.ts";
 import { CommitBuilder } from "./commit-builder.ts";
 import { archiveFiles, findFile, listFiles, parseCursor } from "./files.ts";
 import type { Author } from "./format/commit.ts";
-import { isObjectId } from "./format/object.ts";
 import { checkBranch, quote } from "./names.ts";
 import { ObjectStore, type StoredCommit } from "./object-store.ts";
 import { Origin } from "./origin.ts";

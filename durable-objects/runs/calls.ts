@@ -1,13 +1,11 @@
 // Answers the calls of a step that need more than the shard's own transaction.
-import { and, asc, eq, gt } from "drizzle-orm";
-import { query } from "../../core/database.ts";
 import type { Run } from "../../core/engine/run.ts";
 import type { RecordStore } from "../../core/engine/store.ts";
 import { Refusal, refuse, unwrap } from "../../core/errors.ts";
+import { readItemPages } from "../../core/item-history.ts";
 import { MIB } from "../../core/limits.ts";
 import type { Placement } from "../../core/placement.ts";
 import type { Call, CallReplies, CallReply, WriteCall } from "../../core/protocol/calls.ts";
-import { batchItemPages } from "../../core/schema/region.ts";
 import { loadText } from "../../core/stored-values.ts";
 import type { Env } from "../env.ts";
 
@@ -58,24 +56,14 @@ function failedPages(
   run: Run,
   afterOrdinal: number,
 ): Promise<CallReplies["failed_items"]["pages"]> {
-  const { projectId, runId, step, lastOrdinal, failed, skipped, items } = batchItemPages;
   const itemsRunId =
     run.retryOf?.itemsRunId ?? refuse("wrong_state", "This run is no retry of a batch's failed items.");
-  return query(
-    placement
-      .database()
-      .select({ lastOrdinal, failed, skipped, items })
-      .from(batchItemPages)
-      .where(
-        and(
-          eq(projectId, placement.projectId),
-          eq(runId, itemsRunId),
-          eq(step, run.step),
-          gt(lastOrdinal, afterOrdinal),
-          gt(failed, 0),
-        ),
-      )
-      .orderBy(asc(lastOrdinal))
-      .limit(FAILED_PAGES_MAX_COUNT),
-  );
+  return readItemPages(placement.database(), {
+    projectId: placement.projectId,
+    runId: itemsRunId,
+    step: run.step,
+    afterOrdinal,
+    holding: "failed",
+    limit: FAILED_PAGES_MAX_COUNT,
+  });
 }

@@ -233,7 +233,7 @@ export class Runs extends DurableObject<Env> {
           return replyTo(call, run, { placement: this.#placement, records: this.#store.records, organizationId });
         },
       },
-      new Transfers(this.#placement, this.#store.leased),
+      new Transfers(this.#placement, this.#shard),
     );
   }
 }

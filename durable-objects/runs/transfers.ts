@@ -1,6 +1,7 @@
 // Moves what is too large for the link between R2 and the sandbox, as streams.
 
-import { jobInputOf, type Run } from "../../core/engine/run.ts";
+import { jobInputOf } from "../../core/engine/run.ts";
+import type { Shard } from "../../core/engine/shard.ts";
 import { unwrap } from "../../core/errors.ts";
 import { VALUE_MAX_BYTES } from "../../core/limits.ts";
 import type { Placement } from "../../core/placement.ts";
@@ -17,11 +18,11 @@ const OUTPUT_MAX_BYTES = 7 * VALUE_MAX_BYTES;
 
 export class Transfers {
   readonly #placement: Placement<Env>;
-  readonly #leased: ReadonlyMap<string, Run>;
+  readonly #shard: Shard;
 
-  constructor(placement: Placement<Env>, leased: ReadonlyMap<string, Run>) {
+  constructor(placement: Placement<Env>, shard: Shard) {
     this.#placement = placement;
-    this.#leased = leased;
+    this.#shard = shard;
   }
 
   async supply(need: Need): Promise<SecretsCommand | undefined> {
@@ -31,7 +32,7 @@ export class Transfers {
       await this.#upload(`/bundles/${need.deploymentId}`, (await storedObject(this.#placement, "bundles", hash)).body);
       return undefined;
     }
-    const run = this.#holder(need);
+    const run = this.#shard.holderOf(need);
     const input = run && jobInputOf(run);
     if (!input || isInline(input)) return undefined;
     const blob = blobOf(input);
@@ -45,24 +46,19 @@ export class Transfers {
   /** The leases that cannot begin without it. */
   waitingFor(need: Need): LeaseId[] {
     if (need.type === "input") return [need];
-    return [...this.#leased.values()]
+    return [...this.#shard.store.leased.values()]
       .filter((run) => run.deploymentId === need.deploymentId)
       .map(({ id, epoch }) => ({ runId: id, epoch }));
   }
 
   /** Stores the output before the transaction that refers to it: a crash between leaves only an unused object. */
   async collect(lease: LeaseId, outcome: Outcome): Promise<Outcome> {
-    if (!this.#holder(lease)) return outcome;
+    if (!this.#shard.holderOf(lease)) return outcome;
     const stored = await this.#download(lease);
     if (!stored) return { type: "lost", reason: "its sandbox stopped before it handed over the result" };
     if (outcome.type === "failed") return { ...outcome, error: { ...outcome.error, whole: stored } };
     if (outcome.type === "waiting") return { ...outcome, payload: stored };
     return outcome.type === "succeeded" ? { ...outcome, result: stored } : outcome;
-  }
-
-  #holder({ runId, epoch }: LeaseId): Run | undefined {
-    const run = this.#leased.get(runId);
-    return run?.epoch === epoch ? run : undefined;
   }
 
   async #upload(path: string, body: BodyInit): Promise<void> {

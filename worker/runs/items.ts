@@ -1,12 +1,10 @@
 // A batch's items and their outcomes, from history.
-import { and, asc, eq, gt } from "drizzle-orm";
 import type { z } from "zod";
-import { query } from "../../core/database.ts";
 import { unwrap } from "../../core/errors.ts";
 import { rowsOf, viewOfItem } from "../../core/executor/batch/item-pages.ts";
+import { readItemPages } from "../../core/item-history.ts";
 import { type Page, toPage } from "../../core/operations/contract.ts";
 import type { ItemView, runs } from "../../core/operations/runs.ts";
-import { batchItemPages } from "../../core/schema/region.ts";
 import { refuseCursor } from "../operations/handler.ts";
 import type { ProjectHandle } from "../projects/project-handle.ts";
 import { findRun, shardOfRun } from "./find.ts";
@@ -26,10 +24,12 @@ export async function listItems(project: ProjectHandle, request: Request): Promi
   if (step === undefined) return { items: [], nextCursor: null };
   unwrap(await shardOfRun(project, runId).flushHistory());
 
+  const holding = status === "failed" || status === "skipped" ? status : undefined;
+  const wanted = { projectId: project.projectId, runId, step, holding, limit: QUERY_PAGES };
   const items: ItemView[] = [];
   let after = cursorOrdinal;
   for (let queries = 0; queries < REQUEST_MAX_QUERIES; queries++) {
-    const pages = await readPages(project, request, step, after);
+    const pages = await readItemPages(project.database(), { ...wanted, afterOrdinal: after });
     for (const page of pages) {
       for (const row of rowsOf(page.items)) {
         const item = viewOfItem(step, row);
@@ -42,30 +42,4 @@ export async function listItems(project: ProjectHandle, request: Request): Promi
       return toPage(items, limit, ({ ordinal }) => `${step}:${ordinal}`);
   }
   return { items, nextCursor: `${step}:${after}` };
-}
-
-function readPages(
-  project: ProjectHandle,
-  { runId, status }: Request,
-  step: number,
-  afterOrdinal: number,
-): Promise<{ lastOrdinal: number; items: string }[]> {
-  const pages = batchItemPages;
-  return query(
-    project
-      .database()
-      .select({ lastOrdinal: pages.lastOrdinal, items: pages.items })
-      .from(pages)
-      .where(
-        and(
-          eq(pages.projectId, project.projectId),
-          eq(pages.runId, runId),
-          eq(pages.step, step),
-          gt(pages.lastOrdinal, afterOrdinal),
-          status === "failed" || status === "skipped" ? gt(pages[status], 0) : undefined,
-        ),
-      )
-      .orderBy(asc(pages.lastOrdinal))
-      .limit(QUERY_PAGES),
-  );
 }

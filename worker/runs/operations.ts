@@ -81,7 +81,11 @@ export async function retryRun(
     const input = await copy(old.input);
     const ownValue = value === old.input ? input : await copy(value);
     const run = {
-      ...{ workflowName, caller, correlationKey, step, input },
+      workflowName,
+      caller,
+      correlationKey,
+      step,
+      input,
       retryOf: { runId, ...retryOf, earlierRunIds, copiedValue: isInline(ownValue) ? undefined : ownValue },
       deploymentId: live?.deploymentId ?? own.id,
       source: "retry" as const,

@@ -32,7 +32,7 @@ export function draftOf(
 /** The key that decides its slot, so that all runs with one key meet in one shard. */
 export function placingKeyOf(draft: Draft): string | undefined {
   if (draft.correlationKey !== undefined) return correlationKeyOf(draft.workflowName, draft.correlationKey);
-  return draft.debounceKey === undefined ? undefined : debounceKeyOf({ ...draft, input: "" });
+  return draft.debounceKey === undefined ? undefined : debounceKeyOf(draft);
 }
 
 /** Sends a start whose large values are in R2 already, and takes them back if it came to nothing. */

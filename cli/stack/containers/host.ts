@@ -1,13 +1,12 @@
 // The local stand-in for Cloudflare Containers. It starts and stops daemons; requests to them do not pass through it.
 import { randomBytes } from "node:crypto";
-import { once } from "node:events";
 import { existsSync, mkdirSync, realpathSync } from "node:fs";
 import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
 import { resolve } from "node:path";
 import { messageOf, refuse } from "../../../core/errors.ts";
 import type { LocalContainerOptions } from "../../../core/protocol/local-containers.ts";
 import { packagePath } from "../../launcher/root.js";
+import { LOOPBACK, listenOnLoopback } from "../port.ts";
 import { whyCannotConfine } from "./bubblewrap.ts";
 import { type Container, startContainer } from "./container.ts";
 import { Containers } from "./containers.ts";
@@ -71,13 +70,12 @@ export async function startContainerHost(options: ContainerHostOptions): Promise
   const containers = new Containers();
   // If idle connections timed out, a request from workerd could meet one that is closing.
   const server = createServer({ keepAliveTimeout: 0 }, containerRoutes({ secret, containers, start }));
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  const { port } = server.address() as AddressInfo;
+  const port = await listenOnLoopback(server, 0);
 
   const stop = async (): Promise<void> => {
     server.close();
     await Promise.all([containers.close(), forBuilds]);
     server.closeAllConnections();
   };
-  return { url: `http://127.0.0.1:${port}`, secret, confined, unconfinedReason, stop };
+  return { url: `http://${LOOPBACK}:${port}`, secret, confined, unconfinedReason, stop };
 }

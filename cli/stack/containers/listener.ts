@@ -1,9 +1,9 @@
 // The socket that a daemon inherits, already listening, and the loopback port by which workerd reaches it.
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { type AddressInfo, connect, createServer, type Server } from "node:net";
+import { connect, createServer, type Server } from "node:net";
 import { pipeline } from "node:stream";
-import { LOOPBACK } from "../port.ts";
+import { listenOnLoopback } from "../port.ts";
 
 export interface DaemonListener {
   inherited: Server;
@@ -11,15 +11,10 @@ export interface DaemonListener {
   close(): void;
 }
 
-async function listenOnAnyPort(server: Server): Promise<number> {
-  await once(server.listen(0, LOOPBACK), "listening");
-  return (server.address() as AddressInfo).port;
-}
-
 /** workerd talks straight to the daemon. */
 export async function directListener(): Promise<DaemonListener> {
   const inherited = createServer();
-  return { inherited, port: await listenOnAnyPort(inherited), close: () => inherited.close() };
+  return { inherited, port: await listenOnLoopback(inherited, 0), close: () => inherited.close() };
 }
 
 /**
@@ -32,5 +27,5 @@ export async function relayedListener(): Promise<DaemonListener> {
   await once(inherited, "listening");
   // Either side's failure closes the other, which is how workerd learns of it.
   const relay = createServer({ noDelay: true }, (client) => pipeline(client, connect(path), client, () => {}));
-  return { inherited, port: await listenOnAnyPort(relay), close: () => relay.close() };
+  return { inherited, port: await listenOnLoopback(relay, 0), close: () => relay.close() };
 }

@@ -2,7 +2,7 @@
 import { createHash } from "node:crypto";
 import { deflateSync, inflateSync } from "node:zlib";
 import { invariant } from "../../../core/errors.ts";
-import { type ObjectType, objectId } from "./object.ts";
+import { type ObjectType, objectId } from "../../../core/git-objects.ts";
 
 /** In the order of their type numbers, which start at 1. */
 const TYPES: readonly ObjectType[] = ["commit", "tree", "blob"];
