@@ -1,19 +1,11 @@
 import { afterAll, beforeAll, describe, expect, inject, test } from "vitest";
 import { KIB, SIGNALS_MAX_PENDING } from "../../core/limits.ts";
+import { chain, waitingOn } from "../support/chains.ts";
 import { newProject, post, startStack, type TestProject } from "../support/stack.ts";
 import { startWitness, type Witness } from "../support/witness.ts";
 
 let project: TestProject;
 let witness: Witness;
-
-/** Each body sees `input` and the rest of the boundary's context. */
-function chain(name: string, bodies: string[], options = "") {
-  const steps = bodies.map(
-    (body) =>
-      `defineBoundary({ run: async ({ input, runId, pause, sleep, approval, callWorkflow }: BoundaryContext<any>): Promise<any> => { ${body} } })`,
-  );
-  return `export const ${name}: any = defineWorkflow(({ defineBoundary }) => ({ ${options && `${options},`} steps: [${steps}] }));\n`;
-}
 
 const HOLD = "await tell(input.note); return input;";
 const hook = 'triggers: [trigger("webhook", { name: "in" })]';
@@ -61,10 +53,7 @@ const signal = (workflowName: string, correlationKey: string, value: unknown, mo
     ...more,
   });
 
-async function waiting(runId: string, step = 0, on = project) {
-  await expect.poll(() => on.get(runId)).toMatchObject({ status: "waiting", step });
-  return { projectId: on.projectId, runId, pauseId: String((await on.get(runId)).waits?.[0]?.id) };
-}
+const waiting = (runId: string, step = 0) => waitingOn(project, runId, step);
 
 describe("a signal", () => {
   test("resumes its pause, once for each idempotency key", async () => {
@@ -294,83 +283,6 @@ describe("a child", () => {
   });
 });
 
-test("a fix reaches waiting runs by a move and failed runs by a retry, unless a passed step has changed", async () => {
-  const own = await newProject(inject("stack"));
-  const { client, projectId } = own;
-  const version = (first: string, last: string) =>
-    witness.source +
-    chain("order", [
-      `await tell("charged " + runId); return input.wait ? pause({ state: "${first}" }) : "${first}";`,
-      last,
-    ]);
-  await own.deploy(version("a", 'throw new Error("bug");'));
-  const [moved, stuck] = [await own.start("order", { wait: true }), await own.start("order", { wait: true })];
-  const [failed, alsoFailed, third] = [
-    await own.run("order", {}),
-    await own.run("order", {}),
-    await own.run("order", {}),
-  ];
-  const pause = await waiting(moved.id, 0, own);
-  await waiting(stuck.id, 0, own);
-
-  const { commitSha } = await own.deploy(version("a", 'return "fixed";'));
-  expect(await client.runs.move({ projectId, runId: moved.id })).toMatchObject({ commitSha, status: "waiting" });
-  await client.runs.answer(pause);
-  expect((await own.ended(moved.id)).result).toBe("fixed");
-  const retry = { projectId, runId: failed.id, deployment: "live", waitMs: 60_000 } as const;
-  const retried = await client.runs.retry(retry);
-  expect(retried).toMatchObject({ retryOf: failed.id, source: "retry", result: "fixed", input: {} });
-  expect(witness.count(`charged ${retried.id}`)).toBe(0);
-  expect((await client.runs.retry(retry)).id).toBe(retried.id);
-  await expect(client.runs.retry({ ...retry, deployment: "own" })).rejects.toThrow("retried before");
-  await expect(client.runs.retry({ projectId, runId: retried.id })).rejects.toMatchObject({ code: "wrong_state" });
-
-  await own.deploy(version("b", 'return "fixed";'));
-  await expect(client.runs.move({ projectId, runId: stuck.id })).rejects.toThrow("Step 1, which the run has passed");
-  await expect(client.runs.retry({ ...retry, runId: alsoFailed.id })).rejects.toThrow(
-    "Step 1, which the run has passed",
-  );
-  await client.runs.cancel({ projectId, runId: stuck.id });
-  await own.list();
-  await own.setSecret("ANY", "change that lets the shards forget old deployments");
-  expect(await client.runs.retry({ projectId, runId: third.id, waitMs: 60_000 })).toMatchObject({
-    commitSha: third.commitSha,
-    error: { message: "bug" },
-  });
-});
-
-test("a flow's retry keeps the failures that it caught, and its earlier run from the sweep; a move onto new code needs force", async () => {
-  const { id: organizationId, token } = await project.client.organizations.create({ name: "Sagas" });
-  const own = await newProject({ url: inject("stack").url, token });
-  const { client, projectId } = own;
-  const version = (
-    works: boolean,
-    suffix = "",
-  ) => `export const saga = defineWorkflow(({ defineFlow }) => ({ steps: [defineFlow({ run: async ({ step, waitFor }) => {
-    const act = (name: string) => step(name, () => { if (!${works}) throw new Error(name + " refused"); return name; });
-    const paid = await act("card").catch(() => step("invoice", () => "invoice"));
-    await act("ship");
-    await waitFor("end", { signal: "go" });
-    return paid + "${suffix}";
-  } })] }));`;
-  await own.deploy(version(false));
-  const failed = await own.run("saga");
-  expect(failed.error?.message).toBe("ship refused");
-  await own.deploy(version(true));
-  const { id: runId } = await client.runs.retry({ projectId, runId: failed.id, deployment: "live" });
-  await waiting(runId, 0, own);
-
-  await own.list();
-  await project.client.retention.sweep({ organizationId, asOf: new Date(Date.now() + 91 * 86_400_000).toISOString() });
-  expect(await own.get(failed.id)).toMatchObject({ status: "failed" });
-
-  await own.deploy(version(true, "!"));
-  await expect(client.runs.move({ projectId, runId })).rejects.toThrow("force");
-  await client.runs.move({ projectId, runId, force: true });
-  await client.runs.signal({ projectId, workflowName: "saga", runId, signal: "go" });
-  expect((await own.ended(runId)).result).toBe("invoice!");
-});
-
 test("a sleep and a buffered signal outlive kill -9, and the run goes on with nobody looking", async () => {
   const stack = await startStack();
   try {
@@ -384,7 +296,7 @@ test("a sleep and a buffered signal outlive kill -9, and the run goes on with no
         ]),
     );
     const { id } = await own.start("sleeps", null, { correlationKey: "k" });
-    await waiting(id, 0, own);
+    await waitingOn(own, id);
     await own.client.runs.signal({
       projectId: own.projectId,
       workflowName: "sleeps",

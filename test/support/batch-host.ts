@@ -1,5 +1,6 @@
 // A shard's side of one batch step, in memory, with a clock that jumps whenever nothing else can happen.
 import { AsyncLocalStorage } from "node:async_hooks";
+import { RETRY_AFTER_MS } from "../../core/bundle.ts";
 import { runBatch } from "../../core/executor/batch/batch.ts";
 import { rowsOf } from "../../core/executor/batch/item-pages.ts";
 import type { DriverResult, Scope, StepHost } from "../../core/executor/step-host.ts";
@@ -9,6 +10,9 @@ import type { Job } from "../../core/protocol/link.ts";
 
 const READ_RECORDS = 7;
 const scopes = new AsyncLocalStorage<Scope>();
+
+export const limited = (ms: number) => Object.assign(new Error("limited"), { [RETRY_AFTER_MS]: ms });
+export const bucket = { globalKey: "api", capacity: 50, refillRatePerSecond: 100 };
 
 /** As the builder wraps a "use step" function. */
 export function useStep<Args extends unknown[], Result>(name: string, body: (...args: Args) => Promise<Result>) {
