@@ -4,8 +4,8 @@ import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { openEmbedded } from "../cli/stack/postgres/embedded-backend.ts";
 import { schemaOfRegion } from "../cli/stack/postgres/schemas.ts";
-import { measure, report } from "./measure.ts";
-import type { BenchProject } from "./project.ts";
+import { measure, percentile, report } from "./measure.ts";
+import { type BenchProject, createProject } from "./project.ts";
 import type { BenchStack } from "./stack.ts";
 
 const HISTORY_RUNS = 1_000_000;
@@ -15,16 +15,23 @@ const SANDBOX_EXIT_MS = 22_000;
 const MEMORY_SAMPLE_MS = 500;
 
 export async function paused({ run, start, client, projectId }: BenchProject, stack: BenchStack): Promise<void> {
-  const steps3 = async (n: number): Promise<void> => assert.equal(await run("steps3", n), n + 3);
-  await measure({ count: 3000, inFlight: 8 }, steps3);
-  report("Run of 3 steps in an empty project, p50", (await measure({ count: 2000 }, steps3)).p50Ms, "ms");
   await measure({ count: PAUSED_RUNS, inFlight: 64, maxMs: Number.POSITIVE_INFINITY }, (n) =>
     start("signal", { input: n, correlationKey: `parked-${n}` }),
   );
   const isParked = async (status: "pending" | "running"): Promise<boolean> =>
     (await client.runs.list({ projectId, status, limit: 1 })).items.length === 0;
   while (!(await isParked("pending")) || !(await isParked("running")));
-  report("The same beside 100,000 paused runs, p50", (await measure({ count: 2000 }, steps3)).p50Ms, "ms");
+  const empty = await createProject(stack);
+  const steps3 = (runIn: BenchProject["run"]) => async (n: number) => assert.equal(await runIn("steps3", n), n + 3);
+  const [alone, beside]: [number[], number[]] = [[], []];
+  for (const runIn of [empty.run, run]) await measure({ count: 1500, inFlight: 8 }, steps3(runIn));
+  // In turns, since the machine's speed drifts by more than the difference.
+  for (let round = 0; round < 20; round++) {
+    alone.push((await measure({ count: 100 }, steps3(empty.run))).p50Ms);
+    beside.push((await measure({ count: 100 }, steps3(run))).p50Ms);
+  }
+  report("Run of 3 steps in an empty project, p50", percentile(alone, 0.5), "ms");
+  report("The same beside 100,000 paused runs, p50", percentile(beside, 0.5), "ms");
   const page = await measure({ count: 50 }, async () => {
     assert.equal((await client.runs.list({ projectId, status: "waiting" })).items.length, 50);
   });

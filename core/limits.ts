@@ -60,6 +60,9 @@ export const CHILDREN_MAX_DEPTH = 100;
 /** After this, a repeated idempotency key or delivery id starts a new run. */
 export const RECEIPT_LIFETIME_MS = 30 * 24 * 3_600_000;
 
+/** Steps of an organization with this `queueWeight` have the priority of the server itself. */
+export const QUEUE_WEIGHT_MAX = 8;
+
 /** How long a finished run is kept, where its organization's policy does not say. */
 export const RETENTION_DEFAULT_DAYS = 90;
 

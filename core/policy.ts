@@ -1,5 +1,6 @@
 // What the operator allows one organization. A field that is left out sets no limit.
 import { z } from "zod";
+import { QUEUE_WEIGHT_MAX } from "./limits.ts";
 
 const OVERRIDES_MAX_COUNT = 200;
 
@@ -17,6 +18,12 @@ export type RateLimitOverrides = z.infer<typeof RateLimitOverrides>;
 export const TenantPolicy = z.strictObject({
   maxConcurrentJobs: z.int().min(1).optional().describe("Attempts in flight at once, in each region"),
   maxActiveRuns: z.int().min(0).optional().describe("Runs that have not ended, in each region"),
+  queueWeight: z
+    .int()
+    .min(1)
+    .max(QUEUE_WEIGHT_MAX)
+    .optional()
+    .describe("Its share of a machine's processors, against the 1 of others"),
   retentionDays: z.int().min(1).max(36_500).optional().describe("How long finished runs are kept"),
   rateLimitOverrides: RateLimitOverrides.optional().describe("By globalKey. The lower of this and the author's holds"),
 });

@@ -1,5 +1,7 @@
 import { type ChildProcess, type SpawnOptions, spawn } from "node:child_process";
+import { getPriority, setPriority } from "node:os";
 import { join } from "node:path";
+import { QUEUE_WEIGHT_MAX } from "../../core/limits.ts";
 
 const STDERR_KEPT_CHARACTERS = 8192;
 
@@ -33,6 +35,12 @@ export function startScript(name: string, nodeFlags: string[], args: string[], o
   child.on("exit", kill);
   if (child.pid !== undefined) endWithDaemon(child);
   return { process: child, stderr: () => stderr, kill };
+}
+
+/** Each step of niceness gives a process 1.25 times less of a busy processor. */
+export function weigh({ process: { pid } }: Child, queueWeight: number): void {
+  const steps = Math.round(Math.log(QUEUE_WEIGHT_MAX / queueWeight) / Math.log(1.25));
+  if (pid !== undefined) setPriority(pid, Math.min(19, getPriority() + steps));
 }
 
 /** An unconfined sandbox has no namespace that ends with the daemon, and a child that loops would never notice. */

@@ -8,7 +8,7 @@ import { Channel } from "../executor/channel.ts";
 import { ABORT_GRACE_MS, CHANNEL_FD, type FromExecutor, type ToExecutor } from "../executor/messages.ts";
 import { Turnstile } from "../executor/turnstile.ts";
 import { workspacePath } from "../workspace.ts";
-import { type Child, startScript } from "./child.ts";
+import { type Child, startScript, weigh } from "./child.ts";
 import { type Death, HEAP_MAX_BYTES, LOAD_TIMEOUT_MS, MEMORY_MAX_BYTES } from "./death.ts";
 import { afterTurn, inTurn } from "./flushing.ts";
 import type { Task } from "./task.ts";
@@ -59,7 +59,7 @@ export class ExecutorProcess {
   #verdict: Death | undefined;
   #isGone = false;
 
-  constructor(projectRoot: string, owner: ExecutorOwner) {
+  constructor(projectRoot: string, queueWeight: number, owner: ExecutorOwner) {
     this.#owner = owner;
     const turnstilePath = workspacePath("turnstiles", randomUUID());
     this.#turnstileFd = openSync(turnstilePath, "w+");
@@ -68,6 +68,7 @@ export class ExecutorProcess {
       cwd: projectRoot,
       stdio: ["ignore", "ignore", "pipe", "pipe", this.#turnstileFd],
     });
+    weigh(this.#child, queueWeight);
     const socket = (this.#child.process.stdio[CHANNEL_FD] as Duplex).on("error", () => this.#child.kill());
     this.#channel = new Channel(socket, (messages) => {
       this.#silentWatches = 0;

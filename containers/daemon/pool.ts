@@ -42,6 +42,8 @@ export class Pool {
 
   setSecrets(command: SecretsCommand): void {
     if (this.secrets && this.secrets.projectVersion >= command.projectVersion) return;
+    // A process cannot get its priority back, so a new weight takes a new process.
+    if (this.#shared && this.secrets?.queueWeight !== command.queueWeight) this.#shared.isRetired = true;
     this.secrets = command;
     for (const executor of this.#processes) executor.send({ type: "secrets", secrets: command.secrets });
   }
@@ -80,7 +82,7 @@ export class Pool {
   }
 
   #spawn(): ExecutorProcess {
-    const executor: ExecutorProcess = new ExecutorProcess(this.root, {
+    const executor: ExecutorProcess = new ExecutorProcess(this.root, this.secrets?.queueWeight ?? 1, {
       onUnbegun: (tasks) => {
         for (const task of tasks) this.run(task);
       },

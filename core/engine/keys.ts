@@ -3,8 +3,8 @@ import { refuse } from "../errors.ts";
 import { valueAtPath } from "../json.ts";
 import { KEY_MAX_CHARACTERS, RECEIPT_LIFETIME_MS } from "../limits.ts";
 import type { WorkflowManifest } from "../manifest.ts";
-import type { NewRun } from "./run.ts";
-import type { KeyStore } from "./store.ts";
+import type { NewRun, Run } from "./run.ts";
+import type { KeyStore, ShardStore } from "./store.ts";
 
 export function correlationKeyOf(workflowName: string, correlationKey: string): string {
   return JSON.stringify([workflowName, correlationKey]);
@@ -16,6 +16,19 @@ export function debounceKeyOf({
   debounceKey,
 }: Pick<NewRun, "workflowName" | "correlationKey" | "debounceKey">): string {
   return JSON.stringify([workflowName, correlationKey ?? null, debounceKey]);
+}
+
+/** The oldest run with that key that is not just cleaning up. */
+export function holderOfKey(store: ShardStore, workflowName: string, correlationKey: string): Run | undefined {
+  const key = correlationKeyOf(workflowName, correlationKey);
+  for (let seen = 0, limit = 1; ; seen = limit, limit *= 16) {
+    const runIds = store.keys.holdersOf(key, limit);
+    for (const runId of runIds.slice(seen)) {
+      const run = store.get(runId);
+      if (!run?.ending) return run;
+    }
+    if (runIds.length < limit) return undefined;
+  }
 }
 
 /** Undefined where a path has no value. Several values are joined as a JSON array. */

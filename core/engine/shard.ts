@@ -20,6 +20,8 @@ export class Shard {
   readonly store: ShardStore;
   readonly load = new LeaseLoad();
   readonly newRunId: (slot: number, nowMs: number) => string;
+  /** Why no child may start now, if there is a reason. */
+  childRefusal: () => string | undefined = () => undefined;
   #commands: LeaseCommand[] = [];
   /** Events that others caused. A queue, since a family can be deeper than the stack. */
   #followUps: (() => void)[] = [];
@@ -215,12 +217,14 @@ export class Shard {
 
   #startChild(run: Run, { runId, workflowName, input }: Extract<Effect, { type: "start_child" }>, nowMs: number): void {
     const { deploymentId, caller } = run;
-    if (this.store.plan(deploymentId, workflowName)) {
+    const message = this.store.plan(deploymentId, workflowName)
+      ? this.childRefusal()
+      : `The deployment has no workflow ${workflowName} to call.`;
+    if (message === undefined) {
       const parent = { runId: run.id, rootId: run.parent?.rootId ?? run.id, depth: (run.parent?.depth ?? 0) + 1 };
       this.create(runId, { workflowName, deploymentId, source: "workflow", caller, input, parent }, nowMs);
     } else {
-      const error = { name: "Error", message: `The deployment has no workflow ${workflowName} to call.` };
-      this.#answerParent(run.id, runId, { status: "failed", error }, nowMs);
+      this.#answerParent(run.id, runId, { status: "failed", error: { name: "Error", message } }, nowMs);
     }
   }
 
@@ -237,13 +241,12 @@ export class Shard {
     const { keys, signals } = this.store;
     if (before.debounceKey !== undefined && run.debounceKey === undefined) keys.release(debounceKeyOf(before), run.id);
     const hasEnded = run.endedAtMs !== undefined;
-    if ((hasEnded || run.ending) && !before.ending) {
-      if (run.signals?.pending) signals.clear(run.id);
-      if (run.correlationKey !== undefined) {
-        const key = correlationKeyOf(run.workflowName, run.correlationKey);
-        keys.release(key, run.id);
-        for (const next of keys.holdersOf(key, 1)) this.#later(next, { type: "dequeue" }, nowMs);
-      }
+    if ((hasEnded || run.ending) && !before.ending && run.signals?.pending) signals.clear(run.id);
+    // Not before `onFailure` has run, or it could undo the work of the next run with that key.
+    if (hasEnded && run.correlationKey !== undefined) {
+      const key = correlationKeyOf(run.workflowName, run.correlationKey);
+      keys.release(key, run.id);
+      for (const next of keys.holdersOf(key, 1)) this.#later(next, { type: "dequeue" }, nowMs);
     }
     if (hasEnded && run.parent) this.#answerParent(run.parent.runId, run.id, answerOfChild(run), nowMs);
   }

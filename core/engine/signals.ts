@@ -5,7 +5,7 @@ import { refuse } from "../errors.ts";
 import { SIGNALS_MAX_PENDING, SIGNALS_MAX_PER_RUN } from "../limits.ts";
 import type { SignalReceipt } from "../operations/runs.ts";
 import type { StoredValue } from "../values.ts";
-import { correlationKeyOf, once, type ReceiptRequest } from "./keys.ts";
+import { holderOfKey, once, type ReceiptRequest } from "./keys.ts";
 import type { Run, Wait } from "./run.ts";
 import type { Shard } from "./shard.ts";
 
@@ -28,11 +28,11 @@ function addresseeOf(
   { workflowName, correlationKey, runId }: SignalRequest,
   nowMs: number,
 ): Run | undefined {
-  const holder = (): string | undefined =>
-    correlationKey && shard.store.keys.holdersOf(correlationKeyOf(workflowName, correlationKey), 1)[0];
+  const holder = (): string | undefined => correlationKey && holderOfKey(shard.store, workflowName, correlationKey)?.id;
   let run = upToDate(shard, runId ?? holder() ?? "", nowMs);
   // A timeout may just have ended it, and handed its key to the next in the queue.
-  if (runId === undefined && run?.endedAtMs !== undefined) run = upToDate(shard, holder() ?? "", nowMs);
+  if (runId === undefined && (run?.endedAtMs !== undefined || run?.ending))
+    run = upToDate(shard, holder() ?? "", nowMs);
   if (run?.workflowName !== workflowName) return undefined;
   const isMeant = (correlationKey ?? run.correlationKey) === run.correlationKey;
   return isMeant && run.endedAtMs === undefined && !run.ending ? run : undefined;

@@ -1,6 +1,7 @@
 import { refuse } from "../errors.ts";
 import type { ConflictPolicy } from "../manifest.ts";
-import { correlationKeyOf, debounceKeyOf, once, type ReceiptRequest } from "./keys.ts";
+import { isInline, type StoredValue } from "../values.ts";
+import { correlationKeyOf, debounceKeyOf, holderOfKey, once, type ReceiptRequest } from "./keys.ts";
 import type { DeploymentPlan, NewRun, Run } from "./run.ts";
 import type { Shard } from "./shard.ts";
 
@@ -21,6 +22,8 @@ export interface StartResult {
   runIds: string[];
   /** False where a receipt or a correlation key gave runs that were there before, and the input was not taken. */
   areNew: boolean;
+  /** Inputs in R2 that a later start of their burst took the place of, and that nothing refers to any more. */
+  replacedInputs?: StoredValue[];
 }
 
 /** `admit` is told how many more runs will be live, and may refuse. Any refusal comes before anything has changed. */
@@ -31,14 +34,19 @@ export function startRuns(
   admit?: (count: number) => void,
 ): StartResult {
   let areNew = false;
+  let replacedInputs: StoredValue[] | undefined;
   const runIds = once(shard.store.keys, request.receipt, nowMs, () => {
     if (request.misfit) refuse("invalid_input", request.misfit);
     const starts = request.runs.map((run) => decide(shard, run, request.onConflict, nowMs));
     admit?.(starts.filter(({ action }) => action === "create").length);
     areNew = starts.some(({ action }) => action !== "ignore");
+    for (const start of starts) {
+      const input = start.action === "debounce" && shard.store.get(start.runId)?.input;
+      if (input && !isInline(input)) replacedInputs = [...(replacedInputs ?? []), input];
+    }
     return starts.map((start) => perform(shard, start, request.slot, nowMs));
   });
-  return { runIds, areNew };
+  return { runIds, areNew, replacedInputs };
 }
 
 type Start = { run: NewRun } & ({ action: "create" | "restart" } | { action: "ignore" | "debounce"; runId: string });
@@ -52,7 +60,7 @@ function decide(shard: Shard, run: NewRun, given: ConflictPolicy | undefined, no
     if (runId) return { run, action: "debounce", runId };
   }
   if (run.correlationKey === undefined) return { run, action: "create" };
-  const [runId] = keys.holdersOf(correlationKeyOf(run.workflowName, run.correlationKey), 1);
+  const runId = holderOfKey(shard.store, run.workflowName, run.correlationKey)?.id;
   const { concurrency, debounce } = shard.planOf(run);
   // Ignoring a burst would lose the last input, which is what debouncing promises to keep.
   const policy = given ?? concurrency?.onConflict ?? (debounce ? "queue" : "ignore");
@@ -89,6 +97,7 @@ export function cancelByKey(
   nowMs: number,
 ): Run | undefined {
   const holders = shard.store.keys.holdersOf(correlationKeyOf(workflowName, correlationKey), Number.MAX_SAFE_INTEGER);
+  const first = holderOfKey(shard.store, workflowName, correlationKey);
   for (const runId of holders.toReversed()) shard.apply(runId, { type: "cancel", reason }, nowMs);
-  return holders[0] === undefined ? undefined : shard.store.get(holders[0]);
+  return first && shard.store.get(first.id);
 }

@@ -49,12 +49,15 @@ export type Bucket = z.infer<typeof Bucket>;
 
 const Count = z.int().min(0);
 
+export const Consistency = z.enum(["snapshot", "bounded", "best_effort"]);
+
 export const BatchProgress = z.object({
   total: Count.describe("Items read so far"),
   succeeded: Count,
   failed: Count,
   skipped: Count,
   estimatedCount: z.number().optional(),
+  consistency: Consistency.optional().describe("What its source says of itself"),
 });
 export type BatchProgress = z.infer<typeof BatchProgress>;
 

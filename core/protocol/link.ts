@@ -80,6 +80,8 @@ export interface SecretsCommand {
   deploymentId: string;
   projectVersion: number;
   secrets: Secret[];
+  /** Of the organization's policy. */
+  queueWeight?: number;
 }
 
 export interface ShardFrame {

@@ -8,7 +8,7 @@ import { SECRETS_MAX_COUNT } from "../../core/limits.ts";
 import type { DeploymentView } from "../../core/operations/deployments.ts";
 import type { SecretView } from "../../core/operations/secrets.ts";
 import { Placement, projectOfObject } from "../../core/placement.ts";
-import type { VersionedPolicy } from "../../core/policy.ts";
+import type { TenantPolicy, VersionedPolicy } from "../../core/policy.ts";
 import type { SecretsCommand } from "../../core/protocol/link.ts";
 import type { Routing, ShardSettings } from "../../core/routing.ts";
 import { Sealer } from "../../core/sealing.ts";
@@ -81,7 +81,7 @@ export class Project extends DurableObject<Env> {
     );
     const deployments = [...ids].map((id) => this.#planOf(id));
     const { organizationId, slots } = this.identity();
-    const { maxConcurrentJobs, maxActiveRuns } = this.ctx.storage.kv.get<VersionedPolicy>("policy")?.policy ?? {};
+    const { maxConcurrentJobs, maxActiveRuns } = this.#policy();
     const shardCount = new Set(slots).size;
     return { version: this.#version(), organizationId, shardCount, maxConcurrentJobs, maxActiveRuns, deployments };
   }
@@ -117,7 +117,8 @@ export class Project extends DurableObject<Env> {
         const value = this.#secrets.get(name);
         return value === undefined ? [] : { name, value };
       });
-      return { type: "secrets", deploymentId, projectVersion: this.#version(), secrets };
+      const { queueWeight } = this.#policy();
+      return { type: "secrets", deploymentId, projectVersion: this.#version(), secrets, queueWeight };
     });
   }
 
@@ -158,6 +159,10 @@ export class Project extends DurableObject<Env> {
   #planOf(id: string): DeploymentPlan {
     const { commitSha, manifest } = this.#deployments.get(id);
     return { id, commitSha, workflows: manifest.workflows.map(planOf) };
+  }
+
+  #policy(): TenantPolicy {
+    return this.ctx.storage.kv.get<VersionedPolicy>("policy")?.policy ?? {};
   }
 
   #version(): number {

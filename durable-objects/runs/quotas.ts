@@ -54,6 +54,10 @@ class Shortage extends Refusal {
 const needsOf = (used: number, allowed: number, isWaiting: boolean): number =>
   isWaiting ? used + 1 + (used >= allowed ? used : 0) : used;
 
+const overLimit = (maxActiveRuns: number | undefined): string =>
+  `The organization may have ${maxActiveRuns} live runs in this region, and this would pass that. ` +
+  "Wait for some to end, cancel some, or ask the operator to raise maxActiveRuns.";
+
 export class Quotas implements Allowance {
   readonly #host: QuotaHost;
   readonly #entries = new Map<string, Entry>();
@@ -111,6 +115,12 @@ export class Quotas implements Allowance {
   /** For `startRuns`, inside `admitting`. */
   readonly admit = (count: number): void => {
     if (count > 0 && !this.#hasRoomForRuns(count)) throw new Shortage(count);
+  };
+
+  /** A child starts inside a commit, which cannot ask the ledger. So it is held to the whole limit, in this shard. */
+  readonly childRefusal = (): string | undefined => {
+    const limit = this.#host.limits()?.maxActiveRuns;
+    return limit !== undefined && this.#host.liveCount() >= limit ? overLimit(limit) : undefined;
   };
 
   /** Runs `start` again once the shard has room for the runs that `admit` turned away, or refuses. */
@@ -210,11 +220,7 @@ export class Quotas implements Allowance {
     }
     this.#observeRuns();
     this.#tellNews();
-    refuse(
-      "over_limit",
-      `The organization may have ${this.#host.limits()?.maxActiveRuns} live runs in this region, and this would pass that. ` +
-        "Wait for some to end, cancel some, or ask the operator to raise maxActiveRuns.",
-    );
+    refuse("over_limit", overLimit(this.#host.limits()?.maxActiveRuns));
   }
 
   #tellNews(): void {

@@ -71,6 +71,7 @@ export class Runs extends DurableObject<Env> {
     );
     this.#link = this.#createLink();
     this.#quotas = this.#createQuotas();
+    this.#shard.childRefusal = this.#quotas.childRefusal;
     void ctx.blockConcurrencyWhile(async () => {
       await this.#alarm.load();
       this.#link.connectIfNeeded();

@@ -25,6 +25,7 @@ const secrets = defineSecrets({ MENDED: { default: "no" } });
 
 // Each page repeats the last key of the page before.
 const numbers: BatchSource<Job, Item, number, null> = {
+  consistency: "bounded",
   initialize: ({ config }) => ({ snapshot: null, estimatedCount: config.count }),
   readPage({ config: { tag, count }, cursor = 0, limit }) {
     const [start, end] = [Math.max(0, cursor - 1), Math.min(cursor + limit, count)];
@@ -92,7 +93,7 @@ test("a batch step joins the calls of 20,000 items", async () => {
   expect(run).toMatchObject({
     error: null,
     result: { summary: allSucceeded(20_000), artifact: sumBelow(20_000) + 50 * 20_000 },
-    progress: { ...allSucceeded(20_000), estimatedCount: 20_000 },
+    progress: { ...allSucceeded(20_000), estimatedCount: 20_000, consistency: "bounded" },
   });
   expect(await itemsOf(run.id, { status: "failed" })).toEqual([]);
 });

@@ -24,6 +24,10 @@ const limitedBy = (figures: string) => ({
 const source = () => `import { rateLimited } from "foldwork/workflow";
 ${oneStep("work", WORK)}
 ${oneStep("idle", 'return context.sleep("1h");', { triggers: 'trigger("webhook", { name: "idle" })' })}
+${oneStep("niceness", 'return (await import("node:os")).getPriority();')}
+export const spreads = defineWorkflow(({ defineFlow }) => ({
+  steps: [defineFlow({ run: ({ call }) => Promise.all([1, 2, 3, 4, 5].map((n) => call("child " + n, idle, { input: n }))) })],
+}));
 ${oneStep("scarce", "return 1;", limitedBy("capacity: 3, refillRatePerSecond: 0.0001"))}
 ${oneStep("paced", "return attempt;", limitedBy("capacity: 2, refillRatePerSecond: 20"))}
 ${oneStep("costly", "return 1;", limitedBy("capacity: 10, refillRatePerSecond: 10, cost: 5"))}
@@ -187,6 +191,14 @@ describe("maxActiveRuns", () => {
     expect(await first.start("idle", null, { idempotencyKey: "once" })).toMatchObject({ id: runId });
   });
 
+  test("stops a run that calls children past it", async () => {
+    await setPolicy({ maxActiveRuns: 4 });
+    const { id, error } = await first.run("spreads");
+    expect(error?.message).toContain("maxActiveRuns");
+    const children = (await first.list({ workflow: "idle" })).filter(({ parentRunId }) => parentRunId === id);
+    expect(children.map(({ status }) => status)).toEqual(["canceled", "canceled", "canceled"]);
+  });
+
   test("holds in a project made later, and in each region by itself", async () => {
     await setPolicy({ maxActiveRuns: 1 });
     await startAt(0, "idle");
@@ -195,6 +207,13 @@ describe("maxActiveRuns", () => {
     started.push({ project, runId: (await project.start("idle")).id });
     await expect(project.start("idle")).rejects.toMatchObject(OVER_LIMIT);
   });
+});
+
+test("queueWeight gives an organization's steps that many times the share of a busy processor", async () => {
+  const usual = Number((await first.run("niceness")).result);
+  await setPolicy({ queueWeight: 4 });
+  const weighted = Number((await first.run("niceness")).result);
+  expect(1.25 ** (usual - weighted)).toBeCloseTo(4, 0);
 });
 
 test("only the operator reads or sets a policy, which the command replaces whole", async () => {

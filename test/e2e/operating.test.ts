@@ -7,6 +7,7 @@ import type { InputOf, Operations } from "../../core/operations/index.ts";
 import type { RunStreamEvent } from "../../core/operations/operating.ts";
 import type { RunFilter } from "../../core/operations/runs.ts";
 import { paginate } from "../../sdk/client/index.ts";
+import { chain } from "../support/chains.ts";
 import { type PostgresServer, startPostgresServer } from "../support/postgres.ts";
 import { IMPORTS, newProject, oneStep, startStack, type TestProject, type TestStack } from "../support/stack.ts";
 import { newUser } from "../support/user.ts";
@@ -288,6 +289,14 @@ describe("retention", () => {
       .map((entry) => join(entry.parentPath, entry.name));
     return paths.filter((path) => existsSync(path) && readFileSync(path, "latin1").includes(large(mark))).length;
   }
+
+  test("the large inputs that a burst replaced are not kept", async () => {
+    const bursting = await newProject(own);
+    await bursting.deploy(chain("bursts", ["return input;"], "debounce: { period: '1h' }"));
+    for (const mark of ["replaced", "replaced", "latest"]) await bursting.start("bursts", large(mark));
+    await expect.poll(() => storedValues("replaced")).toBe(0);
+    expect(storedValues("latest")).toBe(1);
+  });
 
   test("finished runs go with all that hangs off them, when their organization's time is up", async () => {
     const operator = await newProject(own);

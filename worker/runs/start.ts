@@ -45,7 +45,9 @@ export async function sendStart(project: ProjectHandle, request: StartRequest, w
     );
   }
   const started = unwrap(reply);
-  return started === "stale" ? refuseStale() : started;
+  if (started === "stale") refuseStale();
+  if (started.replacedInputs) await dropInputs(project, started.replacedInputs);
+  return started;
 }
 
 interface StartOptions {

@@ -77,7 +77,7 @@ export class Ledger {
     }
   }
 
-  get summary(): Omit<BatchProgress, "estimatedCount"> {
+  get summary(): Omit<BatchProgress, "estimatedCount" | "consistency"> {
     const { counts, position } = this;
     return {
       total: position.readCount,
@@ -166,7 +166,7 @@ export class Ledger {
     this.#changedValues.clear();
     const keys = position.isSourceDone ? [] : keyRecords(fresh);
     const commit = { name: "position", json: JSON.stringify(position) };
-    const progress = { ...this.summary, estimatedCount: position.estimatedCount };
+    const progress = { ...this.summary, estimatedCount: position.estimatedCount, consistency: position.consistency };
     const history = itemPagesOf(settled, this.#host);
     const writes = writesOf([...values, ...keys, ...itemPages, ...settledPages], commit, notePages);
     for (const [index, put] of writes.entries()) {

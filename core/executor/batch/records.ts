@@ -12,7 +12,7 @@
 import { invariant } from "../../errors.ts";
 import { KIB } from "../../limits.ts";
 import type { RunError } from "../../operations/runs.ts";
-import type { StepRecord } from "../../protocol/calls.ts";
+import type { BatchProgress, StepRecord } from "../../protocol/calls.ts";
 import type { StepHost } from "../step-host.ts";
 import { type Ending, type FinishedCall, type Item, newItem } from "./items.ts";
 import { packRows } from "./rows.ts";
@@ -27,6 +27,7 @@ export interface Position {
   /** JSON, like every value of the author's here. */
   cursor?: string;
   estimatedCount?: number;
+  consistency?: BatchProgress["consistency"];
   isInitialized: boolean;
   isSourceDone: boolean;
   readCount: number;

@@ -1,6 +1,7 @@
 // Reads a batch's items into the ledger, a page at a time: from its source, or from the run that it retries.
 import { KEY_MAX_CHARACTERS, KIB } from "../../limits.ts";
-import { fatal } from "../settings.ts";
+import { Consistency } from "../../protocol/calls.ts";
+import { checked, fatal } from "../settings.ts";
 import {
   type BatchContext,
   callWithRetries,
@@ -24,6 +25,7 @@ const CURSOR_MAX_BYTES = 64 * KIB;
 const STUCK_MAX_PAGES = 100;
 
 interface Source extends HasSettings {
+  consistency?: unknown;
   initialize(call: { config: unknown; context: BatchContext }): unknown;
   readPage(call: {
     config: unknown;
@@ -110,6 +112,8 @@ export class SourceReader {
     const storedSnapshot = boxed(snapshot, "snapshot");
     if (cursor !== undefined) ledger.position.cursor = storable(cursor, "cursor", CURSOR_MAX_BYTES);
     ledger.position.estimatedCount = estimatedCount as number | undefined;
+    if (source.consistency !== undefined)
+      ledger.position.consistency = checked(Consistency, source.consistency, "source.consistency");
     ledger.position.isInitialized = true;
     ledger.set("config", config);
     ledger.set("snapshot", storedSnapshot);

@@ -1,4 +1,5 @@
 // What holds of runs, their keys and their families.
+import type { Run } from "../../../core/engine/run.ts";
 import type { Job } from "../../../core/protocol/link.ts";
 import { scriptOf, stepOf } from "../scripts.ts";
 import { type Checker, holdersOf, isGoing } from "./checker.ts";
@@ -65,7 +66,10 @@ export const keys: Checker = (witness, check) => {
     }
     if (fact.type === "leased") {
       const run = witness.runs.get(fact.job.runId);
-      const [first] = isGoing(run) ? holdersOf(witness, run) : [];
+      const hasKey = ({ workflowName, correlationKey }: Run) =>
+        correlationKey !== undefined && correlationKey === run?.correlationKey && workflowName === run.workflowName;
+      // One that is cleaning up counts too.
+      const first = isGoing(run) ? witness.live.values().find(hasKey) : undefined;
       check(!first || first === run, () => `${run?.id} worked while ${first?.id} had its key`);
     }
   };
