@@ -33,6 +33,7 @@ export interface AttemptContext {
   attempt: number;
   idempotencyKey: string;
   signal: AbortSignal;
+  now: object;
 }
 
 /** What the executor offers to the SDK. It is absent while a build evaluates the bundle, and in users' tests. */

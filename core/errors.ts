@@ -9,6 +9,7 @@ export const ERROR_STATUS = {
   not_found: 404,
   method_not_allowed: 405,
   ref_moved: 409,
+  version_moved: 409,
   key_reused: 409,
   run_conflict: 409,
   wrong_state: 409,
@@ -17,6 +18,7 @@ export const ERROR_STATUS = {
   build_failed: 422,
   over_limit: 429,
   internal: 500,
+  upstream_failed: 502,
   unavailable: 503,
 } as const;
 

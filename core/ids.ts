@@ -58,3 +58,12 @@ export function sha256Hex(data: string | Uint8Array): string {
 export function newToken(): string {
   return `fw_${randomBytes(32).toString("base64url")}`;
 }
+
+/** It names its project, so that checking it needs no database. */
+export function newProjectToken(projectId: string): string {
+  return `fw_${projectId}_${randomBytes(32).toString("hex")}`;
+}
+
+export function projectOfToken(token: string): string | undefined {
+  return /^fw_(prj_[a-z0-9-]{1,20}_[0-9a-f]{24})_[0-9a-f]{64}$/.exec(token)?.[1];
+}

@@ -34,7 +34,9 @@ export const PAGE_MAX_ITEMS = 200;
 /** A longer `waitMs` is refused. A caller who needs more asks again. */
 export const WAIT_MAX_MS = 10 * 60_000;
 
-/** A live stream ends after this, so that a revoked token cannot go on reading. */
+/** An isolate remembers who holds what for this long. With the directory down, every member is refused after it. */
+export const ACCESS_CACHE_MS = 20_000;
+/** A live stream ends after this, and its reader opens it again. */
 export const STREAM_MAX_MS = 5 * 60_000;
 
 export const ATTEMPT_DEFAULT_TIMEOUT_MS = 5 * 60_000;

@@ -1,5 +1,7 @@
 // A manifest is what the platform knows of a bundle without running it. It is stored, so it states its version.
+
 import { z } from "zod";
+import { Declaration } from "./access/role.ts";
 import { ATTEMPT_MAX_TIMEOUT_MS } from "./limits.ts";
 import { SecretName, ToolName, WorkflowName } from "./names.ts";
 import { WebhookConfig } from "./webhooks/config.ts";
@@ -67,6 +69,7 @@ export const WorkflowManifest = z.object({
     .object({ key: KeyPaths.optional(), periodMs: z.int().min(0), maxWaitMs: z.int().min(0).optional() })
     .optional(),
   hasOnFailure: z.boolean().optional(),
+  ...Declaration.shape,
   triggers: z.array(TriggerBinding),
   steps: z.array(StepManifest).min(1),
 });

@@ -10,7 +10,20 @@ export interface Target {
   workflow: WorkflowManifest;
 }
 
+/** The member whose access an enablement's runs have, as that member stood when enabling it. */
+export interface Enabler {
+  id: string;
+  isOwner: boolean;
+}
+
+export interface Enablement extends Target {
+  /** Absent for the project's own. */
+  member?: Enabler;
+}
+
 export interface WebhookRoute {
+  /** Each member's enablements have URLs of their own, so that nobody is sent another's deliveries. */
+  member?: Enabler;
   config: WebhookConfig;
   token: string;
   /** The value of the secret that verifies it, if that is set. */
@@ -32,6 +45,8 @@ export interface Routing {
   slots: number[];
   /** Of the live deployment, if there is one. */
   workflows?: Map<string, Target>;
+  enablements: Enablement[];
+  /** By the name in their URL. */
   webhooks: Map<string, WebhookRoute>;
   tools: Map<string, ToolRoute>;
 }

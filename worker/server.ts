@@ -1,4 +1,6 @@
 import { WorkerEntrypoint } from "cloudflare:workers";
+import type { Answer } from "../core/errors.ts";
+import type { HostCall, OperationsEntrypoint } from "../core/protocol/host-calls.ts";
 import type { Env } from "../durable-objects/env.ts";
 import { Organization } from "../durable-objects/organization/organization.ts";
 import { Project } from "../durable-objects/project/project.ts";
@@ -7,7 +9,14 @@ import { Runs } from "../durable-objects/runs/runs.ts";
 import { Sandbox } from "../durable-objects/sandbox/sandbox.ts";
 import { createApp } from "./http/app.ts";
 import type { App } from "./http/route.ts";
+import { answerHostCall } from "./operations/host-calls.ts";
 import { sweepOnSchedule } from "./retention/sweep.ts";
+
+class Operations extends WorkerEntrypoint<Env> implements OperationsEntrypoint {
+  call(call: HostCall): Promise<Answer<string>> {
+    return answerHostCall(this.env, call);
+  }
+}
 
 export interface Foldwork {
   app: App;
@@ -18,6 +27,8 @@ export interface Foldwork {
     ctx: ExecutionContext,
     env: Env,
   ) => WorkerEntrypoint<Env>;
+  /** How objects call operations. It must be exported under this name. */
+  Operations: typeof Operations;
   Organization: typeof Organization;
   Project: typeof Project;
   Repository: typeof Repository;
@@ -37,6 +48,7 @@ export function createFoldwork(): Foldwork {
     app,
     scheduled: (_controller, env) => sweepOnSchedule(env),
     Edge,
+    Operations,
     Organization,
     Project,
     Repository,

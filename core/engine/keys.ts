@@ -18,6 +18,10 @@ export function debounceKeyOf({
   return JSON.stringify([workflowName, correlationKey ?? null, debounceKey]);
 }
 
+export function holdersOfKey({ keys }: ShardStore, workflowName: string, correlationKey: string): string[] {
+  return keys.holdersOf(correlationKeyOf(workflowName, correlationKey), Number.MAX_SAFE_INTEGER);
+}
+
 /** The oldest run with that key that is not just cleaning up. */
 export function holderOfKey(store: ShardStore, workflowName: string, correlationKey: string): Run | undefined {
   const key = correlationKeyOf(workflowName, correlationKey);

@@ -12,7 +12,7 @@ export type RunOperation =
   | { type: "pause" | "resume"; by: Caller }
   | { type: "move"; deploymentId: string; by: Caller; force: boolean }
   | { type: "resume_pause"; waitId: string; value: StoredValue; by: Caller }
-  | { type: "approve"; waitId: string; approved: boolean; by: Caller };
+  | { type: "approve"; waitId: string; approved: boolean; by: Caller; mayOperate?: boolean };
 
 /** Gives the run as it then stands, or undefined for one that is not in the shard. */
 export function operate(shard: Shard, runId: string, operation: RunOperation, nowMs: number): Run | undefined {
@@ -30,7 +30,15 @@ export function operate(shard: Shard, runId: string, operation: RunOperation, no
     case "resume_pause":
       return resumePause(shard, runId, operation.waitId, operation.value, operation.by, nowMs);
     case "approve":
-      return answerApproval(shard, runId, operation.waitId, operation.approved, operation.by, nowMs);
+      return answerApproval(
+        shard,
+        runId,
+        operation.waitId,
+        operation.approved,
+        operation.by,
+        nowMs,
+        operation.mayOperate,
+      );
     default:
       shard.applyTo(run, { type: operation.type, by: operation.by.id }, nowMs);
       return shard.store.get(runId);

@@ -56,7 +56,7 @@ export interface Run {
   error?: StoredError;
   correlationKey?: string;
   /** A family shares one shard, so a child's end and a parent's cancel each take one commit. */
-  parent?: { runId: string; rootId: string; depth: number };
+  parent?: { runId: string; rootId: string; rootWorkflowName: string; depth: number };
   /** With `failedItemsOfStep`, that batch takes only the items that failed in the run `itemsRunId`. */
   /** `copiedValue` is the value in R2 that it began with, which only this names once it has gone on. */
   retryOf?: {

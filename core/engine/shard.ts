@@ -64,6 +64,9 @@ export class Shard {
     const { runId, epoch } = report;
     if (report.type === "ended") this.apply(runId, { ...report.outcome, epoch }, nowMs);
     else if (report.type !== "called") this.apply(runId, report, nowMs);
+    // Noted before it is made, so that a repeat is known for one after a reset.
+    else if (report.call.type === "host")
+      this.apply(runId, { type: "wrote", epoch, callId: report.callId, write: { type: "write" } }, nowMs);
     else if (report.call.type === "write") {
       // A flow that is replayed may open a wait whose end it has not read yet.
       const open = report.call.open?.filter(({ name }) => !this.store.records.has(runId, name));
@@ -221,7 +224,8 @@ export class Shard {
       ? this.childRefusal()
       : `The deployment has no workflow ${workflowName} to call.`;
     if (message === undefined) {
-      const parent = { runId: run.id, rootId: run.parent?.rootId ?? run.id, depth: (run.parent?.depth ?? 0) + 1 };
+      const { rootId = run.id, rootWorkflowName = run.workflowName, depth = 0 } = run.parent ?? {};
+      const parent = { runId: run.id, rootId, rootWorkflowName, depth: depth + 1 };
       this.create(runId, { workflowName, deploymentId, source: "workflow", caller, input, parent }, nowMs);
     } else {
       this.#answerParent(run.id, runId, { status: "failed", error: { name: "Error", message } }, nowMs);

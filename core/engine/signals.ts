@@ -94,6 +94,16 @@ export function resumePause(
   return shard.store.get(runId);
 }
 
+export function approverNamesOf({ id, externalUserId, roles }: Caller): string[] {
+  return [id, externalUserId ?? id, ...roles.map((role) => `role:${role}`)];
+}
+
+/** An approval that names nobody is for those who may operate runs. */
+export function isApprover({ approvers }: Wait, by: Caller, mayOperate: boolean): boolean {
+  const names = approverNamesOf(by);
+  return approvers ? approvers.some((approver) => names.includes(approver)) : mayOperate;
+}
+
 export function answerApproval(
   shard: Shard,
   runId: string,
@@ -101,12 +111,11 @@ export function answerApproval(
   approved: boolean,
   by: Caller,
   nowMs: number,
+  mayOperate = true,
 ): Run | undefined {
   const run = upToDate(shard, runId, nowMs);
   if (!run) return undefined;
-  const { approvers } = openWait(run, waitId, "approval");
-  const names = [by.id, by.externalUserId, ...by.roles.map((role) => `role:${role}`)];
-  if (approvers && !approvers.some((approver) => names.includes(approver))) {
+  if (!isApprover(openWait(run, waitId, "approval"), by, mayOperate)) {
     refuse("forbidden", `Only its approvers can answer this approval, and you are ${by.id}.`);
   }
   shard.applyTo(

@@ -1,9 +1,12 @@
 import { refuse } from "../errors.ts";
 import type { ConflictPolicy } from "../manifest.ts";
 import { isInline, type StoredValue } from "../values.ts";
-import { correlationKeyOf, debounceKeyOf, holderOfKey, once, type ReceiptRequest } from "./keys.ts";
+import { debounceKeyOf, holderOfKey, holdersOfKey, once, type ReceiptRequest } from "./keys.ts";
 import type { DeploymentPlan, NewRun, Run } from "./run.ts";
 import type { Shard } from "./shard.ts";
+
+/** How many open bursts with one key a start looks through for its own. */
+const BURSTS_MAX_COUNT = 100;
 
 /** Runs that start together or not at all. */
 export interface StartRequest {
@@ -12,6 +15,8 @@ export interface StartRequest {
   /** Each workflow's own by default. */
   onConflict?: ConflictPolicy;
   receipt?: ReceiptRequest;
+  /** For a caller who may not act on the runs of others. Its starts never join, return or replace one. */
+  isLimited?: boolean;
   /** Why the start is refused, unless its receipt shows it to be a repeat. */
   misfit?: string;
   /** For runs on a deployment that is no longer live, which the shard may have forgotten. */
@@ -37,7 +42,7 @@ export function startRuns(
   let replacedInputs: StoredValue[] | undefined;
   const runIds = once(shard.store.keys, request.receipt, nowMs, () => {
     if (request.misfit) refuse("invalid_input", request.misfit);
-    const starts = request.runs.map((run) => decide(shard, run, request.onConflict, nowMs));
+    const starts = request.runs.map((run) => decide(shard, run, request, nowMs));
     admit?.(starts.filter(({ action }) => action === "create").length);
     areNew = starts.some(({ action }) => action !== "ignore");
     for (const start of starts) {
@@ -51,20 +56,23 @@ export function startRuns(
 
 type Start = { run: NewRun } & ({ action: "create" | "restart" } | { action: "ignore" | "debounce"; runId: string });
 
-function decide(shard: Shard, run: NewRun, given: ConflictPolicy | undefined, nowMs: number): Start {
-  const { keys } = shard.store;
+function decide(shard: Shard, run: NewRun, { onConflict: given, isLimited }: StartRequest, nowMs: number): Start {
+  const { store } = shard;
+  const isInReach = (id: string): boolean => !isLimited || store.get(id)?.caller.id === run.caller.id;
   if (run.debounceKey !== undefined) {
-    const runId = keys
-      .holdersOf(debounceKeyOf(run), 100)
-      .find((id) => Number(shard.store.get(id)?.notBeforeMs) > nowMs);
+    const runId = store.keys
+      .holdersOf(debounceKeyOf(run), BURSTS_MAX_COUNT)
+      .find((id) => Number(store.get(id)?.notBeforeMs) > nowMs && isInReach(id));
     if (runId) return { run, action: "debounce", runId };
   }
   if (run.correlationKey === undefined) return { run, action: "create" };
-  const runId = holderOfKey(shard.store, run.workflowName, run.correlationKey)?.id;
+  const runId = holderOfKey(store, run.workflowName, run.correlationKey)?.id;
   const { concurrency, debounce } = shard.planOf(run);
   // Ignoring a burst would lose the last input, which is what debouncing promises to keep.
   const policy = given ?? concurrency?.onConflict ?? (debounce ? "queue" : "ignore");
   if (!runId || policy === "queue") return { run, action: "create" };
+  const met = policy === "restart" ? holdersOfKey(store, run.workflowName, run.correlationKey) : [runId];
+  if (!met.every(isInReach)) refuse("run_conflict", "A run of another caller has that correlation key.");
   if (policy === "error") refuse("run_conflict", `${runId} is still live with that correlation key.`, { runId });
   return policy === "ignore" ? { run, action: "ignore", runId } : { run, action: "restart" };
 }
@@ -96,7 +104,7 @@ export function cancelByKey(
   reason: string | undefined,
   nowMs: number,
 ): Run | undefined {
-  const holders = shard.store.keys.holdersOf(correlationKeyOf(workflowName, correlationKey), Number.MAX_SAFE_INTEGER);
+  const holders = holdersOfKey(shard.store, workflowName, correlationKey);
   const first = holderOfKey(shard.store, workflowName, correlationKey);
   for (const runId of holders.toReversed()) shard.apply(runId, { type: "cancel", reason }, nowMs);
   return first && shard.store.get(first.id);

@@ -1,8 +1,12 @@
 // A run and its log as users see them.
-import type { LogEntryView, RunError, RunView } from "../operations/runs.ts";
-import type { LogEntry, Run } from "./run.ts";
+import type { LogEntryView, RunError, RunView, WaitView } from "../operations/runs.ts";
+import type { LogEntry, Run, Wait } from "./run.ts";
 
 const iso = (ms: number): string => new Date(ms).toISOString();
+
+export function viewOfWait({ untilMs, state: _, ...wait }: Wait): WaitView {
+  return { ...wait, until: untilMs === undefined ? undefined : iso(untilMs) };
+}
 
 export function viewOf(run: Run, input: unknown, result: unknown, error: RunError | null): RunView {
   return {
@@ -18,10 +22,7 @@ export function viewOf(run: Run, input: unknown, result: unknown, error: RunErro
     attempt: run.attempt,
     parentRunId: run.parent?.runId,
     retryOf: run.retryOf?.runId,
-    waits: run.waits?.map(({ untilMs, state: _, ...wait }) => ({
-      ...wait,
-      until: untilMs === undefined ? undefined : iso(untilMs),
-    })),
+    waits: run.waits?.map(viewOfWait),
     progress: run.batch?.progress,
     input,
     result,

@@ -1,5 +1,6 @@
 // One lease of one step. It ends once: by returning, throwing, suspending or being stopped. What its code does after
 // that is dropped.
+
 import type { CallLabel } from "../bundle.ts";
 import type { RunError } from "../operations/runs.ts";
 import { Call, type CallReplies, type CallReply } from "../protocol/calls.ts";
@@ -7,6 +8,7 @@ import type { Job } from "../protocol/link.ts";
 import type { Outcome } from "../protocol/outcome.ts";
 import type { TraceEntry } from "../protocol/trace.ts";
 import { isInline } from "../values.ts";
+import { callHost, type HostRequest, inPlace } from "./host-calls.ts";
 import { describe, type Ending, endingOfError, endingOfResult, forTrace } from "./outcome.ts";
 import type { AsyncContext, Runtime } from "./runtime.ts";
 import type { Secrets } from "./secrets.ts";
@@ -46,6 +48,7 @@ export class Attempt implements StepHost {
   // Made when first used: most steps need none of them, and a signal costs more than all the rest of a step.
   #controller: AbortController | undefined;
   #tracer: Tracer | undefined;
+  #now: object | undefined;
   #unanswered: Map<number, (reply: CallReply) => void> | undefined;
   #lastCallId = 0;
   #listener: ((shouldYield: boolean) => void) | undefined;
@@ -62,6 +65,20 @@ export class Attempt implements StepHost {
 
   get signal(): AbortSignal {
     return this.#abortController().signal;
+  }
+
+  get now(): object {
+    this.#now ??= inPlace((request) => this.callHost(request));
+    return this.#now;
+  }
+
+  /** The trace leaves out arguments and results, which may hold what a reader of the log has no access to. */
+  async callHost(request: HostRequest): Promise<unknown> {
+    let result: unknown;
+    await this.traceCall({ name: request.label }, [], async () => {
+      result = await callHost(this, request);
+    });
+    return result;
   }
 
   run(drive: (inputText: string) => Promise<Ending>): void {

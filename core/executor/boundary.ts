@@ -1,10 +1,12 @@
 // A boundary is one callback, retried as a whole. The waits on its context make tokens, which do nothing until returned.
+
 import type { AttemptContext, Bundle, BundleWorkflow } from "../bundle.ts";
 import { exceedsBytes } from "../json.ts";
 import { INLINE_VALUE_MAX_BYTES } from "../limits.ts";
 import type { Bucket, WaitRequest } from "../protocol/calls.ts";
 import { IN_SANDBOX } from "../protocol/link.ts";
 import type { Attempt } from "./attempt.ts";
+import { type HostRequest, type Surface, surfaceOf } from "./host-calls.ts";
 import { type Ending, valueTextOf } from "./outcome.ts";
 import { bucketsOf, retryAfterMsOf, timeAfter } from "./settings.ts";
 import { approvalOf, childOf, pauseOf, sleepOf, type WaitOptions } from "./waits.ts";
@@ -18,7 +20,7 @@ interface MadeWait {
   token: object;
   /** The function that made it. */
   maker: string;
-  ending: Ending;
+  end(): Ending | Promise<Ending>;
 }
 
 export async function runBoundary(given: unknown, input: unknown, attempt: Attempt, bundle: Bundle): Promise<Ending> {
@@ -45,38 +47,64 @@ export async function runBoundary(given: unknown, input: unknown, attempt: Attem
   if (made.length === 0) return attempt.endingOf(result);
   const stray = made.find(({ token }) => token !== result);
   if (stray) throw notReturned(stray.maker);
-  return (made[0] as MadeWait).ending;
+  return (made[0] as MadeWait).end();
 }
 
 export async function runCleanUp(workflow: BundleWorkflow, input: unknown, attempt: Attempt): Promise<Ending> {
   const { runId, caller, cleanUp } = attempt.job;
-  const context = { input, ...cleanUp, runId, caller, signal: attempt.signal };
+  const context = { input, ...cleanUp, runId, caller, signal: attempt.signal, now: attempt.now };
   await attempt.inScope({}, async () => workflow.onFailure?.(context));
   return attempt.endingOf(null);
 }
 
 function contextOf(input: unknown, attempt: Attempt, bundle: Bundle, made: MadeWait[]): AttemptContext {
   const { runId, step, caller } = attempt.job;
+  const waitFor = (maker: string, wait: WaitRequest, options: WaitOptions): object => {
+    const ending = endingOfWait(wait, options);
+    return tokenFor(made, maker, () => ending);
+  };
+  const returned = (surface: Surface): object =>
+    surfaceOf(surface, (request, options) =>
+      tokenFor(made, request.label, () => endingOfCall(attempt, request, options)),
+    );
   const context = {
     input,
     caller,
     runId,
     attempt: attempt.job.attempt,
     idempotencyKey: `${runId}-${step}`,
-    pause: (options: WaitOptions = {}) => tokenFor(made, "pause", pauseOf(options, "pause"), options),
-    sleep: (duration: unknown, options: WaitOptions = {}) => tokenFor(made, "sleep", sleepOf(duration), options),
-    approval: (options: WaitOptions = {}) => tokenFor(made, "approval", approvalOf(options), options),
+    pause: (options: WaitOptions = {}) => waitFor("pause", pauseOf(options, "pause"), options),
+    sleep: (duration: unknown, options: WaitOptions = {}) => waitFor("sleep", sleepOf(duration), options),
+    approval: (options: WaitOptions = {}) => waitFor("approval", approvalOf(options), options),
     callWorkflow: (child: unknown, options: WaitOptions = {}) =>
-      tokenFor(made, "callWorkflow", childOf(child, bundle), options),
-    // Few steps use it, and it costs more than all the rest.
+      waitFor("callWorkflow", childOf(child, bundle), options),
+    // Few steps use these, and they cost more than all the rest.
     get signal(): AbortSignal {
       return attempt.signal;
+    },
+    get host(): object {
+      return returned("host");
+    },
+    get documents(): object {
+      return returned("documents");
+    },
+    get connections(): object {
+      return returned("connections");
+    },
+    get now(): object {
+      return attempt.now;
     },
   };
   return context;
 }
 
-function tokenFor(made: MadeWait[], maker: string, wait: WaitRequest, options: WaitOptions): object {
+async function endingOfCall(attempt: Attempt, request: HostRequest, options: unknown): Promise<Ending> {
+  const { state } = Object(options) as WaitOptions;
+  const result = await attempt.callHost(request);
+  return attempt.endingOf(state === undefined ? result : { result, state });
+}
+
+function tokenFor(made: MadeWait[], maker: string, end: MadeWait["end"]): object {
   // Code that awaits a token and reads its result stops there, before it acts on an answer that nobody gave.
   const token = new Proxy(
     {},
@@ -86,7 +114,7 @@ function tokenFor(made: MadeWait[], maker: string, wait: WaitRequest, options: W
       },
     },
   );
-  made.push({ token, maker, ending: endingOfWait(wait, options) });
+  made.push({ token, maker, end });
   return token;
 }
 
@@ -101,9 +129,10 @@ function endingOfWait(wait: WaitRequest, { input, state }: WaitOptions): Ending 
 }
 
 function notReturned(maker: string): Error {
+  const awaited = maker.includes(".") ? `call now.${maker}(…)` : "use defineFlow";
   return new Error(
     `${maker}() was called and not returned, so it took no effect. A boundary must return it by itself, not await it ` +
-      `or nest it: write \`return ${maker}(…)\`, and read its result in the next step. To await one, use defineFlow.`,
+      `or nest it: write \`return ${maker}(…)\`, and read its result in the next step. To await one, ${awaited}.`,
   );
 }
 

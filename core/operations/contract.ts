@@ -1,6 +1,6 @@
 // An operation has one contract and one handler. Its route, its OpenAPI entry and its client method derive from here.
 import { z } from "zod";
-import type { Permission } from "../caller.ts";
+import type { Need } from "../access/need.ts";
 import { PAGE_DEFAULT_ITEMS, PAGE_MAX_ITEMS } from "../limits.ts";
 
 export interface Contract<Input extends z.ZodObject = z.ZodObject, Output extends z.ZodType = z.ZodType> {
@@ -8,7 +8,7 @@ export interface Contract<Input extends z.ZodObject = z.ZodObject, Output extend
   method: "GET" | "POST" | "PUT" | "DELETE";
   /** `:name` takes one segment and `:name{.+}` the rest. Other fields are the query of a GET or DELETE, else the body. */
   path: string;
-  permission: Permission;
+  permission: Need;
   input: Input;
   output: Output;
 }
@@ -50,6 +50,10 @@ export function streamOf<Event extends StreamedEvent>(event: z.ZodType<Event>): 
 /** Undefined for an operation that is no stream. */
 export function eventSchemaOf({ output }: Contract): z.ZodType | undefined {
   return eventSchemas.get(output);
+}
+
+export function isForWorkflows(contract: Contract): boolean {
+  return contract.path.startsWith(PROJECT_PATH) && contract.output !== Bytes && !eventSchemaOf(contract);
 }
 
 export const paged = {

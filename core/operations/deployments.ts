@@ -15,7 +15,9 @@ export const DeploymentView = z.object({
   ),
   staleEnablements: z
     .array(z.object({ workflowName: z.string(), commitSha: z.string() }))
-    .describe("Workflows whose triggers or secrets changed. Their triggers stay on that commit until enabled again"),
+    .describe(
+      "Workflows whose triggers, secrets or declared access changed. Their triggers stay on that commit until enabled again",
+    ),
   missingSecrets: z.array(z.string()),
 });
 export type DeploymentView = z.infer<typeof DeploymentView>;

@@ -1,6 +1,8 @@
 import type { z } from "zod";
+import { access, audit, memberships, roles, tokens } from "./access.ts";
 import type { Contract } from "./contract.ts";
 import { deployments, workflows } from "./deployments.ts";
+import { enablements, ownEnablements } from "./enablements.ts";
 import { commits, files } from "./files.ts";
 import { bulk, events, retention } from "./operating.ts";
 import { policies } from "./policies.ts";
@@ -14,10 +16,17 @@ export const operations = {
   policies,
   regions,
   projects,
+  access,
+  roles,
+  memberships,
+  tokens,
+  audit,
   commits,
   files,
   deployments,
   workflows,
+  enablements,
+  ownEnablements,
   secrets,
   runs,
   bulk,

@@ -74,7 +74,7 @@ const durationMs = z.coerce
   .min(1000)
   .max(STREAM_MAX_MS)
   .default(STREAM_MAX_MS)
-  .describe("The stream ends after this, so that its token is checked again");
+  .describe("The stream ends after this");
 
 export const events = {
   ofProject: contract({
@@ -89,7 +89,7 @@ export const events = {
     summary: "Stream a run's log entries and status changes, until it ends",
     method: "GET",
     path: `${PROJECT_PATH}/runs/:runId/events`,
-    permission: "runs:read",
+    permission: "own_runs:read",
     input: z.strictObject({
       ...inRun,
       lastEventId: z

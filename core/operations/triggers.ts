@@ -37,10 +37,10 @@ export const webhooks = {
 
 export const tools = {
   list: contract({
-    summary: "List the enabled tools, as MCP clients see them",
+    summary: "List the enabled tools that the caller may run, as MCP clients see them",
     method: "GET",
     path: `${PROJECT_PATH}/tools`,
-    permission: "runs:write",
+    permission: "project",
     input: z.strictObject({ ...inProject, ...paged }),
     output: pageOf(ToolView),
   }),
@@ -48,7 +48,7 @@ export const tools = {
     summary: "Start a run of a tool's workflow, as an MCP call does",
     method: "POST",
     path: `${PROJECT_PATH}/tools/:name/runs`,
-    permission: "runs:write",
+    permission: "project",
     input: z.strictObject({
       ...inProject,
       name: z.string().max(500),

@@ -1,5 +1,7 @@
 // What an author may write in a definition, and what the manifest makes of it.
+
 import { z } from "zod";
+import { Declaration } from "../access/role.ts";
 import { ConflictPolicy, TriggerBinding } from "../manifest.ts";
 import { SecretName } from "../names.ts";
 import { Callback, Count, DurationMs, oneOf } from "./values.ts";
@@ -52,6 +54,7 @@ export const WorkflowOptions = z
       concurrency: Concurrency.optional(),
       debounce: Debounce.optional(),
       onFailure: Callback.optional(),
+      ...Declaration.shape,
       controls: z.strictObject({ cancel: z.boolean().optional() }).optional(),
     },
     {

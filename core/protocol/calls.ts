@@ -1,6 +1,8 @@
 // What a step asks of its shard while it holds a lease. A step's records are named JSON values that outlive its
 // leases and end with the step: a flow's results, or how far a batch has come.
+
 import * as z from "zod";
+import type { Answer } from "../errors.ts";
 import { KEY_MAX_CHARACTERS, KIB, VALUE_MAX_BYTES } from "../limits.ts";
 import { WorkflowName } from "../names.ts";
 import { CompactJson } from "./json-text.ts";
@@ -94,6 +96,7 @@ export const Call = z.discriminatedUnion("type", [
   z.object({ type: z.literal("read"), afterSequence: Count }),
   z.object({ type: z.literal("reserve"), buckets: Buckets, hasWaited: z.boolean() }),
   z.object({ type: z.literal("block"), buckets: Buckets, retryAfterMs: DurationMs }),
+  z.object({ type: z.literal("host"), operation: z.string().max(200), input: z.string().max(VALUE_MAX_BYTES) }),
   z.object({ type: z.literal("failed_items"), afterOrdinal: z.int().min(-1) }),
 ]);
 export type Call = z.infer<typeof Call>;
@@ -114,6 +117,8 @@ export interface CallReplies {
   block: Record<string, never>;
   /** The next of the retried run's pages that hold a failed item. None are left when it is empty. */
   failed_items: { pages: ItemPage[] };
+  /** The operation's output as JSON, or its refusal, which is the author's to catch. */
+  host: Answer<string>;
 }
 
 /** An error is the author's to see: it fails the callback that caused the call, without retries. */

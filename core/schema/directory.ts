@@ -1,7 +1,20 @@
 // The directory holds identity and routing for a whole installation, and nothing of a project's content.
+
 import { sql } from "drizzle-orm";
-import { bigint, boolean, index, integer, jsonb, pgSchema, text, timestamp, uniqueIndex } from "drizzle-orm/pg-core";
+import {
+  bigint,
+  boolean,
+  index,
+  integer,
+  jsonb,
+  pgSchema,
+  primaryKey,
+  text,
+  timestamp,
+  uniqueIndex,
+} from "drizzle-orm/pg-core";
 import type { TenantPolicy } from "../policy.ts";
+import { auditColumns } from "./audit.ts";
 
 export const directory = pgSchema("foldwork_directory");
 
@@ -30,7 +43,7 @@ export const members = directory.table(
   {
     id: text("id").primaryKey(),
     organizationId,
-    role: text("role", { enum: ["owner"] }).notNull(),
+    role: text("role", { enum: ["owner", "member"] }).notNull(),
     createdAt,
   },
   (table) => [index("members_by_organization").on(table.organizationId)],
@@ -59,3 +72,7 @@ export const projects = directory.table(
   },
   (table) => [index("projects_by_organization").on(table.organizationId, table.position)],
 );
+
+export const organizationAudit = directory.table("audit", auditColumns, (table) => [
+  primaryKey({ columns: [table.scopeId, table.id] }),
+]);

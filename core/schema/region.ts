@@ -1,10 +1,10 @@
 // A region's history. The tables name no schema, so that one local Postgres can hold several regions side by side.
 // Users' values are JSON in `text` columns, escapes intact: `jsonb` refuses NUL and half a surrogate pair.
-import { sql } from "drizzle-orm";
-import { bigint, customType, index, integer, pgTable, primaryKey, text } from "drizzle-orm/pg-core";
 
-/** Ids sort by time only when they are compared as bytes. */
-const identifier = customType<{ data: string }>({ dataType: () => 'text COLLATE "C"' });
+import { sql } from "drizzle-orm";
+import { bigint, index, integer, pgTable, primaryKey, text } from "drizzle-orm/pg-core";
+import { auditColumns } from "./audit.ts";
+import { identifier } from "./columns.ts";
 
 export const runs = pgTable(
   "runs",
@@ -28,6 +28,8 @@ export const runs = pgTable(
     errorText: text("error_text"),
     /** For a child: the run that its family began with. */
     rootId: identifier("root_id"),
+    /** Null for owners and webhooks, who never list only their own. */
+    callerId: identifier("caller_id"),
   },
   (table) => [
     primaryKey({ columns: [table.projectId, table.id] }),
@@ -43,6 +45,7 @@ export const runs = pgTable(
     index("runs_by_key")
       .on(table.projectId, sql`md5(correlation_key)`, table.id)
       .where(sql`correlation_key IS NOT NULL`),
+    index("runs_by_caller").on(table.projectId, table.callerId, table.id).where(sql`caller_id IS NOT NULL`),
     index("runs_by_root").on(table.projectId, table.rootId, table.id).where(sql`root_id IS NOT NULL`),
   ],
 );
@@ -73,3 +76,7 @@ export const batchItemPages = pgTable(
   },
   (table) => [primaryKey({ columns: [table.projectId, table.runId, table.step, table.lastOrdinal] })],
 );
+
+export const projectAudit = pgTable("audit", auditColumns, (table) => [
+  primaryKey({ columns: [table.scopeId, table.id] }),
+]);

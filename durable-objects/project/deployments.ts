@@ -1,8 +1,7 @@
-// A build is made once for a commit. A deployment makes a build live. An enablement lets a workflow's triggers start
-// runs of one deployment: it follows new deployments while what was agreed to stays the same, and otherwise stays put.
+// A build is made once for a commit. A deployment makes a build live.
 import { refuse } from "../../core/errors.ts";
-import { newId, sha256Hex } from "../../core/ids.ts";
-import type { Manifest, WorkflowManifest } from "../../core/manifest.ts";
+import { newId } from "../../core/ids.ts";
+import type { Manifest } from "../../core/manifest.ts";
 import type { Target } from "../../core/routing.ts";
 
 export interface Build {
@@ -13,14 +12,6 @@ export interface Build {
 
 export interface Deployment extends Build {
   id: string;
-}
-
-type EnablementRow = { workflow_name: string; deployment_id: string; digest: string };
-
-/** What enabling agrees to. A tool's description is only wording. */
-function digestOf({ triggers }: WorkflowManifest, { secrets }: Manifest): string {
-  const exposed = triggers.map(({ kind, config }) => [kind, { ...config, description: undefined }]);
-  return sha256Hex(JSON.stringify([exposed, secrets.map(({ name }) => name).sort()]));
 }
 
 export function targetsOf({ id, commitSha, manifest }: Deployment): Target[] {
@@ -57,14 +48,7 @@ export class Deployments {
     return row && this.get(row.id);
   }
 
-  enabled(): Target[] {
-    return [...Map.groupBy(this.#enablements(), (row) => row.deployment_id)].flatMap(([id, rows]) => {
-      const names = new Set(rows.map((row) => row.workflow_name));
-      return targetsOf(this.get(id)).filter(({ workflow }) => names.has(workflow.name));
-    });
-  }
-
-  activate(build: Build, { enable, callerId }: { enable: boolean; callerId: string }, nowMs: number): Deployment {
+  activate(build: Build, callerId: string, nowMs: number): Deployment {
     const { commitSha, bundleHash, manifest } = build;
     const id = newId("dep");
     this.#sql.exec(
@@ -82,24 +66,6 @@ export class Deployments {
       nowMs,
     );
 
-    const earlier = new Map(this.#enablements().map((row) => [row.workflow_name, row]));
-    this.#sql.exec("DELETE FROM enablements");
-    for (const workflow of manifest.workflows.filter(({ triggers }) => triggers.length > 0)) {
-      const digest = digestOf(workflow, manifest);
-      const before = earlier.get(workflow.name);
-      const kept = enable || before?.digest === digest ? { deployment_id: id, digest } : before;
-      if (!kept) continue;
-      this.#sql.exec(
-        "INSERT INTO enablements (workflow_name, deployment_id, digest) VALUES (?, ?, ?)",
-        workflow.name,
-        kept.deployment_id,
-        kept.digest,
-      );
-    }
     return { id, ...build };
-  }
-
-  #enablements(): EnablementRow[] {
-    return this.#sql.exec<EnablementRow>("SELECT workflow_name, deployment_id, digest FROM enablements").toArray();
   }
 }

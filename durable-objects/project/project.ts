@@ -1,21 +1,30 @@
-// A project's settings: who owns it, what is deployed and enabled, and its secrets. Every change raises its version,
-// and is answered only when every shard has that version, so that no start can slip through on older settings.
+// A project's settings: who has a part in it, what is deployed and enabled, and its secrets. A change that bears on
+// starts raises its version, and is answered only when every shard has that, so none slips through on older settings.
+
 import { DurableObject } from "cloudflare:workers";
+import { Declaration, type Holding } from "../../core/access/role.ts";
+import { type Actor, auditEntry } from "../../core/audit.ts";
 import { type DeploymentPlan, planOf } from "../../core/engine/run.ts";
 import { type Answer, answer, invariant, refuse } from "../../core/errors.ts";
 import { newToken, SLOT_COUNT } from "../../core/ids.ts";
-import { SECRETS_MAX_COUNT } from "../../core/limits.ts";
+import { QUEUE_WEIGHT_MAX, SECRETS_MAX_COUNT } from "../../core/limits.ts";
+import type { WorkflowManifest } from "../../core/manifest.ts";
+import type { MembershipView, TokenView } from "../../core/operations/access.ts";
 import type { DeploymentView } from "../../core/operations/deployments.ts";
+import type { EnablementPreview } from "../../core/operations/enablements.ts";
 import type { SecretView } from "../../core/operations/secrets.ts";
 import { Placement, projectOfObject } from "../../core/placement.ts";
 import type { TenantPolicy, VersionedPolicy } from "../../core/policy.ts";
 import type { SecretsCommand } from "../../core/protocol/link.ts";
-import type { Routing, ShardSettings } from "../../core/routing.ts";
+import type { Enablement, Enabler, Routing, ShardSettings, Target } from "../../core/routing.ts";
 import { Sealer } from "../../core/sealing.ts";
 import type { Env } from "../env.ts";
+import { AuditOutbox } from "../shared/audit-outbox.ts";
 import { migrate, schemaVersion } from "../shared/migrate.ts";
 import { buildCommit } from "./build.ts";
-import { Deployments, targetsOf } from "./deployments.ts";
+import { type Deployment, Deployments, targetsOf } from "./deployments.ts";
+import { type Consenter, Enablements, previewOf } from "./enablements.ts";
+import { Holders, type NewToken } from "./holders.ts";
 import { SCHEMA } from "./schema.ts";
 import { toolsOf, viewOfDeployment, webhooksOf } from "./triggers.ts";
 import { Vault } from "./vault.ts";
@@ -30,9 +39,14 @@ export interface Identity {
   slots: number[];
 }
 
+const projectsOwn = (enablements: Enablement[]): Target[] => enablements.filter(({ member }) => !member);
+
 export class Project extends DurableObject<Env> {
   readonly #placement = new Placement(this.env, projectOfObject(this.ctx.id));
   readonly #deployments = new Deployments(this.ctx.storage.sql);
+  readonly #audit = new AuditOutbox(this.ctx.storage.kv, this.#placement.projectId, () => this.#placement.database());
+  readonly #enablements = new Enablements(this.ctx.storage.sql, this.#deployments, this.#audit);
+  readonly #holders = new Holders(this.ctx.storage.sql, this.#audit);
   readonly #sealer = new Sealer(this.env.MASTER_KEY);
   readonly #secrets = new Vault(this.ctx.storage.sql, this.#sealer, this.#placement.projectId, "secret");
   readonly #webhookTokens = new Vault(this.ctx.storage.sql, this.#sealer, this.#placement.projectId, "webhook_token");
@@ -64,20 +78,30 @@ export class Project extends DurableObject<Env> {
     if (version <= knownVersion) return undefined;
     const { organizationId, name, slots } = this.identity();
     const live = this.#deployments.live();
-    const enabled = this.#deployments.enabled();
+    const enablements = this.#enablements.all();
     const webhooks: Routing["webhooks"] = new Map();
-    for (const [name, { config, targets }] of webhooksOf(enabled)) {
+    for (const [name, webhook] of webhooksOf(enablements)) {
       const token = this.#webhookTokens.get(name);
+      const { verify } = webhook.config;
       invariant(token, `the webhook ${name} has no token`);
-      webhooks.set(name, { config, targets, token, secret: config.verify && this.#secrets.get(config.verify.secret) });
+      webhooks.set(name, { ...webhook, token, secret: verify && this.#secrets.get(verify.secret) });
     }
     const workflows = live && new Map(targetsOf(live).map((target) => [target.workflow.name, target]));
-    return { version, organizationId, name, slots, workflows, webhooks, tools: toolsOf(enabled) };
+    return {
+      version,
+      organizationId,
+      name,
+      slots,
+      workflows,
+      enablements,
+      webhooks,
+      tools: toolsOf(projectsOwn(enablements)),
+    };
   }
 
   shardSettings(): ShardSettings {
     const ids = new Set(
-      [this.#deployments.live()?.id ?? [], this.#deployments.enabled().map((t) => t.deploymentId)].flat(),
+      [this.#deployments.live()?.id ?? [], this.#enablements.all().map((t) => t.deploymentId)].flat(),
     );
     const deployments = [...ids].map((id) => this.#planOf(id));
     const { organizationId, slots } = this.identity();
@@ -100,10 +124,76 @@ export class Project extends DurableObject<Env> {
   }
 
   /** Deploys take turns, so the last one asked for is the one that stays live. */
-  deploy(commitSha: string, options: { enable: boolean; callerId: string }): Promise<Answer<DeploymentView>> {
-    const deploying = this.#lastDeploy.then(() => answer(() => this.#deploy(commitSha, options)));
+  deploy(commitSha: string, deployer: Consenter, enable: boolean): Promise<Answer<DeploymentView>> {
+    const deploying = this.#lastDeploy.then(() => answer(() => this.#deploy(commitSha, deployer, enable)));
     this.#lastDeploy = deploying.catch(() => {});
     return deploying;
+  }
+
+  preview(workflowName: string, isForMember: boolean): Promise<Answer<EnablementPreview>> {
+    return answer(() => previewOf(...this.#liveWorkflow(workflowName), isForMember));
+  }
+
+  enable(workflowName: string, digest: string, consenter: Consenter, member?: Enabler): Promise<Answer<void>> {
+    return answer(() =>
+      this.#change((nowMs) => {
+        this.#enablements.enable(...this.#liveWorkflow(workflowName), digest, consenter, member);
+        this.#issueWebhookTokens(nowMs);
+      }),
+    );
+  }
+
+  disable(workflowName: string, memberId: string | undefined, actor: Actor): Promise<Answer<void>> {
+    return answer(() => this.#change(() => this.#enablements.disable(workflowName, memberId, actor)));
+  }
+
+  /** What a workflow of a deployment may use, and whether the project ever agreed to that. */
+  declarationOf(deploymentId: string, workflowName: string): { declaration: Declaration; wasAgreed: boolean } {
+    const workflow = this.#deployments.get(deploymentId).manifest.workflows.find(({ name }) => name === workflowName);
+    return {
+      declaration: Declaration.parse(workflow ?? {}),
+      wasAgreed: this.#enablements.wasAgreed(deploymentId, workflowName),
+    };
+  }
+
+  membership(memberId: string): MembershipView | undefined {
+    return this.#holders.membership(memberId);
+  }
+
+  memberships(after: string, limit: number): MembershipView[] {
+    return this.#holders.memberships(after, limit);
+  }
+
+  setMembership(memberId: string, holding: Holding, actor: Actor): void {
+    this.#holders.setMembership(memberId, holding, actor);
+  }
+
+  deleteMembership(memberId: string, actor: Actor): boolean {
+    return this.#holders.deleteMembership(memberId, actor);
+  }
+
+  token(id: string): TokenView | undefined {
+    return this.#holders.token(id);
+  }
+
+  useToken(hash: string): TokenView | undefined {
+    return this.#holders.useToken(hash, Date.now());
+  }
+
+  tokens(after: string, limit: number): TokenView[] {
+    return this.#holders.tokens(after, limit);
+  }
+
+  addToken(token: NewToken, hash: string, actor: Actor): Promise<Answer<void>> {
+    return answer(() => this.#holders.addToken(token, hash, actor));
+  }
+
+  deleteToken(id: string, actor: Actor): boolean {
+    return this.#holders.deleteToken(id, actor);
+  }
+
+  flushAudit(): Promise<Answer<void>> {
+    return answer(() => this.#audit.flush());
   }
 
   bundleOf(deploymentId: string): Promise<Answer<string>> {
@@ -117,7 +207,7 @@ export class Project extends DurableObject<Env> {
         const value = this.#secrets.get(name);
         return value === undefined ? [] : { name, value };
       });
-      const { queueWeight } = this.#policy();
+      const { queueWeight = this.identity().isOperator ? QUEUE_WEIGHT_MAX : 1 } = this.#policy();
       return { type: "secrets", deploymentId, projectVersion: this.#version(), secrets, queueWeight };
     });
   }
@@ -126,28 +216,33 @@ export class Project extends DurableObject<Env> {
     return this.#secrets.list();
   }
 
-  setSecret(name: string, value: string): Promise<Answer<SecretView>> {
+  setSecret(name: string, value: string, actor: Actor): Promise<Answer<SecretView>> {
     return answer(() =>
       this.#change((nowMs) => {
         this.#secrets.set(name, value, nowMs);
         if (this.#secrets.list().length > SECRETS_MAX_COUNT) {
           refuse("too_large", `A project holds at most ${SECRETS_MAX_COUNT} secrets. Delete one first.`);
         }
+        this.#audit.add(auditEntry(actor, "secret.set", name));
         return { name, updatedAt: new Date(nowMs).toISOString() };
       }),
     );
   }
 
-  deleteSecret(name: string): Promise<Answer<void>> {
+  deleteSecret(name: string, actor: Actor): Promise<Answer<void>> {
     return answer(() =>
       this.#change(() => {
         if (!this.#secrets.delete(name)) refuse("not_found", `There is no secret named ${name}.`);
+        this.#audit.add(auditEntry(actor, "secret.deleted", name));
       }),
     );
   }
 
-  rotateWebhook(name: string): Promise<void> {
-    return this.#change((nowMs) => this.#webhookTokens.set(name, newToken(), nowMs));
+  rotateWebhook(name: string, actor: Actor): Promise<void> {
+    return this.#change((nowMs) => {
+      this.#webhookTokens.set(name, newToken(), nowMs);
+      this.#audit.add(auditEntry(actor, "webhook.rotated", name));
+    });
   }
 
   /** Finishes telling the shards of a change, after a reset or a failure cut that short. */
@@ -169,19 +264,39 @@ export class Project extends DurableObject<Env> {
     return this.ctx.storage.kv.get<number>("version") ?? 0;
   }
 
-  async #deploy(commitSha: string, options: { enable: boolean; callerId: string }): Promise<DeploymentView> {
+  async #deploy(commitSha: string, deployer: Consenter, enable: boolean): Promise<DeploymentView> {
     const earlier = this.#deployments.buildOf(commitSha);
     const isStored =
       earlier && (await this.#placement.bucket().head(this.#placement.key("bundles", earlier.bundleHash)));
     const build = isStored ? earlier : await buildCommit(this.#placement, commitSha);
     return this.#change((nowMs) => {
-      const deployment = this.#deployments.activate(build, options, nowMs);
-      const enabled = this.#deployments.enabled();
-      for (const name of webhooksOf(enabled).keys()) {
-        if (!this.#webhookTokens.get(name)) this.#webhookTokens.set(name, newToken(), nowMs);
-      }
-      return viewOfDeployment(deployment, enabled, (name) => !!this.#secrets.get(name));
+      const { actor } = deployer;
+      const deployment = this.#deployments.activate(build, actor.id, nowMs);
+      this.#audit.add(auditEntry(actor, "deployment.created", deployment.id, { commitSha }));
+      this.#enablements.follow(deployment, actor, enable ? deployer : undefined);
+      return viewOfDeployment(
+        deployment,
+        projectsOwn(this.#issueWebhookTokens(nowMs)),
+        (name) => !!this.#secrets.get(name),
+      );
     });
+  }
+
+  /** To the enabled webhooks that have none yet. Gives the enablements. */
+  #issueWebhookTokens(nowMs: number): Enablement[] {
+    const enablements = this.#enablements.all();
+    for (const name of webhooksOf(enablements).keys()) {
+      if (!this.#webhookTokens.get(name)) this.#webhookTokens.set(name, newToken(), nowMs);
+    }
+    return enablements;
+  }
+
+  #liveWorkflow(name: string): [Deployment, WorkflowManifest] {
+    const live = this.#deployments.live();
+    const workflow = live?.manifest.workflows.find((candidate) => candidate.name === name);
+    return live && workflow
+      ? [live, workflow]
+      : refuse("not_found", `There is no workflow "${name}" in the live deployment.`);
   }
 
   async #change<Result>(write: (nowMs: number) => Result): Promise<Result> {

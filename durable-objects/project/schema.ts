@@ -20,4 +20,22 @@ export const SCHEMA = [
     PRIMARY KEY (kind, name)
   );
   `,
+  `
+  CREATE TABLE memberships (member_id TEXT PRIMARY KEY, holding TEXT NOT NULL) WITHOUT ROWID;
+  CREATE TABLE tokens (id TEXT PRIMARY KEY, hash TEXT NOT NULL UNIQUE, token TEXT NOT NULL, last_used_at INTEGER);
+
+  CREATE TABLE member_enablements (
+    workflow_name TEXT NOT NULL,
+    member_id TEXT NOT NULL,
+    deployment_id TEXT NOT NULL,
+    member TEXT NOT NULL,
+    PRIMARY KEY (workflow_name, member_id)
+  ) WITHOUT ROWID;
+
+  CREATE TABLE consents (
+    deployment_id TEXT NOT NULL,
+    workflow_name TEXT NOT NULL,
+    PRIMARY KEY (deployment_id, workflow_name)
+  ) WITHOUT ROWID;
+  `,
 ];

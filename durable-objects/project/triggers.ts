@@ -1,8 +1,9 @@
 // What a project's enabled workflows offer to the outside, worked out from their manifests.
+
+import { sha256Hex } from "../../core/ids.ts";
 import type { TriggerBinding, WorkflowManifest } from "../../core/manifest.ts";
 import type { DeploymentView } from "../../core/operations/deployments.ts";
-import type { Routing, Target } from "../../core/routing.ts";
-import type { WebhookConfig } from "../../core/webhooks/config.ts";
+import type { Enablement, Routing, Target, WebhookRoute } from "../../core/routing.ts";
 import type { Deployment } from "./deployments.ts";
 
 function nameOf({ config }: TriggerBinding, workflow: WorkflowManifest): string {
@@ -10,14 +11,19 @@ function nameOf({ config }: TriggerBinding, workflow: WorkflowManifest): string 
 }
 
 /** The builder has made sure that bindings which share a name agree on their settings. */
-export function webhooksOf(enabled: Target[]): Map<string, { config: WebhookConfig; targets: Target[] }> {
-  const webhooks = new Map<string, { config: WebhookConfig; targets: Target[] }>();
-  for (const target of enabled) {
-    for (const { kind, config } of target.workflow.triggers) {
+export function webhooksOf(
+  enablements: Enablement[],
+): Map<string, Pick<WebhookRoute, "config" | "targets" | "member">> {
+  const webhooks: ReturnType<typeof webhooksOf> = new Map();
+  for (const target of enablements) {
+    const { member, workflow } = target;
+    for (const { kind, config } of workflow.triggers) {
       if (kind !== "webhook") continue;
-      const webhook = webhooks.get(config.name) ?? { config, targets: [] };
+      // A member's workflows may be pinned to commits that do not agree.
+      const key = member ? `${config.name}~${sha256Hex(`${member.id} ${workflow.name}`).slice(0, 24)}` : config.name;
+      const webhook = webhooks.get(key) ?? { config, member, targets: [] };
       if (webhook.targets.at(-1) !== target) webhook.targets.push(target);
-      webhooks.set(config.name, webhook);
+      webhooks.set(key, webhook);
     }
   }
   return webhooks;

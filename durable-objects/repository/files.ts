@@ -50,14 +50,24 @@ export async function listFiles(
   return { items: items.map((file) => ({ ...file, path: fromByteString(file.path) })), nextCursor };
 }
 
-/** Gives the id of the file's blob. */
-export async function findFile(objects: ObjectStore, commit: StoredCommit, path: string): Promise<string> {
+export async function findEntry(
+  objects: ObjectStore,
+  commit: StoredCommit,
+  path: string,
+): Promise<{ id: string; isDirectory: boolean } | undefined> {
   let found = { id: commit.treeId, isDirectory: true };
   for (const name of toByteString(path).split("/")) {
     const entry = (found.isDirectory ? await objects.tree(found.id) : []).find((entry) => entry.name === name);
-    if (!entry) refuse("not_found", `There is no file ${quote(path)} in commit ${commit.id}.`);
+    if (!entry) return undefined;
     found = { id: idOf(entry), isDirectory: isDirectory(entry) };
   }
+  return found;
+}
+
+/** Gives the id of the file's blob. */
+export async function findFile(objects: ObjectStore, commit: StoredCommit, path: string): Promise<string> {
+  const found = await findEntry(objects, commit, path);
+  if (!found) refuse("not_found", `There is no file ${quote(path)} in commit ${commit.id}.`);
   if (found.isDirectory) refuse("not_found", `${quote(path)} is a directory. List the files to see what it holds.`);
   return found.id;
 }

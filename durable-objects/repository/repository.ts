@@ -1,12 +1,16 @@
 // A project's git repository. R2 is the origin; this object serves it, and can be rebuilt from it.
 // A commit goes: its pack to R2, `publish` in SQLite (now visible), its ref-log entry to R2 (now acknowledged).
+
 import { DurableObject } from "cloudflare:workers";
+import type { RoleFile } from "../../core/access/role.ts";
+import type { AuditEntry } from "../../core/audit.ts";
 import { type Answer, answer, Refusal, refuse } from "../../core/errors.ts";
 import { isObjectId } from "../../core/git-objects.ts";
 import type { Page } from "../../core/operations/contract.ts";
 import { DEFAULT_BRANCH, type FileChange, type FileEntry } from "../../core/operations/files.ts";
 import { Placement, projectOfObject } from "../../core/placement.ts";
 import type { Env } from "../env.ts";
+import { AuditOutbox } from "../shared/audit-outbox.ts";
 import { migrate } from "../shared/migrate.ts";
 import { type Changes, checkMessage, parseChanges } from "./changes.ts";
 import { CommitBuilder } from "./commit-builder.ts";
@@ -17,6 +21,7 @@ import { ObjectStore, type StoredCommit } from "./object-store.ts";
 import { Origin } from "./origin.ts";
 import { RefLog } from "./ref-log.ts";
 import { branchRef, Refs } from "./refs.ts";
+import { RoleFiles } from "./roles.ts";
 import { SCHEMA } from "./schema.ts";
 import { byteStream } from "./streams.ts";
 import { Turns } from "./turns.ts";
@@ -28,6 +33,8 @@ export interface CommitRequest {
   /** null expects that the branch does not exist. */
   expectedHead?: string | null;
   author: Author;
+  /** Stored, with the commit's id among its details, if the branch moves. */
+  audit?: AuditEntry;
 }
 
 export interface FileContent {
@@ -44,6 +51,8 @@ export class Repository extends DurableObject<Env> {
   readonly #objects: ObjectStore;
   readonly #refs: Refs;
   readonly #log: RefLog;
+  readonly #roles: RoleFiles;
+  readonly #audit: AuditOutbox;
   /** Racing commits to a branch take turns, where building on the same head would waste all packs but one. */
   readonly #turns = new Turns();
 
@@ -55,6 +64,8 @@ export class Repository extends DurableObject<Env> {
     this.#objects = new ObjectStore(ctx.storage.sql, this.#origin);
     this.#refs = new Refs(ctx.storage.sql);
     this.#log = new RefLog(ctx, this.#origin, this.#objects, this.#refs);
+    this.#roles = new RoleFiles(this.#objects);
+    this.#audit = new AuditOutbox(ctx.storage.kv, placement.projectId, () => placement.database());
   }
 
   commit(request: CommitRequest): Promise<Answer<{ sha: string }>> {
@@ -99,6 +110,17 @@ export class Repository extends DurableObject<Env> {
     return this.#answer(() => archiveFiles(this.#objects, this.#commitAt(commitSha)));
   }
 
+  /** As they stand on main. */
+  roles(): Promise<Answer<RoleFile[]>> {
+    return this.#answer(() =>
+      this.#refs.target(branchRef(DEFAULT_BRANCH)) ? this.#roles.of(this.#commitAt(DEFAULT_BRANCH)) : [],
+    );
+  }
+
+  flushAudit(): Promise<Answer<void>> {
+    return answer(() => this.#audit.flush());
+  }
+
   override alarm(): Promise<void> {
     return this.#log.retry();
   }
@@ -107,7 +129,7 @@ export class Repository extends DurableObject<Env> {
     return answer(() => this.#log.restore().then(work));
   }
 
-  async #land({ branch, expectedHead, author, message }: CommitRequest, changes: Changes): Promise<string> {
+  async #land({ branch, expectedHead, author, message, audit }: CommitRequest, changes: Changes): Promise<string> {
     const ref = branchRef(branch);
     const oldId = expectedHead === undefined ? this.#refs.target(ref) : (expectedHead?.toLowerCase() ?? null);
     this.#refs.expect(ref, oldId);
@@ -120,6 +142,7 @@ export class Repository extends DurableObject<Env> {
     // Upload first: a crash here leaves an unused pack, where the other order leaves a branch that cannot be rebuilt.
     const stored = pack && { id: await this.#origin.putPack(pack.bytes), entries: pack.entries };
     this.#log.publish([{ ref, oldId, newId: id }], stored);
+    if (audit) this.#audit.add({ ...audit, details: { ...audit.details, commitSha: id } });
     return id;
   }
 

@@ -5,7 +5,7 @@ import { Refusal, refuse, unwrap } from "../../core/errors.ts";
 import { readItemPages } from "../../core/item-history.ts";
 import { MIB } from "../../core/limits.ts";
 import type { Placement } from "../../core/placement.ts";
-import type { Call, CallReplies, CallReply, WriteCall } from "../../core/protocol/calls.ts";
+import type { Call, CallReplies, CallReply } from "../../core/protocol/calls.ts";
 import { loadText } from "../../core/stored-values.ts";
 import type { Env } from "../env.ts";
 
@@ -19,7 +19,11 @@ export interface CallSources {
 }
 
 /** Throws where asking again may help, as when the database is away. */
-export async function replyTo(call: Exclude<Call, WriteCall>, run: Run, sources: CallSources): Promise<CallReply> {
+export async function replyTo(
+  call: Exclude<Call, { type: "write" | "host" }>,
+  run: Run,
+  sources: CallSources,
+): Promise<CallReply> {
   try {
     return { value: await answerTo(call, run, sources) };
   } catch (error) {
@@ -29,7 +33,7 @@ export async function replyTo(call: Exclude<Call, WriteCall>, run: Run, sources:
 }
 
 async function answerTo(
-  call: Exclude<Call, WriteCall>,
+  call: Exclude<Call, { type: "write" | "host" }>,
   run: Run,
   { placement, records, organizationId }: CallSources,
 ): Promise<CallReplies[keyof CallReplies]> {

@@ -1,7 +1,9 @@
 import { type SQL, sql } from "drizzle-orm";
+import { OWNER_ROLE } from "../../core/access/role.ts";
+import { type AuditEntry, auditIdAt, insertAudit } from "../../core/audit.ts";
 import type { Database } from "../../core/database.ts";
 import { searchableText, stateOf } from "../../core/engine/rows.ts";
-import type { Run } from "../../core/engine/run.ts";
+import type { LogEntry, Run } from "../../core/engine/run.ts";
 import { KIB } from "../../core/limits.ts";
 import { batchItemPages, runLogPages, runs } from "../../core/schema/region.ts";
 import type { NewsLine } from "./journal.ts";
@@ -34,6 +36,18 @@ function pagesOf(runId: string, lines: Extract<NewsLine, ["log", ...string[]]>[]
   return pages;
 }
 
+/** Users' text cannot match, since its quotes are escaped. */
+const APPROVAL_ANSWER = /"status":"(approved|rejected)"/;
+
+/** With the same id each time, since history may be delivered twice. */
+function auditOfAnswer(
+  runId: string,
+  { atMs, sequence, status, by = "", wait }: LogEntry & { type: "wait" },
+): AuditEntry {
+  const id = auditIdAt(atMs, `${runId}_${sequence}`);
+  return { id, atMs, actor: { id: by }, action: `approval.${status}`, target: runId, details: { title: wait.title } };
+}
+
 /** A parameter a column, a line a row. JSON and names hold no line break, so nothing has to be escaped. */
 function tableOf<Row>(rows: Row[], columns: ((row: Row) => string | number)[]): SQL {
   const arrays = columns.map((column) => sql`string_to_array(${rows.map(column).join("\n")}, chr(10))`);
@@ -45,9 +59,12 @@ export async function writeHistory(database: Database, projectId: string, parcel
   const pages: Page[] = [];
   const changed: { run: Run; log: string }[] = [];
   const items: string[][] = [];
+  const answers: AuditEntry[] = [];
   for (const { runId, run, lines: news } of parcels) {
     const lines = news.filter((line) => line[0] === "log");
     for (const [kind, ...fields] of news) if (kind === "items") items.push([runId, ...fields]);
+    for (const [, , json] of lines)
+      if (APPROVAL_ANSWER.test(json)) answers.push(auditOfAnswer(runId, JSON.parse(json)));
     const own = pagesOf(runId, lines);
     const isWhole = run?.endedAtMs !== undefined && lines.length === run.sequence && own.length === 1;
     if (run) changed.push({ run, log: (isWhole && own.pop()?.entries) || "" });
@@ -67,11 +84,13 @@ export async function writeHistory(database: Database, projectId: string, parcel
     ({ run }) => (run.correlationKey === undefined ? "" : JSON.stringify(run.correlationKey)),
     ({ run: { error } }) => (error ? searchableText(`${error.name}: ${error.message}`) : ""),
     ({ run }) => run.parent?.rootId ?? "",
+    ({ run: { caller } }) => (caller.kind === "webhook" || caller.roles.includes(OWNER_ROLE) ? "" : caller.id),
   ]);
   const itemRows = tableOf(
     items,
     [0, 1, 2, 3, 4, 5].map((column) => (fields) => fields[column] ?? ""),
   );
+  if (answers.length > 0) await insertAudit(database, projectId, answers);
   await database.execute(sql`
     WITH pages AS (
       INSERT INTO ${runLogPages} (project_id, run_id, last_sequence, entries)
@@ -84,14 +103,14 @@ export async function writeHistory(database: Database, projectId: string, parcel
       ON CONFLICT DO NOTHING
     )
     INSERT INTO ${runs} (project_id, id, revision, workflow_name, status, ended_at_ms, input, value, state, log,
-      correlation_key, error_text, root_id)
+      correlation_key, error_text, root_id, caller_id)
     SELECT ${projectId}, id, revision::integer, workflow, status, nullif(ended, '')::bigint, input, value, state,
-      nullif(log, ''), nullif(key, ''), nullif(error, ''), nullif(root, '')
-    FROM ${runRows} AS run (id, revision, workflow, status, ended, input, value, state, log, key, error, root)
+      nullif(log, ''), nullif(key, ''), nullif(error, ''), nullif(root, ''), nullif(caller, '')
+    FROM ${runRows} AS run (id, revision, workflow, status, ended, input, value, state, log, key, error, root, caller)
     ON CONFLICT (project_id, id) DO UPDATE
     SET revision = excluded.revision, status = excluded.status, ended_at_ms = excluded.ended_at_ms,
       input = excluded.input, value = excluded.value, state = excluded.state, log = excluded.log,
-      error_text = excluded.error_text
+      error_text = excluded.error_text, caller_id = excluded.caller_id
     WHERE ${runs}.revision < excluded.revision OR excluded.log IS NOT NULL
   `);
 }

@@ -1,4 +1,5 @@
 // One shard of a project's live runs. It loads, calls the engine, stores and sends; the rules are in core/engine.
+
 import { DurableObject } from "cloudflare:workers";
 import { query } from "../../core/database.ts";
 import { dispatch } from "../../core/engine/dispatch.ts";
@@ -11,6 +12,7 @@ import { type Answer, answer, messageOf } from "../../core/errors.ts";
 import { runIdSource } from "../../core/ids.ts";
 import type { SignalReceipt } from "../../core/operations/runs.ts";
 import { Placement, projectOfObject } from "../../core/placement.ts";
+import type { OperationsEntrypoint } from "../../core/protocol/host-calls.ts";
 import type { ShardSettings } from "../../core/routing.ts";
 import type { Env } from "../env.ts";
 import { callDaemon } from "../sandbox/call.ts";
@@ -20,6 +22,7 @@ import { replyTo } from "./calls.ts";
 import { GroupCommit } from "./group-commit.ts";
 import { History } from "./history.ts";
 import { writeHistory } from "./history-writer.ts";
+import { HostCalls } from "./host-calls.ts";
 import { type Change, Journal } from "./journal.ts";
 import { Link } from "./link.ts";
 import { Plans } from "./plans.ts";
@@ -46,6 +49,10 @@ export class Runs extends DurableObject<Env> {
   readonly #alarm = new Alarm(this.ctx.storage);
   readonly #waiters = new Waiters();
   readonly #subscribers = new Subscribers(() => this.ctx.storage.sync());
+  readonly #hostCalls = new HostCalls(
+    this.#placement.projectId,
+    () => (this.ctx.exports as { Operations: OperationsEntrypoint }).Operations,
+  );
   readonly #plans: Plans;
   readonly #journal: Journal;
   readonly #store: RunStore;
@@ -225,11 +232,17 @@ export class Runs extends DurableObject<Env> {
           }),
         record: (reports, bytes) =>
           this.#commits.submit(bytes, (nowMs) => {
-            for (const report of reports) this.#shard.report(report, nowMs);
+            for (const report of reports) {
+              if (report.type === "called" && report.call.type === "host")
+                this.#hostCalls.note(report, this.#shard.holderOf(report));
+              this.#shard.report(report, nowMs);
+            }
           }),
-        reply: ({ call, ...lease }) => {
-          const run = this.#shard.holderOf(lease);
+        reply: (report) => {
+          const { call } = report;
+          const run = this.#shard.holderOf(report);
           if (!run || call.type === "write") return undefined;
+          if (call.type === "host") return this.#hostCalls.reply(report, call, run);
           const organizationId = this.#plans.project?.organizationId ?? "";
           return replyTo(call, run, { placement: this.#placement, records: this.#store.records, organizationId });
         },

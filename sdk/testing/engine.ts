@@ -14,11 +14,14 @@ import { hookGlobals } from "./hooks.ts";
 import { Project } from "./project.ts";
 import { callerOf, receiptOf, type SignalOptions, signal } from "./requests.ts";
 import { TestRun } from "./run.ts";
+import type { StandIns } from "./stand-ins.ts";
 
 export interface TestEngineOptions {
   /** By name, with every workflow that they call. */
   workflows: Record<string, Workflow>;
   secrets?: Record<string, string>;
+  /** Stand-ins for `host`, `documents` and `connections`, by the name of the call, as in "connections.crm.list". */
+  calls?: StandIns;
   /** Where its clock starts. The present by default. */
   now?: Date | string;
   /** How long, in real time, a call waits for a step that is silent. By default, until the step's timeout. */
@@ -43,14 +46,14 @@ export class TestEngine {
   readonly #project: Project;
   readonly #handles = new Map<string, TestRun>();
 
-  constructor({ workflows, secrets = {}, now, patience }: TestEngineOptions) {
+  constructor({ workflows, secrets = {}, calls = {}, now, patience }: TestEngineOptions) {
     const nowMs = now === undefined ? Date.now() : new Date(now).getTime();
     if (Number.isNaN(nowMs)) throw new TypeError(`now must be a Date or ISO text, not ${JSON.stringify(now)}.`);
     const patienceMs = patience === undefined ? Number.POSITIVE_INFINITY : durationMsOf(patience, "patience");
     const secretList = Object.entries(secrets).map(([name, value]) => ({ name, value }));
     this.#workflows = workflows;
     this.#deployment = deploy(workflows);
-    this.#project = new Project(this.#deployment, secretList, nowMs, patienceMs);
+    this.#project = new Project(this.#deployment, secretList, calls, nowMs, patienceMs);
     hookGlobals();
   }
 

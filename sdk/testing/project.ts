@@ -1,5 +1,6 @@
 // A project of one shard and one sandbox. Its clock moves only when the test says so, or as real time passes while the
 // author's code is at work.
+
 import { Budgets } from "../../core/engine/budgets.ts";
 import { dispatch } from "../../core/engine/dispatch.ts";
 import { MemoryStore } from "../../core/engine/memory-store.ts";
@@ -14,6 +15,7 @@ import { Clock } from "./clock.ts";
 import type { Deployment } from "./deployment.ts";
 import { happensWithin, nextTurn } from "./real-time.ts";
 import { Sandbox } from "./sandbox.ts";
+import { answerOfStandIn, type StandIns } from "./stand-ins.ts";
 
 export class Project {
   readonly store: MemoryStore;
@@ -23,13 +25,15 @@ export class Project {
   readonly #sandbox: Sandbox;
   readonly #budgets = new Budgets(new Map());
   readonly #patienceMs: number;
+  readonly #standIns: StandIns;
 
-  constructor({ plan, bundle }: Deployment, secrets: Secret[], nowMs: number, patienceMs: number) {
+  constructor({ plan, bundle }: Deployment, secrets: Secret[], standIns: StandIns, nowMs: number, patienceMs: number) {
     this.store = new MemoryStore([plan]);
     this.shard = new Shard(this.store, runIdSource());
     this.#clock = new Clock(nowMs);
     this.#sandbox = new Sandbox(bundle, secrets, this.#clock, this.blobs);
     this.#patienceMs = patienceMs;
+    this.#standIns = standIns;
   }
 
   get nowMs(): number {
@@ -88,7 +92,10 @@ export class Project {
       // A write's reply goes first, as it would on the link.
       this.#sendCommands();
       if (report.type !== "called" || report.call.type === "write" || !shard.holderOf(report)) continue;
-      this.#sandbox.receive({ ...report, type: "reply", reply: this.#replyTo(report.runId, report.call) });
+      const send = (reply: CallReply): void => this.#sandbox.receive({ ...report, type: "reply", reply });
+      if (report.call.type === "host")
+        void answerOfStandIn(this.#standIns, report.call).then((value) => send({ value }));
+      else send(this.#replyTo(report.runId, report.call));
     }
     shard.tick(nowMs);
     dispatch(shard, nowMs);

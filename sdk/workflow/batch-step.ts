@@ -41,6 +41,9 @@ async function runAlone<Value, Result>(options: BatchStepOptions<Value, Result>,
     deadlineAt: new Date(Date.now() + ATTEMPT_DEFAULT_TIMEOUT_MS).toISOString(),
     signal: AbortSignal.timeout(ATTEMPT_DEFAULT_TIMEOUT_MS),
     caller: { kind: "member", id: "", externalUserId: null, roles: [], grants: {} },
+    get now(): never {
+      throw new Error("context.now works only inside a run. Use foldwork/testing, with stand-ins for the calls.");
+    },
   };
   const outcomes = await options.run({ items: [{ key, value, attempt: 1 }], context });
   if (outcomes instanceof Error) throw outcomes;

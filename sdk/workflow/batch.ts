@@ -1,3 +1,4 @@
+import type { CallsInPlace } from "./calls.ts";
 import type { AttemptOptions, Awaitable, Caller } from "./context.ts";
 import type { RateLimitedError } from "./errors.ts";
 import type { Jsonified, Nothing, Untyped } from "./json.ts";
@@ -13,6 +14,7 @@ export interface BatchContext {
   deadlineAt: string;
   signal: AbortSignal;
   caller: Caller;
+  now: CallsInPlace;
 }
 
 export type BatchCallback<Given, Result> = (

@@ -1,4 +1,5 @@
 // What the callbacks of every kind of step have in common.
+import type { CallsInPlace } from "./calls.ts";
 import type { Untyped } from "./json.ts";
 
 /** A number and `ms`, `s`, `m`, `h` or `d`, such as "250ms" or "1.5 h". */
@@ -8,7 +9,7 @@ export type Awaitable<Value> = Value | PromiseLike<Value>;
 
 /** Who asked for the run. Stamped from the verified identity, never from the input. */
 export interface Caller {
-  kind: "member" | "webhook";
+  kind: "member" | "token" | "webhook";
   id: string;
   externalUserId: string | null;
   roles: string[];
@@ -22,6 +23,7 @@ export interface RunContext<Input = Untyped> {
   runId: string;
   /** Aborts when the run is canceled or the attempt's time is up. */
   signal: AbortSignal;
+  now: CallsInPlace;
 }
 
 export interface AttemptContext<Input = Untyped> extends RunContext<Input> {

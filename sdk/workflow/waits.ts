@@ -39,7 +39,7 @@ export interface PauseOptions {
 export interface ApprovalOptions {
   title: string;
   details?: string;
-  /** Member ids, external user ids, or "role:NAME". Any member by default. */
+  /** Member ids, external user ids, or "role:NAME". By default, whoever holds `runs:write`. */
   approvers?: readonly string[];
   /** After this long it counts as not approved. */
   timeout?: Duration;

@@ -51,6 +51,12 @@ export interface WorkflowOptions<
   };
   /** Called once a run has failed or been canceled, to clean up. */
   onFailure?: (context: FailureContext) => unknown;
+  /** Aliases of the connections that its runs may call. A run holds only what is listed here and its caller also has. */
+  connections?: readonly string[];
+  /** Paths or `folder/**`, as in a role, that its runs may read or write. */
+  documents?: readonly (string | { path: string; access?: "read" | "write" })[];
+  /** For its runs' `host` calls, such as "runs:read". */
+  permissions?: readonly string[];
   /** Hints for display. */
   controls?: { cancel?: boolean };
 }

@@ -7,6 +7,8 @@ import { SECRET_MAX_BYTES, SECRETS_MAX_COUNT } from "../../core/limits.ts";
 import { Placement } from "../../core/placement.ts";
 import type { Env } from "../../durable-objects/env.ts";
 
+const actor = { id: "tester" };
+
 async function newProject() {
   const placement = new Placement(env as Env, newProjectId("enam"));
   await placement.project().create({ organizationId: "org", isOperator: false, name: "test", shards: 2 });
@@ -25,7 +27,7 @@ test("asking for a project that does not exist stores nothing", async () => {
 test("once a change is acknowledged, every shard turns away starts made before it", async () => {
   const placement = await newProject();
   const version = Number((await placement.project().routing(0))?.version);
-  unwrap(await placement.project().setSecret("KEY", "value"));
+  unwrap(await placement.project().setSecret("KEY", "value", actor));
   for (const index of [0, 1]) {
     await evictDurableObject(placement.shard(index));
     const start = (atVersion: number) =>
@@ -39,8 +41,8 @@ test("once a change is acknowledged, every shard turns away starts made before i
 test("a project holds its limit of the largest secrets, and one more changes nothing", async () => {
   const project = (await newProject()).project();
   for (let index = 0; index < SECRETS_MAX_COUNT; index++)
-    unwrap(await project.setSecret(`KEY_${index}`, "x".repeat(SECRET_MAX_BYTES)));
-  expect(await project.setSecret("ONE_MORE", "x")).toMatchObject({ refusal: { code: "too_large" } });
-  unwrap(await project.setSecret("KEY_0", "replaced"));
+    unwrap(await project.setSecret(`KEY_${index}`, "x".repeat(SECRET_MAX_BYTES), actor));
+  expect(await project.setSecret("ONE_MORE", "x", actor)).toMatchObject({ refusal: { code: "too_large" } });
+  unwrap(await project.setSecret("KEY_0", "replaced", actor));
   expect(await project.listSecrets()).toHaveLength(SECRETS_MAX_COUNT);
 });

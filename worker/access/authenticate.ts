@@ -1,31 +1,15 @@
-import { eq } from "drizzle-orm";
-import QuickLRU from "quick-lru";
-import type { Caller } from "../../core/caller.ts";
-import { query } from "../../core/database.ts";
-import { refuse } from "../../core/errors.ts";
-import { sha256Hex } from "../../core/ids.ts";
-import { directoryOf } from "../../core/placement.ts";
-import { members, memberTokens, organizations } from "../../core/schema/directory.ts";
+import { Refusal, refuse } from "../../core/errors.ts";
+import { projectOfToken } from "../../core/ids.ts";
 import type { Env } from "../../durable-objects/env.ts";
+import { ProjectHandle } from "../projects/project-handle.ts";
+import { bearerTokenOf, membersOf, refuseUnknownToken } from "./members.ts";
+import { type Principal, principalOfMember, principalOfTokenValue } from "./principal.ts";
 
-/** A revoked token is refused within this time. With the directory down, every token is after it. */
-const TOKEN_CACHE_MS = 30_000;
-
-export interface Principal {
-  organizationId: string;
-  isOperator: boolean;
-  caller: Caller;
-}
-
-const principals = new QuickLRU<string, Principal>({ maxSize: 5000 });
-
-export async function authenticate(env: Env, authorization: string | null): Promise<Principal> {
-  const token = /^Bearer +(\S+)$/i.exec(authorization ?? "")?.[1];
-  if (!token) refuse("unauthenticated", 'This request needs a token, in the header "Authorization: Bearer TOKEN".');
-  const principal = principals.get(token) ?? (await lookUp(env, token));
-  if (env.OPERATOR_ONLY && !principal.isOperator) refuseUnconfined();
-  return principal;
-}
+/**
+ * Who the caller is in a project, or with none in its organization; undefined where it is a stranger.
+ * Each call checks afresh, and refuses once the credential is no longer good.
+ */
+export type Credential = (project: ProjectHandle | undefined) => Promise<Principal | undefined>;
 
 export function refuseUnconfined(): never {
   refuse(
@@ -34,26 +18,33 @@ export function refuseUnconfined(): never {
   );
 }
 
-async function lookUp(env: Env, token: string): Promise<Principal> {
-  const askedAtMs = Date.now();
-  const [member] = await query(
-    directoryOf(env)
-      .select({
-        id: members.id,
-        role: members.role,
-        organizationId: organizations.id,
-        isOperator: organizations.isOperator,
-      })
-      .from(memberTokens)
-      .innerJoin(members, eq(members.id, memberTokens.memberId))
-      .innerJoin(organizations, eq(organizations.id, members.organizationId))
-      .where(eq(memberTokens.hash, sha256Hex(token))),
-  );
-  if (!member)
-    refuse("unauthenticated", "This server does not know that token. Check that it is whole, and is for this URL.");
-  const { id, role, organizationId, isOperator } = member;
-  const caller: Caller = { kind: "member", id, externalUserId: null, roles: [role], grants: {} };
-  const principal = { organizationId, isOperator, caller };
-  principals.set(token, principal, { maxAge: TOKEN_CACHE_MS - (Date.now() - askedAtMs) });
-  return principal;
+export async function authenticate(env: Env, request: Request): Promise<Credential> {
+  const token = bearerTokenOf(request);
+  const projectId = token && projectOfToken(token);
+  if (token && projectId) return credentialOfToken(env, projectId, token);
+  const found = await membersOf(env, request);
+  if (env.OPERATOR_ONLY && !found.every(({ isOperator }) => isOperator)) refuseUnconfined();
+  return async (project) => {
+    const members = await membersOf(env, request);
+    const member = project
+      ? members.find(({ organizationId }) => organizationId === project.routing.organizationId)
+      : members[0];
+    return member && principalOfMember(member, project);
+  };
+}
+
+/** It needs no database: the token names its project. */
+async function credentialOfToken(env: Env, projectId: string, token: string): Promise<Credential> {
+  const own = await ProjectHandle.open(env, projectId).catch((error) => {
+    throw error instanceof Refusal ? refuseUnknownToken() : error;
+  });
+  const credential: Credential = async (project) => {
+    const principal =
+      (await principalOfTokenValue(own, token)) ??
+      refuse("unauthenticated", "That token has expired, has been revoked, or is not whole. Ask for a new one.");
+    return !project || project.projectId === projectId ? principal : undefined;
+  };
+  await credential(own);
+  if (env.OPERATOR_ONLY) refuseUnconfined();
+  return credential;
 }

@@ -1,10 +1,13 @@
 import { unwrap } from "../../core/errors.ts";
+import { actorOf } from "../access/principal.ts";
 import { type Handlers, pageByName } from "../operations/handler.ts";
 
 export const deploymentHandlers: Handlers<"deployments"> = {
   create: async ({ ref, enable }, { project, principal }) => {
     const commitSha = unwrap(await project.repository().resolve(ref));
-    return unwrap(await project.project().deploy(commitSha, { enable, callerId: principal.caller.id }));
+    return unwrap(
+      await project.project().deploy(commitSha, { actor: actorOf(principal), access: principal.access }, enable),
+    );
   },
 };
 

@@ -1,10 +1,38 @@
-import { unwrap } from "../../core/errors.ts";
+import { STORE_PREFIX } from "../../core/access/access.ts";
+import { auditEntry } from "../../core/audit.ts";
+import { refuse, unwrap } from "../../core/errors.ts";
+import { cut } from "../../core/json.ts";
+import { DEFAULT_BRANCH } from "../../core/operations/files.ts";
+import { checkRoleChanges } from "../access/handouts.ts";
+import { actorOf, forgetAccess } from "../access/principal.ts";
 import type { Handlers } from "../operations/handler.ts";
 
+/** The commit itself has the rest. */
+const AUDITED_PATHS_MAX_COUNT = 200;
+
 export const commitHandlers: Handlers<"commits"> = {
-  create: async ({ projectId: _, ...change }, { project, principal: { caller } }) => {
-    const author = { name: caller.id, email: `${caller.id}@foldwork.invalid` };
-    return unwrap(await project.repository().commit({ ...change, author }));
+  create: async ({ projectId, ...change }, { project, principal }) => {
+    const stored = Object.keys(change.files).find(
+      (path) => path.startsWith(STORE_PREFIX) && change.files[path] !== null,
+    );
+    if (stored)
+      refuse(
+        "invalid_request",
+        `${cut(stored, 200)} cannot be committed: store/ is the document store. Write it as a document, or move it.`,
+      );
+    const paths = checkRoleChanges(principal, change.files);
+    const changesRoles = paths.length > 0 && change.branch === DEFAULT_BRANCH;
+    const audit = changesRoles
+      ? auditEntry(actorOf(principal), "roles.changed", DEFAULT_BRANCH, {
+          paths: paths.slice(0, AUDITED_PATHS_MAX_COUNT),
+        })
+      : undefined;
+    const { id } = principal.caller;
+    const reply = await project
+      .repository()
+      .commit({ ...change, author: { name: id, email: `${id}@foldwork.invalid` }, audit });
+    if (changesRoles) forgetAccess(projectId);
+    return unwrap(reply);
   },
 };
 

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { describeNeed } from "../../core/access/need.ts";
 import { ERROR_STATUS } from "../../core/errors.ts";
 import { Bytes, type Contract, eventSchemaOf, PATH_PARAMETER, takesBody } from "../../core/operations/contract.ts";
 import { allOperations, type NamedContract } from "../../core/operations/index.ts";
@@ -41,7 +42,7 @@ function describe({ group, action, contract }: NamedContract): object {
     operationId: `${group}.${action}`,
     tags: [group],
     summary: contract.summary,
-    description: `Needs the permission \`${contract.permission}\`.`,
+    description: `Needs ${describeNeed(contract.permission)}.`,
     parameters: fields
       .filter((field) => !inBody.includes(field))
       .map(([name, schema]) => ({

@@ -24,11 +24,11 @@ export function serveOperation(contract: Contract): (context: RequestContext, bo
   const isStream = eventSchemaOf(contract) !== undefined;
   const canResume = "lastEventId" in contract.input.shape;
   return async ({ req, env }, body) => {
-    const principal = await authenticate(env, req.raw.headers.get("authorization"));
+    const credential = await authenticate(env, req.raw);
     const parameters: Record<string, string> = req.param();
     const lastEventId = canResume && req.header("last-event-id");
     if (lastEventId) parameters.lastEventId = lastEventId;
-    const output = await invoke(contract, { env, principal }, parameters.projectId, async () =>
+    const output = await invoke(contract, { env, credential, projectId: parameters.projectId }, async () =>
       Object.assign(takesBody(contract) ? await fieldsOfBody(body) : fieldsOfQuery(req.query()), parameters),
     );
     if (contract.output === Bytes) return new Response(output as ReadableStream, { headers: BYTES_HEADERS });

@@ -3,7 +3,7 @@ import type { Page } from "../../core/operations/contract.ts";
 import { toPage } from "../../core/operations/contract.ts";
 import type { Operations, OutputOf, ParsedInputOf } from "../../core/operations/index.ts";
 import type { Env } from "../../durable-objects/env.ts";
-import type { Principal } from "../access/authenticate.ts";
+import type { Principal } from "../access/principal.ts";
 import type { ProjectHandle } from "../projects/project-handle.ts";
 
 export interface OperationContext {

@@ -1,11 +1,18 @@
 // The one place that calls handlers, and so the one place that checks access, whatever surface a call came by.
+
 import { z } from "zod";
 import { invariant, refuse } from "../../core/errors.ts";
 import { describeIssues } from "../../core/issues.ts";
-import type { Contract } from "../../core/operations/contract.ts";
+import { type Contract, eventSchemaOf, type StreamedEvent } from "../../core/operations/contract.ts";
 import { allOperations, type Operations, type OutputOf } from "../../core/operations/index.ts";
-import { refuseUnknownProject } from "../../core/placement.ts";
+import type { Env } from "../../durable-objects/env.ts";
+import type { Credential } from "../access/authenticate.ts";
+import { admit, checkReach } from "../access/authorize.ts";
+import { accessHandlers, membershipHandlers, roleHandlers, tokenHandlers } from "../access/handlers.ts";
+import { whileAllowed } from "../access/while-allowed.ts";
+import { auditHandlers } from "../audit/handlers.ts";
 import { deploymentHandlers, workflowHandlers } from "../deployments/handlers.ts";
+import { enablementHandlers, ownEnablementHandlers } from "../enablements/handlers.ts";
 import { commitHandlers, fileHandlers } from "../files/handlers.ts";
 import { policyHandlers } from "../policies/handlers.ts";
 import { organizationHandlers, projectHandlers, regionHandlers } from "../projects/handlers.ts";
@@ -24,10 +31,17 @@ const HANDLERS: { [Group in keyof Operations]: Handlers<Group> } = {
   policies: policyHandlers,
   regions: regionHandlers,
   projects: projectHandlers,
+  access: accessHandlers,
+  roles: roleHandlers,
+  memberships: membershipHandlers,
+  tokens: tokenHandlers,
+  audit: auditHandlers,
   commits: commitHandlers,
   files: fileHandlers,
   deployments: deploymentHandlers,
   workflows: workflowHandlers,
+  enablements: enablementHandlers,
+  ownEnablements: ownEnablementHandlers,
   secrets: secretHandlers,
   runs: runHandlers,
   bulk: bulkHandlers,
@@ -38,7 +52,7 @@ const HANDLERS: { [Group in keyof Operations]: Handlers<Group> } = {
 };
 
 interface Implementation {
-  input: z.ZodType;
+  input: z.ZodType<object>;
   handle(input: unknown, context: OperationContext): Promise<unknown>;
 }
 
@@ -50,31 +64,47 @@ const implementations = new Map<Contract, Implementation>(
   ]),
 );
 
-/** Another organization's project looks the same as one that does not exist. */
-export async function reachProject({ env, principal }: OperationContext, projectId: string): Promise<ProjectHandle> {
-  const project = await ProjectHandle.open(env, projectId);
-  return project.routing.organizationId === principal.organizationId ? project : refuseUnknownProject(projectId);
+/** A caller who waited for longer is checked again before it gets the answer. */
+const LONG_WAIT_MS = 1000;
+
+export interface Call {
+  env: Env;
+  credential: Credential;
+  /** Absent for an operation of the organization or the installation. */
+  projectId?: string;
 }
 
 /** The fields are read only once access is granted, so a stranger costs no memory and learns nothing from them. */
 export async function invoke<Operation extends Contract>(
   contract: Operation,
-  context: OperationContext,
-  projectId: string | undefined,
+  { env, credential, projectId }: Call,
   readFields: () => object | Promise<object>,
 ): Promise<OutputOf<Operation>> {
-  // Every member is an owner, who holds each permission in the organization.
-  if (contract.permission === "operator" && !context.principal.isOperator) {
-    refuse("forbidden", "Only the operator of this installation may do that.");
-  }
-  const project = projectId === undefined ? undefined : await reachProject(context, projectId);
+  const need = contract.permission;
+  const project = projectId === undefined ? undefined : await ProjectHandle.open(env, projectId);
+  const beganAtMs = Date.now();
+  let principal = admit(need, await credential(project), projectId);
   const fields = await readFields();
   const implementation = implementations.get(contract);
   invariant(implementation, `${contract.path} is not in the list of operations`);
   const parsed = implementation.input.safeParse(project ? Object.assign(fields, { projectId }) : fields);
   if (!parsed.success) refuse("invalid_request", describeIssues(parsed.error.issues, ""));
-  return implementation.handle(
-    parsed.data,
-    project ? Object.assign({ project }, context) : context,
-  ) as OutputOf<Operation>;
+  const input = parsed.data;
+  // A body can be sent as slowly as its sender likes.
+  if (Date.now() - beganAtMs > LONG_WAIT_MS) principal = admit(need, await credential(project), projectId);
+  if (project) await checkReach(need, principal, project, input);
+
+  const output = await implementation.handle(
+    input,
+    project ? Object.assign({ env, principal }, { project }) : { env, principal },
+  );
+  const checkAgain = async (): Promise<true> => {
+    const now = admit(need, await credential(project), projectId);
+    if (project) await checkReach(need, now, project, input);
+    return true;
+  };
+  if (eventSchemaOf(contract))
+    return whileAllowed(output as AsyncIterable<StreamedEvent>, checkAgain) as OutputOf<Operation>;
+  if ("waitMs" in input && Date.now() - beganAtMs > LONG_WAIT_MS) await checkAgain();
+  return output as OutputOf<Operation>;
 }

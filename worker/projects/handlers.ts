@@ -63,7 +63,10 @@ export const projectHandlers: Handlers<"projects"> = {
         .limit(limit + 1),
     );
     const { items, nextCursor } = toPage(rows, limit, ({ position }) => String(position));
-    return { items: items.map((row) => viewOf(env, row)), nextCursor };
+    const hasPart = await Promise.all(
+      items.map(({ id }) => principal.isOwner || new Placement(env, id).project().membership(principal.caller.id)),
+    );
+    return { items: items.filter((_, index) => hasPart[index]).map((row) => viewOf(env, row)), nextCursor };
   },
 
   get: async ({ projectId }, { env, project }) => {

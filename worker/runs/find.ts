@@ -1,3 +1,4 @@
+import { hasName, type Names } from "../../core/access/access.ts";
 import type { Run } from "../../core/engine/run.ts";
 import { refuse } from "../../core/errors.ts";
 import { slotOfRun } from "../../core/ids.ts";
@@ -24,10 +25,10 @@ export async function findRun(project: ProjectHandle, runId: string, waitMs = 0)
   return orFromHistory(project, runId, await shardOfRun(project, runId).get(runId, waitMs));
 }
 
-export function targetOf({ workflows }: Routing, name: string): Target {
+export function targetOf({ workflows }: Routing, name: string, visible: Names = "*"): Target {
   if (!workflows) refuse("not_found", `There is no workflow "${name}": this project has not been deployed yet.`);
   const target = workflows.get(name);
   if (target) return target;
-  const known = cut([...workflows.keys()].join(", "), 500) || "none";
+  const known = cut([...workflows.keys()].filter((known) => hasName(visible, known)).join(", "), 500) || "none";
   refuse("not_found", `There is no workflow "${name}" in the live deployment. It has: ${known}.`);
 }

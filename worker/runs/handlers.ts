@@ -2,7 +2,9 @@ import { viewOfLogEntry } from "../../core/engine/views.ts";
 import { unwrap } from "../../core/errors.ts";
 import { slotOfRun } from "../../core/ids.ts";
 import { toPage } from "../../core/operations/contract.ts";
+import { onlyRunsOf } from "../access/principal.ts";
 import { type Handlers, refuseCursor } from "../operations/handler.ts";
+import { approvalHandlers } from "./approvals.ts";
 import { findRun, orFromHistory, shardOfRun, targetOf } from "./find.ts";
 import { readLog } from "./history.ts";
 import { listItems } from "./items.ts";
@@ -13,12 +15,11 @@ import { startRun, viewOfStarted } from "./start.ts";
 import { listedViewOf, viewOfRun } from "./view.ts";
 
 export const runHandlers: Handlers<"runs"> = {
-  start: (
-    { workflowName, input, correlationKey, onConflict, idempotencyKey, waitMs },
-    { project, principal: { caller } },
-  ) => {
-    const options = { source: "api", caller, correlationKey, onConflict, idempotencyKey, waitMs } as const;
-    return project.withRouting(async (routing) => startRun(project, targetOf(routing, workflowName), input, options));
+  start: ({ workflowName, input, correlationKey, onConflict, idempotencyKey, waitMs }, { project, principal }) => {
+    const options = { source: "api", principal, correlationKey, onConflict, idempotencyKey, waitMs } as const;
+    return project.withRouting(async (routing) =>
+      startRun(project, targetOf(routing, workflowName, principal.access.workflows), input, options),
+    );
   },
 
   get: async ({ runId, waitMs }, { project }) => viewOfRun(project, await findRun(project, runId, waitMs)),
@@ -37,11 +38,16 @@ export const runHandlers: Handlers<"runs"> = {
   retry: async ({ runId, ...options }, { project }) => viewOfStarted(project, await retryRun(project, runId, options)),
 
   ...signalHandlers,
+  ...approvalHandlers,
 
-  list: async ({ limit, cursor, ...filter }, { project }) => {
+  list: async ({ limit, cursor, ...filter }, { project, principal }) => {
     if (cursor && slotOfRun(cursor) === undefined) refuseCursor();
     await flushAllHistory(project);
-    const runs = await listRuns(project, { ...filter, beforeId: cursor }, limit + 1);
+    const runs = await listRuns(
+      project,
+      { ...filter, callerId: onlyRunsOf(principal, "runs:read"), beforeId: cursor },
+      limit + 1,
+    );
     return toPage(runs.map(listedViewOf), limit, ({ id }) => id);
   },
 

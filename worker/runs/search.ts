@@ -1,8 +1,11 @@
 // Finding runs in history. Each condition is written as the index in core/schema/region.ts that serves it is.
-import { and, asc, type Column, desc, eq, gt, gte, isNotNull, isNull, lt, lte, type SQL, sql } from "drizzle-orm";
+
+import { and, asc, type Column, desc, eq, gt, gte, isNotNull, isNull, lt, lte, or, type SQL, sql } from "drizzle-orm";
+import type { Caller } from "../../core/caller.ts";
 import { query } from "../../core/database.ts";
 import { runOf, searchableText } from "../../core/engine/rows.ts";
 import type { Run } from "../../core/engine/run.ts";
+import { approverNamesOf } from "../../core/engine/signals.ts";
 import { unwrap } from "../../core/errors.ts";
 import { runIdBoundAt } from "../../core/ids.ts";
 import { LISTED_VALUE_MAX_BYTES } from "../../core/limits.ts";
@@ -12,7 +15,10 @@ import { referTo } from "../../core/values.ts";
 import type { ProjectHandle } from "../projects/project-handle.ts";
 
 export interface RunSearch extends RunFilter {
-  only?: "live" | "with_failed_items";
+  only?: "live" | "with_failed_items" | "with_approval";
+  callerId?: string;
+  /** Leaves out runs whose state does not hold one of its names. */
+  approver?: Caller;
   beforeId?: string;
   afterId?: string;
   throughId?: string;
@@ -55,6 +61,12 @@ function conditionOf(projectId: string, search: RunSearch): SQL | undefined {
     since ? gte(runs.id, runIdBoundAt(Date.parse(since))) : undefined,
     until ? lt(runs.id, runIdBoundAt(Date.parse(until))) : undefined,
     error ? hasErrorWith(error) : undefined,
+    search.callerId ? eq(runs.callerId, search.callerId) : undefined,
+    only === "with_approval"
+      ? sql`${isNull(runs.endedAtMs)} AND strpos(${runs.state}, '"kind":"approval"') > 0`
+      : undefined,
+    search.approver &&
+      or(...approverNamesOf(search.approver).map((name) => sql`strpos(${runs.state}, ${JSON.stringify(name)}) > 0`)),
     only === "live" ? isNull(runs.endedAtMs) : undefined,
     only === "with_failed_items" ? hasFailedItems(projectId) : undefined,
     beforeId ? lt(runs.id, beforeId) : undefined,

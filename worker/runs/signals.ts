@@ -20,7 +20,7 @@ async function checkWorkflow(project: ProjectHandle, workflowName: string): Prom
 }
 
 /** What reaches a waiting run from outside. */
-export const signalHandlers: Pick<Handlers<"runs">, "signal" | "answer" | "approve" | "cancelByKey"> = {
+export const signalHandlers: Pick<Handlers<"runs">, "signal" | "answer" | "cancelByKey"> = {
   signal: async ({ workflowName, correlationKey, runId, signal, idempotencyKey, value: given }, { project }) => {
     const value = inputText(given, SIGNAL_MAX_BYTES, "value");
     const shard =
@@ -43,9 +43,6 @@ export const signalHandlers: Pick<Handlers<"runs">, "signal" | "answer" | "appro
     const value = inputText(given, SIGNAL_MAX_BYTES, "value");
     return viewOfRun(project, await operate(project, runId, { type: "resume_pause", waitId, value, by }));
   },
-
-  approve: async ({ runId, pauseId: waitId, approved }, { project, principal: { caller: by } }) =>
-    viewOfRun(project, await operate(project, runId, { type: "approve", waitId, approved, by })),
 
   cancelByKey: async ({ workflowName, correlationKey, reason }, { project }) => {
     const run = await shardOfKey(project, workflowName, correlationKey).cancelByKey(

@@ -10,6 +10,7 @@ import type { ConflictPolicy } from "../../core/manifest.ts";
 import type { RunView } from "../../core/operations/runs.ts";
 import type { Target } from "../../core/routing.ts";
 import type { Started } from "../../durable-objects/runs/runs.ts";
+import { onlyRunsOf, type Principal } from "../access/principal.ts";
 import { type ProjectHandle, refuseStale } from "../projects/project-handle.ts";
 import { misfitOf } from "./check-input.ts";
 import { runFromHistory } from "./history.ts";
@@ -51,6 +52,7 @@ export async function sendStart(project: ProjectHandle, request: StartRequest, w
 }
 
 interface StartOptions {
+  isLimited?: boolean;
   onConflict?: ConflictPolicy;
   receipt?: ReceiptRequest;
   /** Why the input does not fit. A repeat of a start from before the type changed still gets its first answer. */
@@ -65,13 +67,13 @@ export async function startRuns(
   text: string,
   options: StartOptions,
 ): Promise<Started> {
-  const { onConflict, receipt, misfit, waitMs } = options;
+  const { onConflict, isLimited, receipt, misfit, waitMs } = options;
   if (misfit && !receipt) refuse("invalid_input", misfit);
   const slotKey = (drafts[0] && placingKeyOf(drafts[0])) ?? receipt?.key;
   const slot = slotKey === undefined ? Math.floor(Math.random() * SLOT_COUNT) : slotOfKey(slotKey);
   const runs: NewRun[] = [];
   for (const draft of misfit ? [] : drafts) runs.push({ ...draft, input: await storeInput(project, text) });
-  return sendStart(project, { slot, runs, onConflict, receipt, misfit }, waitMs);
+  return sendStart(project, { slot, runs, onConflict, isLimited, receipt, misfit }, waitMs);
 }
 
 export async function viewOfStarted(project: ProjectHandle, { runIds: [runId = ""], run }: Started): Promise<RunView> {
@@ -82,7 +84,7 @@ export async function viewOfStarted(project: ProjectHandle, { runIds: [runId = "
 
 interface CallerOptions {
   source: Run["source"];
-  caller: Caller;
+  principal: Principal;
   correlationKey?: string;
   onConflict?: ConflictPolicy;
   idempotencyKey?: string;
@@ -96,12 +98,20 @@ export async function startRun(
   input: unknown,
   options: CallerOptions,
 ): Promise<RunView> {
-  const { source, caller, correlationKey, onConflict, idempotencyKey, waitMs } = options;
+  const { source, principal, correlationKey, onConflict, idempotencyKey, waitMs } = options;
   const text = inputText(input, VALUE_MAX_BYTES);
   const misfit = misfitOf(target.workflow, input ?? null);
   if (misfit && idempotencyKey === undefined) refuse("invalid_input", misfit);
-  const draft = draftOf(target, input, source, caller, correlationKey);
-  const key = idempotencyKey && JSON.stringify(["start", target.workflow.name, correlationKey, idempotencyKey]);
-  const receipt = key ? { key, digest: digestOf(input) } : undefined;
-  return viewOfStarted(project, await startRuns(project, [draft], text, { onConflict, receipt, misfit, waitMs }));
+  const draft = draftOf(target, input, source, principal.caller, correlationKey);
+  const ownOnly = onlyRunsOf(principal, "runs:write");
+  // A limited caller's keys are its own, or it could take another's key, or be given another's run.
+  const scope = ["start", target.workflow.name, correlationKey, idempotencyKey, ...(ownOnly ? [ownOnly] : [])];
+  const receipt = idempotencyKey ? { key: JSON.stringify(scope), digest: digestOf(input) } : undefined;
+  const isLimited = ownOnly !== undefined;
+  const run = await viewOfStarted(
+    project,
+    await startRuns(project, [draft], text, { onConflict, isLimited, receipt, misfit, waitMs }),
+  );
+  if (run.caller.id === principal.caller.id || !onlyRunsOf(principal, "runs:read")) return run;
+  refuse("run_conflict", "A later start with the same key, by another caller, took the place of this one.");
 }

@@ -1,3 +1,4 @@
+import { hasName } from "../../core/access/access.ts";
 import { refuse } from "../../core/errors.ts";
 import type { JsonSchema } from "../../core/manifest.ts";
 import type { ToolView } from "../../core/operations/triggers.ts";
@@ -44,19 +45,23 @@ function viewOf(name: string, { description, readOnly, target: { workflow } }: T
 }
 
 export const toolHandlers: Handlers<"tools"> = {
-  list: async (page, { project }) => {
-    const { tools } = await project.freshRouting();
+  list: async (page, { project, principal: { access } }) => {
+    const tools = [...(await project.freshRouting()).tools].filter(([, { target }]) =>
+      hasName(access.workflows, target.workflow.name),
+    );
     return pageByName(
-      Array.from(tools, ([name, tool]) => viewOf(name, tool)),
+      tools.map(([name, tool]) => viewOf(name, tool)),
       page,
     );
   },
 
-  call: ({ name, arguments: given = {}, waitMs }, { project, principal: { caller } }) => {
+  call: ({ name, arguments: given = {}, waitMs }, { project, principal }) => {
     return project.withRouting(async ({ tools }) => {
-      const { target } = tools.get(name) ?? refuse("not_found", `This project has no enabled tool "${name}".`);
+      const target = tools.get(name)?.target;
+      if (!target || !hasName(principal.access.workflows, target.workflow.name))
+        refuse("not_found", `This project has no enabled tool "${name}" that you have access to.`);
       const input = inputOf(target.workflow.inputSchema, given);
-      return startRun(project, target, input, { source: "tool", caller, waitMs });
+      return startRun(project, target, input, { source: "tool", principal, waitMs });
     });
   },
 };

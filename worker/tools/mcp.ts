@@ -9,14 +9,14 @@ import {
 } from "@modelcontextprotocol/server";
 import { cut } from "../../core/json.ts";
 import { PAGE_MAX_ITEMS } from "../../core/limits.ts";
+import { projects } from "../../core/operations/projects.ts";
 import { hasEnded, type RunView } from "../../core/operations/runs.ts";
 import { type ToolView, tools } from "../../core/operations/triggers.ts";
 import { authenticate } from "../access/authenticate.ts";
 import type { RequestBody } from "../http/body.ts";
 import { VERSION } from "../http/openapi.ts";
 import { errorBodyOf, type RequestContext } from "../http/route.ts";
-import type { OperationContext } from "../operations/handler.ts";
-import { invoke, reachProject } from "../operations/invoke.ts";
+import { type Call, invoke } from "../operations/invoke.ts";
 
 /** Under the minute after which the official clients give up on a request. */
 const CALL_WAIT_MS = 55_000;
@@ -49,10 +49,10 @@ function resultOf({ id, status, result, error }: RunView): CallToolResult {
   };
 }
 
-function createServer(context: OperationContext, projectId: string, title: string): Server {
+function createServer(context: Call, title: string): Server {
   const server = new Server({ name: "foldwork", title, version: VERSION }, { capabilities: { tools: {} } });
   server.setRequestHandler("tools/list", async ({ params }) => {
-    const page = await invoke(tools.list, context, projectId, () => ({
+    const page = await invoke(tools.list, context, () => ({
       limit: PAGE_MAX_ITEMS,
       cursor: params?.cursor,
     }));
@@ -61,7 +61,7 @@ function createServer(context: OperationContext, projectId: string, title: strin
   server.setRequestHandler("tools/call", async ({ params }) => {
     try {
       const call = { name: params.name, arguments: params.arguments, waitMs: CALL_WAIT_MS };
-      return resultOf(await invoke(tools.call, context, projectId, () => call));
+      return resultOf(await invoke(tools.call, context, () => call));
     } catch (error) {
       // The protocol wants an unknown tool as its own error, and the rest as a result that a model can read.
       const { code, message } = errorBodyOf(error);
@@ -73,8 +73,8 @@ function createServer(context: OperationContext, projectId: string, title: strin
 }
 
 export async function serveMcp({ req, env }: RequestContext, body: RequestBody): Promise<Response> {
-  const context = { env, principal: await authenticate(env, req.raw.headers.get("authorization")) };
-  const { projectId, routing } = await reachProject(context, req.param("projectId") ?? "");
+  const context = { env, credential: await authenticate(env, req.raw), projectId: req.param("projectId") ?? "" };
+  const { name } = await invoke(projects.get, context, () => ({}));
   const parsedBody = req.method === "POST" ? ((await body.json()) ?? null) : undefined;
-  return createMcpHandler(() => createServer(context, projectId, routing.name)).fetch(req.raw, { parsedBody });
+  return createMcpHandler(() => createServer(context, name)).fetch(req.raw, { parsedBody });
 }

@@ -1,31 +1,39 @@
 import { refuse } from "../../core/errors.ts";
 import type { WebhookView } from "../../core/operations/triggers.ts";
 import type { WebhookRoute } from "../../core/routing.ts";
+import { actorOf } from "../access/principal.ts";
 import { type Handlers, type ProjectContext, pageByName } from "../operations/handler.ts";
 
-function viewOf({ env, project }: ProjectContext, { config: { name }, token, targets }: WebhookRoute): WebhookView {
-  const url = `${env.PUBLIC_URL}/hooks/${project.projectId}/${name}/${token}`;
-  return { name, url, workflows: targets.map(({ workflow }) => workflow.name) };
+export function webhookUrlOf({ env, project }: ProjectContext, key: string, { token }: WebhookRoute): string {
+  return `${env.PUBLIC_URL}/hooks/${project.projectId}/${key}/${token}`;
+}
+
+function viewOf(context: ProjectContext, webhook: WebhookRoute): WebhookView {
+  const { name } = webhook.config;
+  return {
+    name,
+    url: webhookUrlOf(context, name, webhook),
+    workflows: webhook.targets.map(({ workflow }) => workflow.name),
+  };
 }
 
 async function enabledWebhook({ project }: ProjectContext, name: string): Promise<WebhookRoute> {
-  return (
-    (await project.freshRouting()).webhooks.get(name) ?? refuse("not_found", `There is no enabled webhook "${name}".`)
-  );
+  const webhook = (await project.freshRouting()).webhooks.get(name);
+  return webhook && !webhook.member ? webhook : refuse("not_found", `There is no enabled webhook "${name}".`);
 }
 
 export const webhookHandlers: Handlers<"webhooks"> = {
   list: async (page, context) => {
     const { webhooks } = await context.project.freshRouting();
     return pageByName(
-      Array.from(webhooks.values(), (webhook) => viewOf(context, webhook)),
+      [...webhooks.values()].flatMap((webhook) => (webhook.member ? [] : viewOf(context, webhook))),
       page,
     );
   },
 
   rotate: async ({ name }, context) => {
     await enabledWebhook(context, name);
-    await context.project.project().rotateWebhook(name);
+    await context.project.project().rotateWebhook(name, actorOf(context.principal));
     return viewOf(context, await enabledWebhook(context, name));
   },
 };

@@ -1,9 +1,13 @@
 // A delivery needs no database: the URL names the project's region, and its objects know the rest.
+
 import type { Caller } from "../../core/caller.ts";
 import { Refusal, refuse } from "../../core/errors.ts";
 import { inputText } from "../../core/input-text.ts";
 import { WEBHOOK_BODY_DEFAULT_BYTES, WEBHOOK_INPUT_MAX_BYTES } from "../../core/limits.ts";
 import type { WebhookRoute } from "../../core/routing.ts";
+import type { Env } from "../../durable-objects/env.ts";
+import { onlyRunsOf } from "../access/principal.ts";
+import { principalOfEnabler, suspensionOf } from "../enablements/standing.ts";
 import type { RequestBody } from "../http/body.ts";
 import type { RequestContext } from "../http/route.ts";
 import { ProjectHandle } from "../projects/project-handle.ts";
@@ -28,31 +32,51 @@ export async function receiveWebhook({ req, env }: RequestContext, body: Request
     if (req.method !== "POST")
       refuse("method_not_allowed", `A webhook takes POST, not ${req.method}.`, { allow: ["POST"] });
     const maxBytes = webhook.config.maxBodyBytes ?? WEBHOOK_BODY_DEFAULT_BYTES;
-    return deliver(
-      project,
-      webhook,
-      req.raw,
-      await body.bytes(maxBytes, " The trigger's maxBodyBytes sets it."),
+    const bytes = await body.bytes(maxBytes, " The trigger's maxBodyBytes sets it.");
+    const { config, secret } = webhook;
+    if (config.verify) verifySignature(config.verify, secret, { headers: req.raw.headers, body: bytes }, Date.now());
+    return deliver(project, webhook, {
+      name,
+      request: req.raw,
+      bytes,
       requestId,
-    );
+      ...(await callerOf(env, project, webhook)),
+    });
   });
+}
+
+interface Delivery {
+  /** As in its URL. */
+  name: string;
+  request: Request;
+  bytes: Uint8Array;
+  requestId: string;
+  caller: Caller;
+  isLimited?: boolean;
+}
+
+async function callerOf(
+  env: Env,
+  project: ProjectHandle,
+  { config, member, targets }: WebhookRoute,
+): Promise<Pick<Delivery, "caller" | "isLimited">> {
+  if (!member) return { caller: { kind: "webhook", id: config.name, externalUserId: null, roles: [], grants: {} } };
+  const principal = await principalOfEnabler(env, project, member);
+  if (!principal || targets.some(({ workflow }) => suspensionOf(principal, workflow)))
+    refuse("forbidden", "This webhook is suspended: the member who enabled it has lost access that it needs.");
+  return { caller: principal.caller, isLimited: onlyRunsOf(principal, "runs:write") !== undefined };
 }
 
 async function deliver(
   project: ProjectHandle,
-  webhook: WebhookRoute,
-  request: Request,
-  bytes: Uint8Array,
-  requestId: string,
+  { config, token, targets }: WebhookRoute,
+  delivery: Delivery,
 ): Promise<Response> {
-  const { config, token, secret, targets } = webhook;
-  if (config.verify) verifySignature(config.verify, secret, { headers: request.headers, body: bytes }, Date.now());
-
+  const { request, bytes, requestId, caller, isLimited } = delivery;
   const input = { source: "webhook", payload: payloadOf(request, config.name, token, bytes) };
   const text = inputText(input, WEBHOOK_INPUT_MAX_BYTES);
   const misfits = targets.map(({ workflow }) => misfitOf(workflow, input));
   const skipped = misfits.filter((misfit) => misfit !== undefined);
-  const caller: Caller = { kind: "webhook", id: config.name, externalUserId: null, roles: [], grants: {} };
   const drafts = targets
     .filter((_, index) => !misfits[index])
     .map((target) => draftOf(target, input, "webhook", caller));
@@ -64,11 +88,11 @@ async function deliver(
   const runIds: string[] = [];
   for (const [name, group] of misfit ? [["", []] as [string, Draft[]]] : groups) {
     const receipt = deliveryId
-      ? { key: JSON.stringify(["webhook", config.name, deliveryId, name]), digest: null }
+      ? { key: JSON.stringify(["webhook", delivery.name, deliveryId, name]), digest: null }
       : undefined;
     // Should a later group find the routing old, all are sent again, so even a delivery without an id needs receipts.
     const own = groups.size > 1 ? { key: JSON.stringify(["request", requestId, name]), digest: null } : undefined;
-    runIds.push(...(await startRuns(project, group, text, { receipt: receipt ?? own, misfit })).runIds);
+    runIds.push(...(await startRuns(project, group, text, { receipt: receipt ?? own, isLimited, misfit })).runIds);
   }
   return Response.json({ runIds, skipped: skipped.length > 0 ? skipped : undefined }, { status: 202 });
 }

@@ -45,6 +45,7 @@ export interface BatchContext {
   deadlineAt: string;
   signal: AbortSignal;
   caller: unknown;
+  now: object;
 }
 
 export function invocationIdOf({ job }: StepHost, name: string | number): string {
@@ -63,7 +64,13 @@ export async function callOnce(
   callback: (context: BatchContext) => unknown,
 ): Promise<unknown> {
   const deadlineAt = new Date(host.nowMs() + timeoutMs).toISOString();
-  const context = { invocationId: invocationIdOf(host, name), attempt, deadlineAt, caller: host.job.caller };
+  const context = {
+    invocationId: invocationIdOf(host, name),
+    attempt,
+    deadlineAt,
+    caller: host.job.caller,
+    now: host.now,
+  };
   const result = await withTimeout(host, timeoutMs, (signal) =>
     host.inScope(OUTSIDE_ITEMS, () => callback({ ...context, signal })),
   );

@@ -79,6 +79,10 @@ class ItemContext implements BatchContext {
     return new Date(this.#owner.deadlineAtMs).toISOString();
   }
 
+  get now(): object {
+    return this.#owner.shared.host.now;
+  }
+
   get signal(): AbortSignal {
     return this.#owner.controller.signal;
   }

@@ -1,10 +1,12 @@
 // One call of a flow's callback, which may span many leases. The callback asks for results by name. Each turn of the
 // event loop gives it at most one, so that it has gone as far as it can before the next, live and in a replay alike.
+
 import type { Bundle } from "../../bundle.ts";
 import { formatDuration } from "../../duration.ts";
 import { KEY_MAX_CHARACTERS } from "../../limits.ts";
 import type { WaitRequest } from "../../protocol/calls.ts";
 import type { Ambient, Attempt, Surroundings } from "../attempt.ts";
+import { type HostRequest, inPlace } from "../host-calls.ts";
 import { RecordedError, valueTextOf } from "../outcome.ts";
 import type { DriverResult } from "../step-host.ts";
 import { approvalOf, childOf, pauseOf, sleepOf, type WaitOptions } from "../waits.ts";
@@ -116,6 +118,7 @@ export class Flow {
       caller,
       runId,
       signal: this.#controller.signal,
+      now: inPlace((request) => this.#callHost(request)),
       step: (name: string, callback: unknown, options: StepOptions = {}) =>
         this.#ask(name, () => {
           const step = new FlowStep(name, callback, options, { input, caller });
@@ -129,6 +132,23 @@ export class Flow {
       call: (name: string, workflow: unknown, options: WaitOptions = {}) =>
         this.#ask(name, () => open(name, childOf(workflow, bundle), valueTextOf(options.input, "input"))),
     };
+  }
+
+  /** It has no record, so a replay makes it again. Like a step, it keeps the lease while it is in flight. */
+  #callHost(request: HostRequest): Promise<unknown> {
+    return new Promise((resolve, reject) => {
+      this.#agenda.add(0, (host) => {
+        this.#stepsInFlight++;
+        host
+          .callHost(request)
+          .then(resolve, reject)
+          .finally(() => {
+            this.#stepsInFlight--;
+            this.#reviewSoon();
+          });
+      });
+      this.#reviewSoon();
+    });
   }
 
   /** `start` is called unless the name has its result. */

@@ -1,0 +1,104 @@
+// What a role file, a grant and a workflow's declaration may hold.
+import { z } from "zod";
+import { messageOf } from "../errors.ts";
+import { describeIssues } from "../issues.ts";
+import { KIB } from "../limits.ts";
+import { DisplayName } from "../names.ts";
+import { PermissionPattern } from "./permissions.ts";
+import { ToolPolicy } from "./tool-policy.ts";
+
+export const ROLES_FOLDER = ".work/roles";
+/** A larger file, and each role past the count, is listed as invalid. */
+export const ROLE_MAX_BYTES = 32 * KIB;
+export const ROLES_MAX_COUNT = 200;
+/** Larger grants are refused, since each run stores its caller's. */
+const GRANTS_MAX_CHARACTERS = 8 * KIB;
+
+/** What `caller.roles` holds for an organization's owners, so no file may have it. */
+export const OWNER_ROLE = "owner";
+
+export const PARAMETER = /\{([A-Za-z]\w*)\}/g;
+
+export const RoleSlug = z.string().regex(/^[\w-]{1,64}$/, "must be 1 to 64 letters, digits, dashes or underscores");
+
+const isPart = (text: string): boolean => /^[^/\p{Cc}\p{Cs}]+$/u.test(text) && text !== "." && text !== "..";
+
+export const Grants = z
+  .record(
+    z.string().regex(/^[A-Za-z]\w{0,63}$/, "must be a name such as customer"),
+    z.array(z.string().max(200).refine(isPart, 'must be one part of a path: not empty, "." or "..", and with no "/"')),
+  )
+  .refine((grants) => JSON.stringify(grants).length <= GRANTS_MAX_CHARACTERS, "must be at most 8 KiB as JSON");
+export type Grants = z.infer<typeof Grants>;
+
+const isTemplate = (text: string): boolean =>
+  !/[*{}]/.test(text.replace(PARAMETER, "")) && text.split("/").every(isPart);
+
+const Name = z
+  .string()
+  .max(200)
+  .refine((name) => name === "*" || isTemplate(name), 'must be "*", or a name, which may hold a {parameter}');
+
+const Names = z.preprocess((names) => (names === "*" ? [names] : names), z.array(Name)).optional();
+
+const DocumentPattern = z
+  .string()
+  .max(1024)
+  .refine(
+    (pattern) => pattern === "**" || isTemplate(pattern.replace(/\/\*\*$/, "")),
+    'must be a path, or a folder and "/**", as in "store/customers/{customer}/**"',
+  );
+
+const DocumentEntry = z.union([
+  DocumentPattern,
+  z.strictObject({ path: DocumentPattern, access: z.enum(["read", "write"]).default("read") }),
+]);
+
+/** What a workflow's runs may use, in a role's own terms. */
+export const Declaration = z.object({
+  connections: Names,
+  documents: z.array(DocumentEntry).optional(),
+  permissions: z.array(PermissionPattern).optional(),
+});
+export type Declaration = z.infer<typeof Declaration>;
+
+export const Role = z.strictObject({
+  $schema: z.string().optional(),
+  version: z.literal(1),
+  name: DisplayName,
+  description: z.string().max(2000).optional(),
+  agents: Names,
+  workflows: Names,
+  apps: Names,
+  environments: Names,
+  ...Declaration.shape,
+  toolPolicies: z.record(z.string(), ToolPolicy).optional().describe("By a connection's alias"),
+});
+export type Role = z.infer<typeof Role>;
+
+export const RoleFile = z.object({
+  slug: z.string(),
+  role: Role.optional(),
+  problem: z.string().optional().describe("Why it is invalid, and grants nothing"),
+});
+export type RoleFile = z.infer<typeof RoleFile>;
+
+/** `name` is the file's, within the folder. */
+export function parseRoleFile(name: string, bytes: Uint8Array): RoleFile {
+  const slug = name.replace(/\.json$/, "");
+  if (slug === name || !RoleSlug.safeParse(slug).success)
+    return { slug: name, problem: "A role's file is named SLUG.json, in letters, digits, dashes or underscores." };
+  if (slug === OWNER_ROLE) return { slug, problem: `"${slug}" stands for the organization's owners. Rename the file.` };
+  try {
+    const { data, error } = Role.safeParse(
+      JSON.parse(new TextDecoder("utf-8", { fatal: true, ignoreBOM: false }).decode(bytes)),
+    );
+    return error ? { slug, problem: describeIssues(error.issues, "role") } : { slug, role: data };
+  } catch (error) {
+    return { slug, problem: `It is not valid JSON in UTF-8: ${messageOf(error)}` };
+  }
+}
+
+/** What a membership or a token holds. */
+export const Holding = z.object({ roles: z.array(RoleSlug).max(50), grants: Grants.default({}) });
+export type Holding = z.infer<typeof Holding>;

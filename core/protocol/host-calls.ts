@@ -1,0 +1,21 @@
+// A step's call of an operation, as its shard hands it to the Worker's `Operations` entrypoint.
+import type { Caller } from "../caller.ts";
+import type { Answer } from "../errors.ts";
+
+export interface HostCall {
+  projectId: string;
+  /** From the stored run, never from the sandbox. */
+  run: { id: string; caller: Caller; deploymentId: string; workflowName: string; rootWorkflowName: string };
+  /** When the attempt's time is up. */
+  deadlineAtMs: number;
+  /** As `group.action`. */
+  operation: string;
+  /** JSON, as is the answer. */
+  input: string;
+  /** It was made before, and its answer was lost. */
+  isRepeat: boolean;
+}
+
+export interface OperationsEntrypoint {
+  call(call: HostCall): Promise<Answer<string>>;
+}

@@ -1,0 +1,90 @@
+// The check that stands before every handler. It goes in two parts: what can be refused before the request's fields
+// are read, and what depends on them. A handler that lists things narrows its list by the same principal.
+import { hasAnyName, hasName, mayUseDocument } from "../../core/access/access.ts";
+import { describeNeed, type Need } from "../../core/access/need.ts";
+import { PERMISSIONS } from "../../core/access/permissions.ts";
+import { refuse } from "../../core/errors.ts";
+import { cut } from "../../core/json.ts";
+import { refuseUnknownProject } from "../../core/placement.ts";
+import type { ProjectHandle } from "../projects/project-handle.ts";
+import { findRun, refuseUnknownRun } from "../runs/find.ts";
+import type { Principal } from "./principal.ts";
+
+/** Workflow code holds only what it declares, and nothing by being its caller. */
+function holds(need: Need, { access, caller, isOperator, isOwner, run }: Principal): boolean {
+  switch (need) {
+    case "operator":
+      return isOperator;
+    case "owner":
+      return isOwner;
+    case "member":
+      return caller.kind === "member" && !run;
+    case "project":
+    case "approver":
+      return !run;
+    case "*":
+      return access.permissions.size === PERMISSIONS.length;
+    case "workflow":
+      return hasAnyName(access.workflows);
+    case "own_runs:read":
+    case "own_runs:write":
+      return access.permissions.has(need === "own_runs:read" ? "runs:read" : "runs:write") || !run;
+    case "documents:read":
+      return access.store.length > 0 || access.program.length > 0;
+    case "documents:write":
+      return access.store.some(({ canWrite }) => canWrite);
+    case "connection":
+      return hasAnyName(access.connections);
+    default:
+      return access.permissions.has(need);
+  }
+}
+
+function refuseNeed(need: Need, { run }: Principal): never {
+  if (!run) refuse("forbidden", `That needs ${describeNeed(need)}.`);
+  const option = need.startsWith("documents") ? "documents" : need === "connection" ? "connections" : "permissions";
+  refuse(
+    "forbidden",
+    `That needs ${describeNeed(need)}. A run holds only what its workflow lists under \`${option}\` and its caller also has.`,
+  );
+}
+
+/** A project that the caller has no part in looks the same as one that does not exist. */
+export function admit(need: Need, principal: Principal | undefined, projectId: string | undefined): Principal {
+  if (!principal || (projectId !== undefined && !principal.isInProject && need !== "approver"))
+    refuseUnknownProject(projectId ?? "");
+  return holds(need, principal) ? principal : refuseNeed(need, principal);
+}
+
+export function refuseUnknownDocument(path: string): never {
+  refuse("not_found", `There is no document ${JSON.stringify(cut(path, 200))} that you have access to.`);
+}
+
+interface Named {
+  workflowName?: string;
+  runId?: string;
+  path?: string;
+}
+
+/** For the thing that the request names. */
+export async function checkReach(
+  need: Need,
+  principal: Principal,
+  project: ProjectHandle,
+  { workflowName, runId, path }: Named,
+): Promise<void> {
+  const { access, caller } = principal;
+  if (need === "workflow" && workflowName !== undefined && !hasName(access.workflows, workflowName))
+    refuse("not_found", `There is no workflow "${workflowName}" that you have access to.`);
+  if (need === "documents:read" && path !== undefined && !mayUseDocument(access, path, "read"))
+    refuseUnknownDocument(path);
+  if (need === "documents:write" && path?.startsWith("store/") && !mayUseDocument(access, path, "write"))
+    refuseNeed(need, principal);
+  if ((need === "own_runs:read" || need === "own_runs:write") && runId !== undefined) {
+    const seesAll = access.permissions.has("runs:read");
+    if (need === "own_runs:read" ? seesAll : access.permissions.has("runs:write")) return;
+    if ((await findRun(project, runId)).caller.id === caller.id) return;
+    if (seesAll) refuseNeed(need, principal);
+    refuseUnknownRun(runId);
+  }
+}

@@ -1,0 +1,129 @@
+// A principal is a verified caller, with what it holds at this moment in the project that it is calling.
+import QuickLRU from "quick-lru";
+import { type Access, ALL_ACCESS, accessOf, NO_ACCESS } from "../../core/access/access.ts";
+import { type Holding, OWNER_ROLE, type RoleFile } from "../../core/access/role.ts";
+import type { Actor } from "../../core/audit.ts";
+import type { Caller } from "../../core/caller.ts";
+import { unwrap } from "../../core/errors.ts";
+import { sha256Hex } from "../../core/ids.ts";
+import { ACCESS_CACHE_MS } from "../../core/limits.ts";
+import type { TokenView } from "../../core/operations/access.ts";
+import type { ProjectHandle } from "../projects/project-handle.ts";
+import type { Member } from "./members.ts";
+
+export interface Principal {
+  organizationId: string;
+  isOperator: boolean;
+  isOwner: boolean;
+  caller: Caller;
+  access: Access;
+  /** False for a member of the organization who has no membership in the project. */
+  isInProject: boolean;
+  expiresAtMs?: number;
+  /** Set when workflow code is calling, for its run's caller. */
+  run?: { id: string; deadlineAtMs: number };
+}
+
+/** It expires as a whole, so nothing in it is older than that, whatever it was worked out from. */
+interface Remembered {
+  roles?: RoleFile[];
+  principals: QuickLRU<string, Principal>;
+}
+
+const byProject = new QuickLRU<string, Remembered>({ maxSize: 250, maxAge: ACCESS_CACHE_MS });
+
+/** Makes a change count at once in this isolate. Others learn of it when their own memory expires. */
+export function forgetAccess(projectId: string): void {
+  byProject.delete(projectId);
+}
+
+export function actorOf({ caller, run }: Principal): Actor {
+  return { id: caller.id, runId: run?.id };
+}
+
+/** Set for a caller who may act only on the runs that it started. */
+export function onlyRunsOf({ caller, access }: Principal, permission: "runs:read" | "runs:write"): string | undefined {
+  return access.permissions.has(permission) ? undefined : caller.id;
+}
+
+export function accessOfHolding(files: RoleFile[], { roles, grants }: Holding): Access {
+  return accessOf(
+    files.flatMap(({ slug, role }) => (role && roles.includes(slug) ? role : [])),
+    grants,
+  );
+}
+
+/** `find` gives a principal with no access yet. */
+async function remembered(
+  project: ProjectHandle,
+  key: string,
+  find: () => Promise<Principal | undefined>,
+): Promise<Principal | undefined> {
+  let memory = byProject.get(project.projectId);
+  if (!memory) {
+    memory = { principals: new QuickLRU({ maxSize: 2500 }) };
+    byProject.set(project.projectId, memory);
+  }
+  const known = memory.principals.get(key);
+  if (known) return known;
+  const principal = await find();
+  if (!principal) return undefined;
+  if (principal.caller.roles.length > 0) {
+    memory.roles ??= unwrap(await project.repository().roles());
+    principal.access = accessOfHolding(memory.roles, principal.caller);
+  }
+  memory.principals.set(key, principal);
+  return principal;
+}
+
+function bare({ id, organizationId, isOwner, isOperator }: Member, holding?: Holding): Principal {
+  const { roles = isOwner ? [OWNER_ROLE] : [], grants = {} } = holding ?? {};
+  const caller: Caller = { kind: "member", id, externalUserId: null, roles, grants };
+  return {
+    organizationId,
+    isOwner,
+    isOperator,
+    caller,
+    access: isOwner ? ALL_ACCESS : NO_ACCESS,
+    isInProject: isOwner || holding !== undefined,
+  };
+}
+
+export async function principalOfMember(
+  member: Member,
+  project: ProjectHandle | undefined,
+): Promise<Principal | undefined> {
+  if (!project || member.isOwner) return bare(member);
+  return remembered(project, member.id, async () => bare(member, await project.project().membership(member.id)));
+}
+
+async function principalOfToken(
+  project: ProjectHandle,
+  key: string,
+  find: () => Promise<TokenView | undefined>,
+): Promise<Principal | undefined> {
+  const principal = await remembered(project, key, async () => {
+    const token = await find();
+    if (!token) return undefined;
+    const { id, externalUserId, roles, grants, expiresAt } = token;
+    return {
+      organizationId: project.routing.organizationId,
+      isOperator: false,
+      isOwner: false,
+      caller: { kind: "token", id, externalUserId, roles, grants },
+      access: NO_ACCESS,
+      isInProject: true,
+      expiresAtMs: expiresAt ? Date.parse(expiresAt) : undefined,
+    };
+  });
+  return principal?.expiresAtMs !== undefined && principal.expiresAtMs <= Date.now() ? undefined : principal;
+}
+
+/** Each is undefined for a token that is unknown, revoked or expired. */
+export function principalOfTokenValue(project: ProjectHandle, value: string): Promise<Principal | undefined> {
+  return principalOfToken(project, value, async () => project.project().useToken(sha256Hex(value)));
+}
+
+export function principalOfTokenId(project: ProjectHandle, id: string): Promise<Principal | undefined> {
+  return principalOfToken(project, `id ${id}`, async () => project.project().token(id));
+}
