@@ -48,9 +48,9 @@ export function report(label: string, value: number, unit: string): void {
 const agent = new Agent({ keepAlive: true, timeout: 4000 });
 
 /** Lighter than fetch, since the load shares the machine with the stack. */
-export function post(url: string, body: string, headers: Record<string, string>): Promise<string> {
+function send(method: string, url: string, headers: Record<string, string>, body?: string): Promise<string> {
   return new Promise((resolve, reject) => {
-    request(url, { method: "POST", agent, headers }, async (response) => {
+    request(url, { method, agent, headers }, async (response) => {
       const answer = await text(response);
       if (Number(response.statusCode) < 300) resolve(answer);
       else reject(new Error(`${response.statusCode}: ${answer.slice(0, 500)}`));
@@ -59,3 +59,8 @@ export function post(url: string, body: string, headers: Record<string, string>)
       .end(body);
   });
 }
+
+export const get = (url: string, headers: Record<string, string>): Promise<string> => send("GET", url, headers);
+
+export const post = (url: string, body: string, headers: Record<string, string>): Promise<string> =>
+  send("POST", url, headers, body);

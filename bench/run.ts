@@ -1,10 +1,12 @@
 // Times each feature through the interfaces that users call, and checks every answer. Arguments pick suites by name.
+
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
 import { createHmac, randomUUID } from "node:crypto";
 import { availableParallelism, cpus } from "node:os";
 import { promisify } from "node:util";
 import { packagePath } from "../cli/launcher/root.js";
+import { access } from "./access.ts";
 import { batches, waits } from "./engine.ts";
 import { largeBatches, longHistory, paused } from "./growth.ts";
 import { measure, post, report } from "./measure.ts";
@@ -107,7 +109,18 @@ async function restart({ run }: BenchProject, stack: BenchStack): Promise<void> 
   report("First run after it, with its sandbox's start", first.p50Ms, "ms");
 }
 
-const USUAL: Record<string, Suite> = { runs, waits, batches, values, webhooks, tools, deploys, commands, restart };
+const USUAL: Record<string, Suite> = {
+  runs,
+  waits,
+  batches,
+  values,
+  webhooks,
+  tools,
+  access,
+  deploys,
+  commands,
+  restart,
+};
 const SUITES: Record<string, Suite> = { ...USUAL, paused, "large-batches": largeBatches, "long-history": longHistory };
 
 const wanted = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(USUAL);

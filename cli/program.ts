@@ -1,7 +1,9 @@
 // The commands, with their arguments and their help.
+
 import { Command, Option } from "commander";
 import { ConflictPolicy } from "../core/manifest.ts";
 import manifest from "../package.json" with { type: "json" };
+import { addAccessCommands } from "./access-program.ts";
 import { wholeNumber } from "./arguments.ts";
 import { deploy } from "./commands/deploy.ts";
 import { dev } from "./commands/dev.ts";
@@ -74,6 +76,7 @@ program
   .action((workflow, input, _options, command) => run(workflow, input, command.optsWithGlobals()));
 
 addRunCommands(program);
+addAccessCommands(program);
 
 program
   .command("logs")

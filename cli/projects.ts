@@ -1,5 +1,7 @@
 // Which project a command is about.
+
 import { refuse } from "../core/errors.ts";
+import { regionOfProject } from "../core/ids.ts";
 import type { ProjectView } from "../core/operations/projects.ts";
 import { type Client, paginate } from "../sdk/client/index.ts";
 import { connect } from "./connection.ts";
@@ -25,6 +27,8 @@ export function listProjects(client: Client): Promise<ProjectView[]> {
 /** The project that `--project` names, else the folder's linked one, else the only one. */
 export async function openProject(options: SharedOptions): Promise<OpenProject> {
   const { client } = await connect(".");
+  // An approver from outside the project finds it in no list.
+  if (options.project && regionOfProject(options.project)) return { client, projectId: options.project };
   const projects = await listProjects(client);
   const project = chosenProject(projects, options, findProjectFolder(".")) ?? onlyProject(projects);
   return { client, projectId: project.id };

@@ -6,7 +6,7 @@ import { nonEmpty, time, wholeNumber } from "./arguments.ts";
 import { operate } from "./commands/operate.ts";
 import { getRun, listItems, listRuns } from "./commands/runs.ts";
 import { sweep } from "./commands/sweep.ts";
-import { answerApproval, answerPause, signal } from "./commands/waits.ts";
+import { answerApproval, answerPause, listApprovals, signal } from "./commands/waits.ts";
 import { watch } from "./commands/watch.ts";
 
 const DEFAULT_LISTED_COUNT = 20;
@@ -82,6 +82,10 @@ export function addRunCommands(program: Command): void {
   answering("answer", "resume a run's pause, with a value")
     .argument("[value]", VALUE_HELP)
     .action((runId, value, _options, command) => answerPause(runId, value, command.optsWithGlobals()));
+  program
+    .command("approvals")
+    .description("list the approvals that wait for you")
+    .action((_options, command) => listApprovals(command.optsWithGlobals()));
   answering("approve", "say yes to a run's approval").action((runId, _options, command) =>
     answerApproval(runId, true, command.optsWithGlobals()),
   );

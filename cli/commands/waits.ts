@@ -1,7 +1,10 @@
 // Giving runs what they wait for: a signal, the value of a pause, or an approval.
+
 import { refuse } from "../../core/errors.ts";
+import type { Operations, OutputOf } from "../../core/operations/index.ts";
+import { paginate } from "../../sdk/client/index.ts";
 import { readJson } from "../input.ts";
-import { formatColumns, indent, show } from "../output.ts";
+import { formatColumns, formatTable, indent, show } from "../output.ts";
 import { type OpenProject, openProject, type SharedOptions } from "../projects.ts";
 import { formatWait } from "../runs.ts";
 
@@ -48,9 +51,24 @@ export async function answerPause(runId: string, source: string | undefined, opt
 
 export async function answerApproval(runId: string, approved: boolean, options: WaitOptions): Promise<void> {
   const project = await openProject(options);
-  const pauseId = options.wait ?? (await onlyWaitId(project, runId, "approval"));
+  // An approver may have no access to the run itself.
+  const [own, ...others] = options.wait ? [] : (await openApprovals(project)).filter((open) => open.runId === runId);
+  const pauseId = options.wait ?? (own && others.length === 0 ? own.id : await onlyWaitId(project, runId, "approval"));
   const run = await project.client.runs.approve({ projectId: project.projectId, runId, pauseId, approved });
   show(options, run, `${approved ? "Approved" : "Rejected"}. Run ${run.id} is ${run.status}.`);
+}
+
+function openApprovals({
+  client,
+  projectId,
+}: OpenProject): Promise<OutputOf<Operations["runs"]["approvals"]>["items"]> {
+  return Array.fromAsync(paginate(client.runs.approvals, { projectId }));
+}
+
+export async function listApprovals(options: SharedOptions): Promise<void> {
+  const items = await openApprovals(await openProject(options));
+  const rows = items.map(({ runId, id, workflowName, title = "" }) => [runId, id, workflowName, title]);
+  show(options, { items }, formatTable(["RUN", "WAIT", "WORKFLOW", "TITLE"], rows, "No approval waits for you."));
 }
 
 async function onlyWaitId(

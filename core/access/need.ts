@@ -5,6 +5,7 @@ export const NEEDS = {
   operator: "the installation's operator",
   owner: "an owner of the organization",
   member: "a member of the organization",
+  anyone: "a member of the organization, or a token of one of its projects",
   project: "a membership or a token of the project",
   "*": "every permission",
   workflow: "a role that lists the workflow",

@@ -90,8 +90,8 @@ function perform(change: Change, event: RunEvent): void {
       run.isQueued = undefined;
       return;
     case "debounce": {
-      const { input, caller, deploymentId, commitSha } = event;
-      Object.assign(run, { input, value: input, caller, deploymentId, commitSha });
+      const { input, caller, enabledAs, deploymentId, commitSha } = event;
+      Object.assign(run, { input, value: input, caller, enabledAs, deploymentId, commitSha });
       suspend(change, debouncedUntilMs(change.plan, run.createdAtMs, nowMs));
       return;
     }

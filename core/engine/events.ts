@@ -37,7 +37,14 @@ export type RunEvent =
   /** The run before it in its key's queue has gone. */
   | { type: "dequeue" }
   /** A later start of its burst. */
-  | { type: "debounce"; input: StoredValue; caller: Caller; deploymentId: string; commitSha: string };
+  | {
+      type: "debounce";
+      input: StoredValue;
+      caller: Caller;
+      enabledAs?: string;
+      deploymentId: string;
+      commitSha: string;
+    };
 
 export type Effect =
   | { type: "log"; entry: LogEntry }

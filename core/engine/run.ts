@@ -55,8 +55,10 @@ export interface Run {
   endedAtMs?: number;
   error?: StoredError;
   correlationKey?: string;
+  /** For a run that a trigger began, and its family: the enabled workflow, whose declaration bounds their access. */
+  enabledAs?: string;
   /** A family shares one shard, so a child's end and a parent's cancel each take one commit. */
-  parent?: { runId: string; rootId: string; rootWorkflowName: string; depth: number };
+  parent?: { runId: string; rootId: string; depth: number };
   /** With `failedItemsOfStep`, that batch takes only the items that failed in the run `itemsRunId`. */
   /** `copiedValue` is the value in R2 that it began with, which only this names once it has gone on. */
   retryOf?: {
@@ -96,6 +98,7 @@ export type NewRun = Pick<
   | "input"
   | "correlationKey"
   | "debounceKey"
+  | "enabledAs"
   | "parent"
   | "retryOf"
 > &

@@ -128,7 +128,8 @@ export class Shard {
       lease: undefined,
       endedAtMs: undefined,
     };
-    const { correlationKey, debounceKey, parent, retryOf } = request;
+    const { correlationKey, debounceKey, enabledAs, parent, retryOf } = request;
+    if (enabledAs) run.enabledAs = enabledAs;
     if (parent) run.parent = parent;
     if (retryOf) {
       run.retryOf = retryOf;
@@ -219,14 +220,13 @@ export class Shard {
   }
 
   #startChild(run: Run, { runId, workflowName, input }: Extract<Effect, { type: "start_child" }>, nowMs: number): void {
-    const { deploymentId, caller } = run;
+    const { deploymentId, caller, enabledAs } = run;
     const message = this.store.plan(deploymentId, workflowName)
       ? this.childRefusal()
       : `The deployment has no workflow ${workflowName} to call.`;
     if (message === undefined) {
-      const { rootId = run.id, rootWorkflowName = run.workflowName, depth = 0 } = run.parent ?? {};
-      const parent = { runId: run.id, rootId, rootWorkflowName, depth: depth + 1 };
-      this.create(runId, { workflowName, deploymentId, source: "workflow", caller, input, parent }, nowMs);
+      const parent = { runId: run.id, rootId: run.parent?.rootId ?? run.id, depth: (run.parent?.depth ?? 0) + 1 };
+      this.create(runId, { workflowName, deploymentId, source: "workflow", caller, enabledAs, input, parent }, nowMs);
     } else {
       this.#answerParent(run.id, runId, { status: "failed", error: { name: "Error", message } }, nowMs);
     }

@@ -80,10 +80,10 @@ function decide(shard: Shard, run: NewRun, { onConflict: given, isLimited }: Sta
 function perform(shard: Shard, start: Start, slot: number, nowMs: number): string {
   const { run } = start;
   if (start.action === "debounce") {
-    const { input, caller, deploymentId } = run;
+    const { input, caller, enabledAs, deploymentId } = run;
     shard.apply(
       start.runId,
-      { type: "debounce", input, caller, deploymentId, commitSha: shard.planOf(run).commitSha },
+      { type: "debounce", input, caller, enabledAs, deploymentId, commitSha: shard.planOf(run).commitSha },
       nowMs,
     );
   }

@@ -50,7 +50,7 @@ export const projects = {
     summary: "List the projects that the caller has a part in, newest first",
     method: "GET",
     path: "/api/projects",
-    permission: "member",
+    permission: "anyone",
     input: z.strictObject(paged),
     output: pageOf(ProjectView),
   }),

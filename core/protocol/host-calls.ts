@@ -5,7 +5,7 @@ import type { Answer } from "../errors.ts";
 export interface HostCall {
   projectId: string;
   /** From the stored run, never from the sandbox. */
-  run: { id: string; caller: Caller; deploymentId: string; workflowName: string; rootWorkflowName: string };
+  run: { id: string; caller: Caller; deploymentId: string; workflowName: string; enabledAs?: string };
   /** When the attempt's time is up. */
   deadlineAtMs: number;
   /** As `group.action`. */

@@ -19,6 +19,7 @@ function holds(need: Need, { access, caller, isOperator, isOwner, run }: Princip
       return isOwner;
     case "member":
       return caller.kind === "member" && !run;
+    case "anyone":
     case "project":
     case "approver":
       return !run;

@@ -19,6 +19,8 @@ export interface Principal {
   access: Access;
   /** False for a member of the organization who has no membership in the project. */
   isInProject: boolean;
+  /** Both are a token's. */
+  projectId?: string;
   expiresAtMs?: number;
   /** Set when workflow code is calling, for its run's caller. */
   run?: { id: string; deadlineAtMs: number };
@@ -113,6 +115,7 @@ async function principalOfToken(
       caller: { kind: "token", id, externalUserId, roles, grants },
       access: NO_ACCESS,
       isInProject: true,
+      projectId: project.projectId,
       expiresAtMs: expiresAt ? Date.parse(expiresAt) : undefined,
     };
   });

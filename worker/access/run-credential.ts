@@ -1,7 +1,8 @@
 // Workflow code holds what its workflow declares and its run's caller holds now, whatever that held at the start.
 import QuickLRU from "quick-lru";
-import { ALL_ACCESS, accessOfRun, NO_ACCESS } from "../../core/access/access.ts";
+import { type Access, ALL_ACCESS, accessOfRun, NO_ACCESS } from "../../core/access/access.ts";
 import type { Declaration } from "../../core/access/role.ts";
+import type { Caller } from "../../core/caller.ts";
 import { refuse } from "../../core/errors.ts";
 import type { HostCall } from "../../core/protocol/host-calls.ts";
 import type { Env } from "../../durable-objects/env.ts";
@@ -33,36 +34,42 @@ async function declarationOf(
 }
 
 /** Undefined once the caller has no part in the project. */
-async function principalOfCaller(
-  env: Env,
-  project: ProjectHandle,
-  { caller, deploymentId, rootWorkflowName }: HostCall["run"],
-): Promise<Principal | undefined> {
+async function principalOfCaller(env: Env, project: ProjectHandle, caller: Caller): Promise<Principal | undefined> {
   if (caller.kind === "token") return principalOfTokenId(project, caller.id);
   if (caller.kind === "member") {
     const member = await memberById(env, caller.id);
     return member && principalOfMember(member, project);
   }
-  // A trigger holds what the project agreed to. So a child cannot reach past what its first workflow declares.
-  const { declaration, wasAgreed } = await declarationOf(project, deploymentId, rootWorkflowName, true);
-  if (!wasAgreed)
+  const { organizationId } = project.routing;
+  return { organizationId, isOperator: false, isOwner: false, isInProject: true, caller, access: ALL_ACCESS };
+}
+
+/** Nobody is present for a trigger's run. It holds what was agreed to, and gets no more through a child or a start. */
+async function accessLentBy(
+  project: ProjectHandle,
+  { access, caller }: Principal,
+  run: HostCall["run"],
+): Promise<Access> {
+  const isProjects = caller.kind === "webhook";
+  if (!isProjects && !run.enabledAs) return access;
+  const name = run.enabledAs ?? run.workflowName;
+  const { declaration, wasAgreed } = await declarationOf(project, run.deploymentId, name, isProjects);
+  if (isProjects && !wasAgreed)
     refuse(
       "forbidden",
-      `A trigger started this run, and ${rootWorkflowName} was never enabled on the commit that it is on now. Enable it.`,
+      `A trigger started this run, and ${name} was never enabled on the commit that it is on now. Enable it.`,
     );
-  const access = { ...accessOfRun(declaration, ALL_ACCESS, {}), workflows: NO_ACCESS.workflows };
-  const { organizationId } = project.routing;
-  return { organizationId, isOperator: false, isOwner: false, isInProject: true, caller, access };
+  return { ...accessOfRun(declaration, access, caller.grants), workflows: NO_ACCESS.workflows };
 }
 
 export function credentialOfRun(env: Env, { run, deadlineAtMs }: HostCall): Credential {
   return async (project) => {
     if (!project) return undefined;
-    const principal = await principalOfCaller(env, project, run);
+    const principal = await principalOfCaller(env, project, run.caller);
     if (!principal?.isInProject)
       refuse("forbidden", `The run acts for ${run.caller.id}, who no longer has access to this project.`);
     const { declaration } = await declarationOf(project, run.deploymentId, run.workflowName);
-    const access = accessOfRun(declaration, principal.access, principal.caller.grants);
+    const access = accessOfRun(declaration, await accessLentBy(project, principal, run), principal.caller.grants);
     return { ...principal, isOperator: false, isOwner: false, access, run: { id: run.id, deadlineAtMs } };
   };
 }

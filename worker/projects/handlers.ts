@@ -56,6 +56,7 @@ export const projectHandlers: Handlers<"projects"> = {
           and(
             eq(projects.organizationId, principal.organizationId),
             eq(projects.isReady, true),
+            principal.projectId ? eq(projects.id, principal.projectId) : undefined,
             cursor ? lt(projects.position, Number(cursor)) : undefined,
           ),
         )
@@ -64,7 +65,12 @@ export const projectHandlers: Handlers<"projects"> = {
     );
     const { items, nextCursor } = toPage(rows, limit, ({ position }) => String(position));
     const hasPart = await Promise.all(
-      items.map(({ id }) => principal.isOwner || new Placement(env, id).project().membership(principal.caller.id)),
+      items.map(
+        ({ id }) =>
+          principal.isOwner ||
+          id === principal.projectId ||
+          new Placement(env, id).project().membership(principal.caller.id),
+      ),
     );
     return { items: items.filter((_, index) => hasPart[index]).map((row) => viewOf(env, row)), nextCursor };
   },

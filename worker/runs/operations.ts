@@ -77,12 +77,13 @@ export async function retryRun(
   return project.withRouting(async (routing) => {
     const live = deployment === "live" ? targetOf(routing, old.workflowName) : undefined;
     if (live) checkPassedSteps(ownPlan, planOf(live.workflow), step, step);
-    const { workflowName, caller, correlationKey } = old;
+    const { workflowName, caller, enabledAs, correlationKey } = old;
     const input = await copy(old.input);
     const ownValue = value === old.input ? input : await copy(value);
     const run = {
       workflowName,
       caller,
+      enabledAs,
       correlationKey,
       step,
       input,

@@ -79,7 +79,7 @@ async function deliver(
   const skipped = misfits.filter((misfit) => misfit !== undefined);
   const drafts = targets
     .filter((_, index) => !misfits[index])
-    .map((target) => draftOf(target, input, "webhook", caller));
+    .map((target): Draft => ({ ...draftOf(target, input, "webhook", caller), enabledAs: target.workflow.name }));
 
   // Runs without a key start together. One with a key must start in that key's slot, under a receipt of its own.
   const groups = Map.groupBy(drafts, (draft) => (placingKeyOf(draft) === undefined ? "" : draft.workflowName));
