@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { Sealer } from "./sealing.ts";
+import { Sealer, sealerOf } from "./sealing.ts";
 
 const keyOf = (byte: number) => Buffer.alloc(32, byte).toString("base64");
 const sealer = new Sealer(keyOf(1));
@@ -16,4 +16,16 @@ test("a value opens only whole, under its key and for its purpose", () => {
 test("a missing or short master key is refused", () => {
   expect(() => new Sealer(undefined)).toThrow("MASTER_KEY");
   expect(() => new Sealer("c2hvcnQ=")).toThrow("32 random bytes");
+});
+
+test("a previous key opens a value until it is resealed, and seals none", () => {
+  const old = sealer.seal("value", "secret A");
+  const rotating = sealerOf({ MASTER_KEY: keyOf(2), PREVIOUS_MASTER_KEYS: `${keyOf(3)}, ${keyOf(1)}\n` });
+  expect(rotating.open(old, "secret A")).toBe("value");
+  const resealed = rotating.reseal(old, "secret A") ?? "";
+  expect(new Sealer(keyOf(2)).open(resealed, "secret A")).toBe("value");
+  expect(() => sealer.open(resealed, "secret A")).toThrow("another master key");
+  expect(rotating.reseal(resealed, "secret A")).toBeUndefined();
+  expect(rotating.reseal(new Sealer(keyOf(4)).seal("value", "secret A"), "secret A")).toBeUndefined();
+  expect(() => sealer.checkCurrent(rotating.keyId)).toThrow("another master key");
 });

@@ -1,11 +1,12 @@
 import type { PlacementEnv } from "../core/placement.ts";
+import type { SealingEnv } from "../core/sealing.ts";
 import type { Organization } from "./organization/organization.ts";
 import type { Project } from "./project/project.ts";
 import type { Repository } from "./repository/repository.ts";
 import type { Runs } from "./runs/runs.ts";
 import type { Sandbox } from "./sandbox/sandbox.ts";
 
-export interface Env extends PlacementEnv {
+export interface Env extends PlacementEnv, SealingEnv {
   ORGANIZATION: DurableObjectNamespace<Organization>;
   PROJECT: DurableObjectNamespace<Project>;
   RUNS: DurableObjectNamespace<Runs>;
@@ -13,8 +14,6 @@ export interface Env extends PlacementEnv {
   SANDBOX: DurableObjectNamespace<Sandbox>;
   /** The origin in every URL that we hand out. A request's own Host is the client's to choose. */
   PUBLIC_URL: string;
-  /** 32 bytes in base64. */
-  MASTER_KEY: string;
   /** How long a sandbox with nothing to do stays up. */
   SANDBOX_IDLE_SECONDS: number;
   /** Set by the local stack, where `ctx.container` is undefined. */

@@ -8,7 +8,7 @@ import { bulk, events, retention } from "./operating.ts";
 import { policies } from "./policies.ts";
 import { organizations, projects, regions } from "./projects.ts";
 import { runs } from "./runs.ts";
-import { secrets } from "./secrets.ts";
+import { masterKey, secrets } from "./secrets.ts";
 import { tools, webhooks } from "./triggers.ts";
 
 export const operations = {
@@ -28,6 +28,7 @@ export const operations = {
   enablements,
   ownEnablements,
   secrets,
+  masterKey,
   runs,
   bulk,
   events,

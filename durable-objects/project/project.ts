@@ -15,9 +15,9 @@ import type { EnablementPreview } from "../../core/operations/enablements.ts";
 import type { SecretView } from "../../core/operations/secrets.ts";
 import { Placement, projectOfObject } from "../../core/placement.ts";
 import type { TenantPolicy, VersionedPolicy } from "../../core/policy.ts";
-import type { SecretsCommand } from "../../core/protocol/link.ts";
+import type { Secret, SecretsCommand } from "../../core/protocol/link.ts";
 import type { Enablement, Enabler, Routing, ShardSettings, Target } from "../../core/routing.ts";
-import { Sealer } from "../../core/sealing.ts";
+import { type ResealCount, sealerOf } from "../../core/sealing.ts";
 import type { Env } from "../env.ts";
 import { AuditOutbox } from "../shared/audit-outbox.ts";
 import { migrate, schemaVersion } from "../shared/migrate.ts";
@@ -47,7 +47,7 @@ export class Project extends DurableObject<Env> {
   readonly #audit = new AuditOutbox(this.ctx.storage.kv, this.#placement.projectId, () => this.#placement.database());
   readonly #enablements = new Enablements(this.ctx.storage.sql, this.#deployments, this.#audit);
   readonly #holders = new Holders(this.ctx.storage.sql, this.#audit);
-  readonly #sealer = new Sealer(this.env.MASTER_KEY);
+  readonly #sealer = sealerOf(this.env);
   readonly #secrets = new Vault(this.ctx.storage.sql, this.#sealer, this.#placement.projectId, "secret");
   readonly #webhookTokens = new Vault(this.ctx.storage.sql, this.#sealer, this.#placement.projectId, "webhook_token");
   #lastDeploy: Promise<unknown> = Promise.resolve();
@@ -216,17 +216,32 @@ export class Project extends DurableObject<Env> {
     return this.#secrets.list();
   }
 
-  setSecret(name: string, value: string, actor: Actor): Promise<Answer<SecretView>> {
+  /** All or none. Gives the time of the change. */
+  setSecrets(secrets: Secret[], actor: Actor): Promise<Answer<string>> {
     return answer(() =>
       this.#change((nowMs) => {
-        this.#secrets.set(name, value, nowMs);
+        for (const { name, value } of secrets) this.#secrets.set(name, value, nowMs);
         if (this.#secrets.list().length > SECRETS_MAX_COUNT) {
-          refuse("too_large", `A project holds at most ${SECRETS_MAX_COUNT} secrets. Delete one first.`);
+          refuse("too_large", `A project holds at most ${SECRETS_MAX_COUNT} secrets. Delete some first.`);
         }
-        this.#audit.add(auditEntry(actor, "secret.set", name));
-        return { name, updatedAt: new Date(nowMs).toISOString() };
+        for (const { name } of secrets) this.#audit.add(auditEntry(actor, "secret.set", name));
+        return new Date(nowMs).toISOString();
       }),
     );
+  }
+
+  /** No value changes, so the version stays. */
+  reseal(keyId: string, actor: Actor): Promise<Answer<ResealCount>> {
+    return answer(() => {
+      this.#sealer.checkCurrent(keyId);
+      if (this.#version() === 0) return { resealed: 0, left: 0 };
+      return this.ctx.storage.transactionSync(() => {
+        const [secrets, tokens] = [this.#secrets.reseal(), this.#webhookTokens.reseal()];
+        const resealed = secrets.resealed + tokens.resealed;
+        if (resealed > 0) this.#audit.add(auditEntry(actor, "master_key.resealed", keyId, { resealed }));
+        return { resealed, left: secrets.left + tokens.left };
+      });
+    });
   }
 
   deleteSecret(name: string, actor: Actor): Promise<Answer<void>> {

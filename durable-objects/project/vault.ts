@@ -1,5 +1,7 @@
 import type { SecretView } from "../../core/operations/secrets.ts";
-import type { Sealer } from "../../core/sealing.ts";
+import type { ResealCount, Sealer } from "../../core/sealing.ts";
+
+const RESEAL_MAX_VALUES = 200;
 
 /** A project's named values of one kind, sealed at rest. */
 export class Vault {
@@ -16,10 +18,8 @@ export class Vault {
   }
 
   get(name: string): string | undefined {
-    const [row] = this.#sql
-      .exec<{ value: string }>("SELECT value FROM sealed WHERE kind = ? AND name = ?", this.#kind, name)
-      .toArray();
-    return row && this.#sealer.open(row.value, this.#purpose(name));
+    const sealed = this.#sealed(name);
+    return sealed && this.#sealer.open(sealed, this.#purpose(name));
   }
 
   set(name: string, value: string, nowMs: number): void {
@@ -44,6 +44,31 @@ export class Vault {
       )
       .toArray()
       .map(({ name, updated_at }) => ({ name, updatedAt: new Date(updated_at).toISOString() }));
+  }
+
+  /** A bounded number of values. When each was last set stays as it is. */
+  reseal(): ResealCount {
+    const stale = this.#sql
+      .exec<{ name: string }>(
+        "SELECT name FROM sealed WHERE kind = ? AND instr(value, ?) != 1",
+        this.#kind,
+        this.#sealer.prefix,
+      )
+      .toArray();
+    let resealed = 0;
+    for (const { name } of stale) {
+      const value = this.#sealer.reseal(this.#sealed(name) ?? "", this.#purpose(name));
+      if (!value) continue;
+      this.#sql.exec("UPDATE sealed SET value = ? WHERE kind = ? AND name = ?", value, this.#kind, name);
+      if (++resealed === RESEAL_MAX_VALUES) break;
+    }
+    return { resealed, left: stale.length - resealed };
+  }
+
+  #sealed(name: string): string | undefined {
+    return this.#sql
+      .exec<{ value: string }>("SELECT value FROM sealed WHERE kind = ? AND name = ?", this.#kind, name)
+      .toArray()[0]?.value;
   }
 
   #purpose(name: string): string {

@@ -27,7 +27,7 @@ test("asking for a project that does not exist stores nothing", async () => {
 test("once a change is acknowledged, every shard turns away starts made before it", async () => {
   const placement = await newProject();
   const version = Number((await placement.project().routing(0))?.version);
-  unwrap(await placement.project().setSecret("KEY", "value", actor));
+  unwrap(await placement.project().setSecrets([{ name: "KEY", value: "value" }], actor));
   for (const index of [0, 1]) {
     await evictDurableObject(placement.shard(index));
     const start = (atVersion: number) =>
@@ -41,8 +41,10 @@ test("once a change is acknowledged, every shard turns away starts made before i
 test("a project holds its limit of the largest secrets, and one more changes nothing", async () => {
   const project = (await newProject()).project();
   for (let index = 0; index < SECRETS_MAX_COUNT; index++)
-    unwrap(await project.setSecret(`KEY_${index}`, "x".repeat(SECRET_MAX_BYTES), actor));
-  expect(await project.setSecret("ONE_MORE", "x", actor)).toMatchObject({ refusal: { code: "too_large" } });
-  unwrap(await project.setSecret("KEY_0", "replaced", actor));
+    unwrap(await project.setSecrets([{ name: `KEY_${index}`, value: "x".repeat(SECRET_MAX_BYTES) }], actor));
+  expect(await project.setSecrets([{ name: "ONE_MORE", value: "x" }], actor)).toMatchObject({
+    refusal: { code: "too_large" },
+  });
+  unwrap(await project.setSecrets([{ name: "KEY_0", value: "replaced" }], actor));
   expect(await project.listSecrets()).toHaveLength(SECRETS_MAX_COUNT);
 });

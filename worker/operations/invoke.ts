@@ -22,6 +22,7 @@ import { bulkHandlers } from "../runs/bulk.ts";
 import { eventHandlers } from "../runs/events.ts";
 import { runHandlers } from "../runs/handlers.ts";
 import { secretHandlers } from "../secrets/handlers.ts";
+import { masterKeyHandlers } from "../secrets/reseal.ts";
 import { toolHandlers } from "../tools/handlers.ts";
 import { webhookHandlers } from "../webhooks/handlers.ts";
 import type { Handlers, OperationContext } from "./handler.ts";
@@ -43,6 +44,7 @@ const HANDLERS: { [Group in keyof Operations]: Handlers<Group> } = {
   enablements: enablementHandlers,
   ownEnablements: ownEnablementHandlers,
   secrets: secretHandlers,
+  masterKey: masterKeyHandlers,
   runs: runHandlers,
   bulk: bulkHandlers,
   events: eventHandlers,

@@ -1,0 +1,34 @@
+// Every place that keeps sealed values has a step here. One that has none loses its values when the old key goes.
+import type { Actor } from "../../core/audit.ts";
+import { unwrap } from "../../core/errors.ts";
+import { Placement } from "../../core/placement.ts";
+import type { ResealCount, Sealer } from "../../core/sealing.ts";
+import type { Env } from "../../durable-objects/env.ts";
+
+export interface ResealContext {
+  env: Env;
+  sealer: Sealer;
+  actor: Actor;
+  /** The project's or the organization's id, or "directory". */
+  id: string;
+}
+
+export interface ResealStep {
+  /** The directory is visited once, and then each organization and each project. */
+  scope: "directory" | "organization" | "project";
+  what: string;
+  /**
+   * Reseals a bounded number of values, and is called again while it both reseals some and leaves some. It must not
+   * overwrite a value that changed meanwhile. An object first checks `sealer.keyId` with its own `checkCurrent`.
+   */
+  reseal(context: ResealContext): Promise<ResealCount>;
+}
+
+export const RESEAL_STEPS: ResealStep[] = [
+  {
+    scope: "project",
+    what: "secrets and webhook tokens",
+    reseal: async ({ env, sealer, actor, id }) =>
+      unwrap(await new Placement(env, id).project().reseal(sealer.keyId, actor)),
+  },
+];
