@@ -10,6 +10,7 @@ import { STOP_SIGNALS, tether } from "../launcher/children.js";
 import { packagePath } from "../launcher/root.js";
 import type { Bindings } from "./bindings.ts";
 import { LOOPBACK, portInUse } from "./port.ts";
+import { publicNetwork } from "./public-network.ts";
 
 const WRAPPER = packagePath("cli/stack/workerd.sh");
 /** Objects are stored under this name, so it can never change. */
@@ -46,6 +47,7 @@ function miniflareOptions({ dataDir, port, bindings }: WorkerdOptions, scratchDi
         modules: [{ type: "ESModule", path: packagePath(WORKER_BUNDLE) }],
         bindings: { ...fromWrangler.bindings, ...bindings.vars },
         r2Buckets: bindings.buckets,
+        serviceBindings: { PUBLIC_NETWORK: publicNetwork() },
         // Requests skip Miniflare's entry Worker, which would cost more than half of their rate.
         unsafeDirectSockets: [{ host: LOOPBACK, port, entrypoint: "Edge" }],
       },

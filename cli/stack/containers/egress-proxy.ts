@@ -5,11 +5,11 @@ import { lookup } from "node:dns/promises";
 import { once } from "node:events";
 import { createServer, request as httpRequest, type IncomingMessage, type ServerResponse } from "node:http";
 import { connect, type Socket } from "node:net";
-import { networkInterfaces } from "node:os";
 import { type Duplex, pipeline } from "node:stream";
 import { urlToHttpOptions } from "node:url";
+import { whyNotPublic } from "../../../core/addresses.ts";
 import { messageOf, Refusal, refuse } from "../../../core/errors.ts";
-import { whyNotPublic } from "./addresses.ts";
+import { ownAddresses } from "../own-addresses.ts";
 
 /** Further connections are closed at once, so that one container cannot use up the server's file descriptors. */
 const CONNECTIONS_MAX_COUNT = 512;
@@ -22,10 +22,7 @@ export interface EgressPolicy {
 
 export const PUBLIC_INTERNET: EgressPolicy = {
   resolve: (hostname) => lookup(hostname, { all: true }),
-  whyRefused(address: string): string | undefined {
-    const own = Object.values(networkInterfaces()).flatMap((entries = []) => entries.map((entry) => entry.address));
-    return whyNotPublic(address, own);
-  },
+  whyRefused: (address) => whyNotPublic(address, ownAddresses()),
 };
 
 export interface EgressOptions {
