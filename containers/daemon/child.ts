@@ -3,7 +3,7 @@ import { getPriority, setPriority } from "node:os";
 import { join } from "node:path";
 import { QUEUE_WEIGHT_MAX } from "../../core/limits.ts";
 
-const STDERR_KEPT_CHARACTERS = 8192;
+export const STDERR_KEPT_CHARACTERS = 8192;
 
 export interface Child {
   process: ChildProcess;

@@ -3,6 +3,7 @@ import { formatDuration } from "../../core/duration.ts";
 import { formatBytes, MIB } from "../../core/limits.ts";
 import type { Job } from "../../core/protocol/link.ts";
 import type { Outcome } from "../../core/protocol/outcome.ts";
+import { STDERR_KEPT_CHARACTERS } from "./child.ts";
 
 export const HEAP_MAX_BYTES = 512 * MIB;
 
@@ -43,5 +44,7 @@ export function outcomeOfDeath(death: Death, job: Job, mask: (text: string) => s
   if (signal === "SIGKILL" || signal === "SIGTERM")
     return { type: "lost", reason: `its process was killed by ${signal}` };
   const how = signal ? `crashed with ${signal}` : `exited with code ${code}`;
-  return failure("ProcessExitError", `The step's process ${how}. ${mask(stderr).trim().slice(-1000)}`.trim());
+  // A line that has lost its start could begin inside a secret, where no mask would fit.
+  const lines = stderr.length < STDERR_KEPT_CHARACTERS ? stderr : stderr.replace(/^[^\n]*/, "");
+  return failure("ProcessExitError", `The step's process ${how}. ${mask(lines).trim().slice(-1000)}`.trim());
 }

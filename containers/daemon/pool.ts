@@ -29,6 +29,8 @@ export class Pool {
   secrets: SecretsCommand | undefined;
   /** All that it was promised, begun or not. */
   readonly tasks = new Set<Task>();
+  /** A process that dies may have written a value that was since replaced. */
+  readonly #everHeld = new Secrets();
   readonly #processes = new Set<ExecutorProcess>();
   #shared: ExecutorProcess | undefined;
   #waitingGroups: Task[][] = [];
@@ -45,6 +47,7 @@ export class Pool {
     // A process cannot get its priority back, so a new weight takes a new process.
     if (this.#shared && this.secrets?.queueWeight !== command.queueWeight) this.#shared.isRetired = true;
     this.secrets = command;
+    this.#everHeld.replace(command.secrets);
     for (const executor of this.#processes) executor.send({ type: "secrets", secrets: command.secrets });
   }
 
@@ -103,9 +106,7 @@ export class Pool {
   }
 
   #charge(tasks: Task[], death: Death): void {
-    const secrets = new Secrets();
-    secrets.replace(this.secrets?.secrets ?? []);
-    for (const task of tasks) task.end(outcomeOfDeath(death, task.job, (text) => secrets.mask(text)));
+    for (const task of tasks) task.end(outcomeOfDeath(death, task.job, (text) => this.#everHeld.mask(text)));
   }
 
   #split(suspects: Task[], { cause }: Death): void {

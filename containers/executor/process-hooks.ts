@@ -41,7 +41,7 @@ export function hookProcess(current: () => Attempt | undefined, isCurrentAlone: 
 
 function captureStream(stream: NodeJS.WriteStream, level: LogLevel, current: () => Attempt | undefined): void {
   stream.write = (chunk: string | Uint8Array, ...rest: unknown[]): boolean => {
-    current()?.log(level, Buffer.from(chunk).toString().replace(/\n$/, ""));
+    current()?.write(level, chunk);
     const done = rest.at(-1);
     if (typeof done === "function") process.nextTick(done);
     return true;

@@ -152,6 +152,10 @@ export class Attempt implements StepHost {
     this.#tracing()?.log(level, text);
   }
 
+  write(level: LogLevel, chunk: string | Uint8Array): void {
+    this.#tracing()?.write(level, chunk);
+  }
+
   trace(entry: TraceEntry): void {
     this.#tracing()?.add(entry);
   }
@@ -161,8 +165,12 @@ export class Attempt implements StepHost {
   }
 
   describeError(thrown: unknown): RunError {
-    const { name, message, stack } = describe(thrown, this.#surroundings.runtime);
+    const { name, message, stack } = describe(thrown, this.#surroundings.secrets, this.#surroundings.runtime);
     return { name: this.forTrace(name), message: this.forTrace(message), stack: stack && this.forTrace(stack) };
+  }
+
+  mask(text: string): string {
+    return this.#surroundings.secrets.mask(text);
   }
 
   forTrace(text: string): string {
@@ -210,6 +218,7 @@ export class Attempt implements StepHost {
   }
 
   #end({ outcome, output }: Ending): void {
+    this.#tracer?.flush();
     this.#isOver = true;
     this.#unanswered = undefined;
     this.#cancelRepeat?.();

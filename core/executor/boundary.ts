@@ -75,7 +75,7 @@ function contextOf(input: unknown, attempt: Attempt, bundle: Bundle, made: MadeW
     idempotencyKey: `${runId}-${step}`,
     pause: (options: WaitOptions = {}) => waitFor("pause", pauseOf(options, "pause"), options),
     sleep: (duration: unknown, options: WaitOptions = {}) => waitFor("sleep", sleepOf(duration), options),
-    approval: (options: WaitOptions = {}) => waitFor("approval", approvalOf(options), options),
+    approval: (options: WaitOptions = {}) => waitFor("approval", approvalOf(options, attempt), options),
     callWorkflow: (child: unknown, options: WaitOptions = {}) =>
       waitFor("callWorkflow", childOf(child, bundle), options),
     // Few steps use these, and they cost more than all the rest.

@@ -39,7 +39,7 @@ export function endingOfResult(result: unknown, secrets: Secrets): Ending {
 }
 
 export function endingOfError(thrown: unknown, secrets: Secrets, runtime: Runtime): Ending {
-  const described = describe(thrown, runtime);
+  const described = describe(thrown, secrets, runtime);
   const name = forTrace(described.name, secrets);
   const message = cut(secrets.mask(described.message), VALUE_MAX_BYTES);
   const stack = described.stack && forTrace(described.stack, secrets);
@@ -61,7 +61,8 @@ export class RecordedError extends Error {
   }
 }
 
-export function describe(thrown: unknown, runtime: Runtime, depth = 0): RunError {
+/** The caller masks it. */
+export function describe(thrown: unknown, secrets: Secrets, runtime: Runtime, depth = 0): RunError {
   if (thrown instanceof RecordedError) {
     return { name: String(thrown.name), message: String(thrown.message), stack: String(thrown.stack) };
   }
@@ -71,14 +72,17 @@ export function describe(thrown: unknown, runtime: Runtime, depth = 0): RunError
   const name = thrown.name === "Error" ? thrown.constructor.name || "Error" : String(thrown.name);
   const inner =
     thrown instanceof AggregateError && depth < CAUSES_MAX_COUNT ? thrown.errors.slice(0, CAUSES_MAX_COUNT) : [];
-  const message = [String(thrown.message), ...inner.map((error) => describe(error, runtime, depth + 1).message)]
+  const message = [
+    String(thrown.message),
+    ...inner.map((error) => describe(error, secrets, runtime, depth + 1).message),
+  ]
     .filter(Boolean)
     .join("\n");
   // A stack starts with the message. Only its first line is kept there, so that a long one leaves room for the frames.
   const frames = runtime.tidyStack(String(thrown.stack ?? "").replace(String(thrown.message), ""));
-  const lines = [`${name}: ${message.length > 1000 ? "…" : message.split("\n")[0]}`, frames];
+  const lines = [`${name}: ${message.length > 1000 ? "…" : secrets.mask(message).split("\n")[0]}`, frames];
   if (thrown.cause !== undefined && depth < CAUSES_MAX_COUNT) {
-    const cause = describe(thrown.cause, runtime, depth + 1);
+    const cause = describe(thrown.cause, secrets, runtime, depth + 1);
     lines.push(`Caused by ${cause.stack ?? cause.message}`);
   }
   return { name, message, stack: lines.filter(Boolean).join("\n") };

@@ -42,3 +42,22 @@ test("a secret across the cut, or one that was replaced, stays masked", () => {
 test.each(["u:", "us:", "use:"])("a secret is masked in the base64 of basic credentials that start %s", (user) => {
   expect(holding("hunter2-hunter2").mask(btoa(`${user}hunter2-hunter2`))).toMatch(/^.{0,6}\[secret KEY\].{0,3}$/);
 });
+
+test("secrets that overlap leave no end showing, and a label is not masked again", () => {
+  const secrets = new Secrets();
+  secrets.replace(["abcdef", "defghi", "secret"].map((value, index) => ({ name: `K${index}`, value })));
+  expect(secrets.mask("1 abcdefghi 2 defghi")).toBe("1 [secret K0] 2 [secret K1]");
+});
+
+test("a URL's password and a JSON credential's key are masked alone", () => {
+  expect(holding("postgres://me:hunter%402@db/x").mask("me hunter@2")).toBe("me [secret KEY]");
+  const key = "hunter2".repeat(3);
+  expect(holding(JSON.stringify({ type: "account", key })).mask(`account ${key}`)).toBe("account [secret KEY]");
+});
+
+test("a stream is never settled inside a secret", () => {
+  const secrets = holding("hunter2-h");
+  expect(["1 h", "1 hunter", "1 hunter2-h", "1 hunter2-h."].map((text) => secrets.settledLength(text))).toEqual([
+    2, 2, 2, 12,
+  ]);
+});

@@ -1,7 +1,7 @@
 // An attempt's log lines and traced calls: masked, cut, and no more of them than the limits allow.
 import type { CallLabel } from "../bundle.ts";
 import { toJsonText } from "../json.ts";
-import { TRACE_MAX_CHARACTERS, TRACE_MAX_ENTRIES } from "../limits.ts";
+import { TRACE_MAX_CHARACTERS, TRACE_MAX_ENTRIES, TRACE_TEXT_MAX_CHARACTERS } from "../limits.ts";
 import type { TraceEntry } from "../protocol/trace.ts";
 import { describe, forTrace } from "./outcome.ts";
 import type { Runtime } from "./runtime.ts";
@@ -13,6 +13,8 @@ export class Tracer {
   readonly #runtime: Runtime;
   readonly #secrets: Secrets;
   readonly #send: (entry: TraceEntry) => void;
+  /** By stream: output that may end in the first part of a secret, or of a character. */
+  readonly #held = new Map<LogLevel, { text: string; decoder: InstanceType<typeof TextDecoder> }>();
   #entries = 0;
   #characters = 0;
 
@@ -24,6 +26,25 @@ export class Tracer {
 
   log(level: LogLevel, text: string): void {
     if (this.#hasRoom()) this.add({ type: "log", atMs: this.#runtime.nowMs(), level, text: this.#cut(text) });
+  }
+
+  /** A chunk of standard output or error, which can end anywhere. */
+  write(level: LogLevel, chunk: string | Uint8Array): void {
+    if (!this.#hasRoom()) return;
+    const held = this.#held.get(level) ?? { text: "", decoder: new TextDecoder() };
+    this.#held.set(level, held);
+    const text = held.text + (typeof chunk === "string" ? chunk : held.decoder.decode(chunk, { stream: true }));
+    const settled = this.#secrets.settledLength(text);
+    // A short chunk waits whole, so that its line stays in one piece.
+    const length = settled === text.length || settled >= TRACE_TEXT_MAX_CHARACTERS ? settled : 0;
+    held.text = text.slice(length);
+    this.#logOutput(level, text.slice(0, length));
+  }
+
+  /** At the attempt's end. */
+  flush(): void {
+    for (const [level, { text, decoder }] of this.#held) this.#logOutput(level, text + decoder.decode());
+    this.#held.clear();
   }
 
   async call<Result>(label: CallLabel, args: unknown[], body: () => Promise<Result>): Promise<Result> {
@@ -43,7 +64,7 @@ export class Tracer {
       record({ result: this.#show(result) });
       return result;
     } catch (error) {
-      const { name, message } = describe(error, this.#runtime);
+      const { name, message } = describe(error, this.#secrets, this.#runtime);
       record({ error: this.#cut(`${name}: ${message}`) });
       throw error;
     }
@@ -58,6 +79,10 @@ export class Tracer {
     if (this.#hasRoom()) return;
     const text = "This attempt's log has reached its limit. The attempt goes on, and the rest of its log is dropped.";
     this.#send({ type: "log", atMs: this.#runtime.nowMs(), level: "warn", text });
+  }
+
+  #logOutput(level: LogLevel, text: string): void {
+    if (text !== "") this.log(level, text.replace(/\n$/, ""));
   }
 
   #hasRoom(): boolean {

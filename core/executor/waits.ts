@@ -1,6 +1,6 @@
 // Turns an author's arguments into waits that the shard will take. Boundaries and flows share them.
 import type { Bundle } from "../bundle.ts";
-import { WaitRequest } from "../protocol/calls.ts";
+import { APPROVAL_TEXT_MAX_CHARACTERS, WaitRequest } from "../protocol/calls.ts";
 import { checked, durationMsOf, fatal } from "./settings.ts";
 
 /** Unchecked, since types do not hold at run time. */
@@ -18,9 +18,22 @@ export function sleepOf(duration: unknown): WaitRequest {
   return { kind: "sleep", timeoutMs: durationMsOf(duration, "The length of a sleep") };
 }
 
-export function approvalOf({ title, details, approvers, timeout }: WaitOptions): WaitRequest {
+/** Its text is for people to read, and goes to the log and the audit log. */
+export function approvalOf(
+  { title, details, approvers, timeout }: WaitOptions,
+  masker: { mask(text: string): string },
+): WaitRequest {
   const timeoutMs = timeoutMsOf(timeout, "approval");
-  return checked(WaitRequest, { kind: "approval", title, details, approvers, timeoutMs }, "approval");
+  // A label can be longer than the value that it hides, which must not push a text past the limit.
+  const shown = (text: unknown): unknown =>
+    typeof text === "string" && text.length <= APPROVAL_TEXT_MAX_CHARACTERS
+      ? masker.mask(text).slice(0, APPROVAL_TEXT_MAX_CHARACTERS).toWellFormed()
+      : text;
+  return checked(
+    WaitRequest,
+    { kind: "approval", title: shown(title), details: shown(details), approvers, timeoutMs },
+    "approval",
+  );
 }
 
 export function childOf(workflow: unknown, { workflows }: Bundle): WaitRequest {

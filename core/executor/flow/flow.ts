@@ -128,7 +128,8 @@ export class Flow {
       sleep: (name: string, duration: unknown) => this.#ask(name, () => open(name, sleepOf(duration)), false),
       waitFor: (name: string, options: WaitOptions = {}) =>
         this.#ask(name, () => open(name, pauseOf(options, "waitFor"))),
-      approval: (name: string, options: WaitOptions = {}) => this.#ask(name, () => open(name, approvalOf(options))),
+      approval: (name: string, options: WaitOptions = {}) =>
+        this.#ask(name, () => open(name, approvalOf(options, this.#ambient.attempt))),
       call: (name: string, workflow: unknown, options: WaitOptions = {}) =>
         this.#ask(name, () => open(name, childOf(workflow, bundle), valueTextOf(options.input, "input"))),
     };
