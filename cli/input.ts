@@ -3,8 +3,8 @@ import type { Readable } from "node:stream";
 import { messageOf, refuse } from "../core/errors.ts";
 import { formatBytes, REQUEST_MAX_BYTES } from "../core/limits.ts";
 
-/** Reads UTF-8, without a byte-order mark, and stops at what no request could carry. */
-export async function readText(source: Readable, sourceName: string): Promise<string> {
+/** Stops at what no request could carry. */
+export async function readBytes(source: Readable, sourceName: string): Promise<Buffer> {
   const chunks: Buffer[] = [];
   let bytes = 0;
   for await (const chunk of source) {
@@ -14,8 +14,14 @@ export async function readText(source: Readable, sourceName: string): Promise<st
       refuse("too_large", `${sourceName} holds more than ${formatBytes(REQUEST_MAX_BYTES)}, the limit of a request.`);
     }
   }
+  return Buffer.concat(chunks);
+}
+
+/** Reads UTF-8, without a byte-order mark. */
+export async function readText(source: Readable, sourceName: string): Promise<string> {
+  const bytes = await readBytes(source, sourceName);
   try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(Buffer.concat(chunks));
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
   } catch {
     return refuse("invalid_request", `${sourceName} is not UTF-8 text. Convert it to UTF-8 first.`);
   }

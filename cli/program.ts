@@ -12,11 +12,11 @@ import { logs } from "./commands/logs.ts";
 import { listPolicies, policy } from "./commands/policy.ts";
 import { projects } from "./commands/projects.ts";
 import { run } from "./commands/run.ts";
-import { deleteSecret, listSecrets, setSecret } from "./commands/secrets.ts";
 import { start } from "./commands/start.ts";
 import { webhooks } from "./commands/webhooks.ts";
 import { DATA_FOLDER } from "./paths.ts";
 import { addRunCommands } from "./runs-program.ts";
+import { addSecretCommands } from "./secrets-program.ts";
 
 const DEFAULT_PORT = 8787;
 
@@ -36,6 +36,7 @@ program
   .option("--data <dir>", `the folder for all of its state (default: ${DATA_FOLDER})`)
   .option("--regions <a,b>", "the regions; the first is the default", (list) => list.split(",").map((id) => id.trim()))
   .option("--unconfined", "run workflows with all the access of your user")
+  .option("--rotate-key", "replace the master key with a generated one, or with FOLDWORK_MASTER_KEY")
   .action((_options, command) => start(command.optsWithGlobals()));
 
 program
@@ -85,19 +86,7 @@ program
   .option("-f, --follow", "keep printing until the run ends")
   .action((runId, _options, command) => logs(runId, command.optsWithGlobals()));
 
-const secrets = program.command("secrets").description("set, list or delete the project's secrets");
-secrets
-  .command("set <name> [value]")
-  .description("set a secret; with no value, read it from stdin or a hidden prompt")
-  .action((name, value, _options, command) => setSecret(name, value, command.optsWithGlobals()));
-secrets
-  .command("list")
-  .description("list the names of the secrets")
-  .action((_options, command) => listSecrets(command.optsWithGlobals()));
-secrets
-  .command("delete <name>")
-  .description("delete a secret")
-  .action((name, _options, command) => deleteSecret(name, command.optsWithGlobals()));
+addSecretCommands(program);
 
 program
   .command("policy")

@@ -18,6 +18,8 @@ const UNBUNDLED = [
 export const FOR_NODE: BuildOptions = {
   platform: "node",
   external: UNBUNDLED,
+  // Its main file is UMD, whose `require` calls esbuild cannot follow.
+  alias: { "jsonc-parser": "jsonc-parser/lib/esm/main.js" },
   // Bundled CommonJS libraries still call `require` for Node's own modules.
   banner: { js: 'const require = process.getBuiltinModule("node:module").createRequire(import.meta.url);' },
 };

@@ -16,6 +16,7 @@ export interface StartOptions extends SharedOptions {
   data?: string;
   regions?: string[];
   unconfined?: boolean;
+  rotateKey?: boolean;
 }
 
 export async function start(options: StartOptions): Promise<void> {
@@ -42,6 +43,7 @@ async function serve(options: StartOptions, stopping: AbortSignal, stopped: Prom
     dataDir: dataDirOf(options),
     regions: options.regions,
     unconfined: options.unconfined ?? false,
+    rotateKey: options.rotateKey,
     onProgress: report,
   });
   const ended = Promise.race([stopped, stack.failed.then((error) => Promise.reject(error))]);

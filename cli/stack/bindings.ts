@@ -13,6 +13,7 @@ export interface Bindings {
 export interface BindingSources {
   url: string;
   masterKey: string;
+  previousKey?: string;
   regions: string[];
   postgres: { endpoint: string; secret: string };
   containers: { url: string; secret: string };
@@ -32,6 +33,7 @@ export function localBindings({ url, masterKey, postgres, containers, ...sources
     vars: {
       PUBLIC_URL: url,
       MASTER_KEY: masterKey,
+      PREVIOUS_MASTER_KEYS: sources.previousKey ?? "",
       REGIONS: regions,
       DATABASE_ENDPOINT: postgres.endpoint,
       DIRECTORY_DATABASE_URL: connectionString(postgres.secret, DIRECTORY_SCHEMA),

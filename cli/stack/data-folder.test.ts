@@ -80,3 +80,43 @@ test.each([
   await expect(use()).rejects.toThrow(message);
   expect(readFileSync(join(path, file), "utf8")).toBe(contents);
 });
+
+test.each(["before the record", "after the record", "before the files are settled"])(
+  "a rotation that is cut short %s loses no key that is in use",
+  async (point) => {
+    const { masterKey: old } = await use();
+    const rotating = await openDataFolder(path, [], true);
+    if (point !== "before the record") await rotating.bindTo("database-1");
+    if (point === "before the files are settled") {
+      await rotating.retirePreviousKey();
+      writeFileSync(join(path, "master.key"), old);
+      writeFileSync(join(path, "master.key.next"), rotating.masterKey);
+    }
+    rotating.release();
+    const { masterKey, previousKey } = await use();
+    const isUnderWay = point === "after the record";
+    expect(masterKey).toBe(point === "before the record" ? old : rotating.masterKey);
+    expect(previousKey).toBe(isUnderWay ? old : undefined);
+    expect(readFileSync(join(path, "master.key"), "utf8").trim()).toBe(previousKey ?? masterKey);
+    expect(readdirSync(path).includes("master.key.next")).toBe(isUnderWay);
+  },
+);
+
+test("a supplied key replaces the folder's, and can be replaced in its turn", async () => {
+  const { masterKey: old } = await use();
+  vi.stubEnv("FOLDWORK_MASTER_KEY", OTHER_KEY);
+  const rotating = await openDataFolder(path, [], true);
+  await rotating.bindTo("database-1");
+  await rotating.retirePreviousKey();
+  rotating.release();
+  expect(rotating).toMatchObject({ masterKey: OTHER_KEY, previousKey: old });
+  expect(readdirSync(path).filter((name) => name.startsWith("master"))).toEqual([]);
+  await expect(openDataFolder(path, [], true)).rejects.toThrow("this folder's key already");
+  const third = Buffer.alloc(32, 8).toString("base64");
+  vi.stubEnv("FOLDWORK_MASTER_KEY", third);
+  await expect(openDataFolder(path, [], true)).rejects.toThrow("set FOLDWORK_PREVIOUS_MASTER_KEY");
+  vi.stubEnv("FOLDWORK_PREVIOUS_MASTER_KEY", OTHER_KEY);
+  const again = await openDataFolder(path, [], true);
+  again.release();
+  expect(again).toMatchObject({ masterKey: third, previousKey: OTHER_KEY });
+});

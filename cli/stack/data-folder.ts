@@ -7,7 +7,7 @@ import { messageOf } from "../../core/errors.ts";
 import { RegionId } from "../../core/names.ts";
 import { acquireLock } from "../launcher/lock.js";
 import { DRAFT_SUFFIX, flush, writeDurably } from "./durable.ts";
-import { fingerprintOf, loadMasterKey, MASTER_KEY_FILE } from "./master-key.ts";
+import { KeyRecord, loadKeys, MASTER_KEY_FILE, type MasterKeys, recordOfKeys, settleKeyFiles } from "./master-key.ts";
 
 const FORMAT_VERSION = 1;
 const DEFAULT_REGION = "local";
@@ -22,7 +22,7 @@ const HARMLESS_ENTRIES = [LOCK_FILE, OWNER_FILE, MASTER_KEY_FILE, RECORD_FILE, "
 
 const FolderRecord = z.object({
   version: z.literal(FORMAT_VERSION),
-  masterKeyFingerprint: z.string(),
+  ...KeyRecord.shape,
   /** The first is where a project goes by default. */
   regions: z.array(RegionId).min(1),
   /** Of the database that holds this folder's directory and history. */
@@ -30,13 +30,14 @@ const FolderRecord = z.object({
 });
 type FolderRecord = z.infer<typeof FolderRecord>;
 
-export interface DataFolder {
+export interface DataFolder extends MasterKeys {
   path: string;
-  masterKey: string;
   regions: string[];
   databaseId: string | undefined;
-  /** Records the regions and the database, which must happen before either is used. */
+  /** Records the keys, the regions and the database, which must happen before any is used. */
   bindTo(databaseId: string): Promise<void>;
+  /** Ends a rotation, once nothing is sealed under the previous key. */
+  retirePreviousKey(): Promise<void>;
   release(): void;
 }
 
@@ -89,7 +90,7 @@ function checkRegions(regions: string[]): void {
   }
 }
 
-export async function openDataFolder(dataDir: string, addedRegions: string[]): Promise<DataFolder> {
+export async function openDataFolder(dataDir: string, addedRegions: string[], rotateKey = false): Promise<DataFolder> {
   checkRegions(addedRegions);
   const path = resolve(dataDir);
   createOrAdopt(path);
@@ -98,18 +99,27 @@ export async function openDataFolder(dataDir: string, addedRegions: string[]): P
     const file = join(path, RECORD_FILE);
     const save = (record: FolderRecord): Promise<void> => writeDurably(file, `${JSON.stringify(record, null, 2)}\n`);
     const stored = readRecord(file);
-    const masterKey = await loadMasterKey(path, stored?.masterKeyFingerprint);
+    const keys = await loadKeys(path, stored, rotateKey);
     const regions = [...new Set([...(stored?.regions ?? []), ...addedRegions])];
     if (regions.length === 0) regions.push(DEFAULT_REGION);
-    const record: FolderRecord = { version: FORMAT_VERSION, masterKeyFingerprint: fingerprintOf(masterKey), regions };
+    let record: FolderRecord = { version: FORMAT_VERSION, ...recordOfKeys(keys), regions };
     if (!stored) {
       // The default folder is often inside a repository, and it holds keys.
       writeFileSync(join(path, ".gitignore"), "*\n");
       await save(record);
       await flush(dirname(path));
     }
-    const bindTo = (databaseId: string): Promise<void> => save({ ...record, databaseId });
-    return { path, masterKey, regions, databaseId: stored?.databaseId, bindTo, release };
+    const bindTo = (databaseId: string): Promise<void> => {
+      record = { ...record, databaseId };
+      return save(record);
+    };
+    const retirePreviousKey = async (): Promise<void> => {
+      const { previousKeyFingerprint, ...rest } = record;
+      record = { ...rest, retiredKeyFingerprint: previousKeyFingerprint };
+      await save(record);
+      await settleKeyFiles(path, record);
+    };
+    return { path, ...keys, regions, databaseId: stored?.databaseId, bindTo, retirePreviousKey, release };
   } catch (error) {
     release();
     throw error;

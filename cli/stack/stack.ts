@@ -9,6 +9,7 @@ import { openDataFolder } from "./data-folder.ts";
 import { writeDurably } from "./durable.ts";
 import { LOOPBACK, reservePort } from "./port.ts";
 import { startPostgres } from "./postgres/postgres.ts";
+import { finishRotation } from "./rotation.ts";
 import { startSweeper } from "./sweeper.ts";
 
 const HEALTH_TIMEOUT_MS = 30_000;
@@ -20,6 +21,8 @@ export interface StackOptions {
   /** Added to those that the folder has. */
   regions?: string[];
   unconfined: boolean;
+  /** Replaces the master key. */
+  rotateKey?: boolean;
   onProgress(message: string): void;
 }
 
@@ -51,8 +54,11 @@ async function checkHealth(url: string): Promise<void> {
 
 async function startParts(options: StackOptions, parts: AsyncDisposableStack): Promise<Omit<Stack, "stop">> {
   const { unconfined, onProgress } = options;
-  const folder = parts.adopt(await openDataFolder(options.dataDir, options.regions ?? []), ({ release }) => release());
-  const { path: dataDir, masterKey, regions, databaseId } = folder;
+  const folder = parts.adopt(
+    await openDataFolder(options.dataDir, options.regions ?? [], options.rotateKey),
+    ({ release }) => release(),
+  );
+  const { path: dataDir, masterKey, previousKey, regions, databaseId } = folder;
   const reservation = parts.adopt(await reservePort(options.port), ({ release }) => release());
   const url = `http://${LOOPBACK}:${reservation.port}`;
   const localFile = join(dataDir, LOCAL_FILE);
@@ -79,12 +85,13 @@ async function startParts(options: StackOptions, parts: AsyncDisposableStack): P
   await folder.bindTo(postgres.databaseId);
 
   const operatorOnly = !containers.confined && !unconfined;
-  const bindings = localBindings({ url, masterKey, regions, postgres, containers, operatorOnly });
+  const bindings = localBindings({ url, masterKey, previousKey, regions, postgres, containers, operatorOnly });
   reservation.release();
   const workerd = stoppedLater(await startWorkerd({ dataDir, port: reservation.port, bindings }));
   await checkHealth(url);
 
   const { token } = postgres;
+  if (previousKey) await finishRotation({ url, token }, folder, onProgress);
   stoppedLater(startSweeper({ url, token }));
   return {
     url,
