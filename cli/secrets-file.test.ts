@@ -42,7 +42,7 @@ test.each([
 });
 
 test("JSON keeps a number's digits", () => {
-  const values = valuesOf('{"A": "x\\r\\ny", "B": 12345678901234567890, "C": true, "D": null}');
+  const values = valuesOf('// Note\n{"A": "x\\r\\ny", "B": 12345678901234567890, "C": true, "D": null}');
   expect(values).toEqual({ A: "x\r\ny", B: "12345678901234567890", C: "true" });
 });
 

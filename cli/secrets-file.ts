@@ -18,6 +18,7 @@ type RefuseLine = (line: number, problem: string) => never;
 /** A blank line, a comment, or a name and its value, which in quotes can take several lines. */
 const ENTRY =
   /[^\S\n]*(?:(?:#[^\n]*)?|(?:export[ \t]+)?([^\s=]+)[^\S\n]*=([^\S\n]*(?:"[^"]*"|'[^']*'|`[^`]*`)?[^\n]*))(?:\n|$)/y;
+const JSON_START = /^(?:\s*\/\/.*\n)*\s*\{/;
 const QUOTED = /^("[^"]*"|'[^']*'|`[^`]*`)(\s*#.*)?$/;
 const QUOTE_IT = "Put the value in single quotes to take it as it stands.";
 
@@ -97,7 +98,7 @@ export function parseSecretsFile(bytes: Buffer, sourceName: string): { secrets: 
   const text = decode(bytes, sourceName);
   if (text.includes("\0")) refuse("invalid_request", `${sourceName} holds NUL bytes. Save it as UTF-8.`);
   const byName = new Map<string, Entry>();
-  for (const entry of (text.trimStart().startsWith("{") ? jsonEntries : envEntries)(text, refuseLine)) {
+  for (const entry of (JSON_START.test(text) ? jsonEntries : envEntries)(text, refuseLine)) {
     const { name, value, line } = entry;
     const { error } = SecretName.safeParse(name);
     if (error) refuseLine(line, `the name ${error.issues[0]?.message}.`);

@@ -1,5 +1,5 @@
-// Finds many texts in one pass, so that masking costs about the same for 200 secrets as for one. Each is filed under
-// a hash of its first characters.
+// Each spelling is filed under a hash of its first characters, and one pass over a text tells which few are worth a
+// search. So masking costs about the same for 200 secrets as for one.
 
 /** No spelling is shorter. */
 export const HEAD_CHARACTERS = 4;
@@ -39,25 +39,24 @@ export class Spellings {
     const filed = this.#byHash.get(hash) ?? [];
     this.#byHash.set(hash, filed);
     this.#isFiled[hash] = 1;
-    // Longest first.
-    filed.splice(filed.findLastIndex((other) => other.text.length >= text.length) + 1, 0, { text, name });
+    filed.push({ text, name });
     for (let length = 1; length < HEAD_CHARACTERS; length++) this.#shortStarts.add(text.slice(0, length));
     this.#longest = Math.max(this.#longest, text.length);
   }
 
   /** In order. Spellings that overlap make one span, so that no end of either shows. */
   find(text: string): Span[] {
+    const found: Span[] = [];
+    for (const { text: spelling, name } of this.#candidatesIn(text)) {
+      for (let start = text.indexOf(spelling); start >= 0; start = text.indexOf(spelling, start + spelling.length)) {
+        found.push({ start, end: start + spelling.length, name });
+      }
+    }
     const spans: Span[] = [];
-    let hash = 0;
-    for (let index = 0; index < text.length; index++) {
-      hash = rolled(hash, text.charCodeAt(index));
-      const start = index + 1 - HEAD_CHARACTERS;
-      if (this.#isFiled[hash] === 0 || start < 0) continue;
-      const found = this.#byHash.get(hash)?.find((spelling) => text.startsWith(spelling.text, start));
-      if (!found) continue;
-      const [last, end] = [spans.at(-1), start + found.text.length];
-      if (last && start < last.end) last.end = Math.max(last.end, end);
-      else spans.push({ start, end, name: found.name });
+    for (const span of found.sort((a, b) => a.start - b.start || b.end - a.end)) {
+      const last = spans.at(-1);
+      if (last && span.start < last.end) last.end = Math.max(last.end, span.end);
+      else spans.push(span);
     }
     return spans;
   }
@@ -71,10 +70,23 @@ export class Spellings {
     return text.length;
   }
 
+  #candidatesIn(text: string): Spelling[] {
+    let hashes: Set<number> | undefined;
+    for (let index = 0, hash = 0; index < text.length; index++) {
+      hash = rolled(hash, text.charCodeAt(index));
+      if (this.#isFiled[hash] === 0) continue;
+      hashes ??= new Set();
+      hashes.add(hash);
+    }
+    return hashes ? [...hashes].flatMap((hash) => this.#byHash.get(hash) ?? []) : [];
+  }
+
   #breaksOff(text: string, start: number): boolean {
     const length = text.length - start;
     if (length < HEAD_CHARACTERS) return this.#shortStarts.has(text.slice(start));
     const filed = this.#byHash.get(hashAt(text, start));
-    return !!filed?.some((spelling) => spelling.text.length > length && spelling.text.startsWith(text.slice(start)));
+    return !!filed?.some(
+      (spelling) => spelling.text.length > length && spelling.text.slice(0, length) === text.slice(start),
+    );
   }
 }
