@@ -7,24 +7,38 @@ import { findProjectFolder } from "./folder/root.ts";
 import { type LocalServer, runningServers, serverOf } from "./local-servers.ts";
 import { formatColumns, indent } from "./output.ts";
 import { DATA_FOLDER, foldersUpFrom } from "./paths.ts";
+import { readSignIn } from "./saved-sign-in.ts";
 
 export interface Connection {
   url: string;
   client: Client;
 }
 
+/** FOLDWORK_URL, else the saved sign-in, else the local server. */
+async function defaultServer(folder: string): Promise<{ url: string; token?: string }> {
+  const { FOLDWORK_URL } = process.env;
+  return FOLDWORK_URL ? { url: FOLDWORK_URL } : (readSignIn() ?? localServer(folder));
+}
+
+export async function defaultUrl(folder: string): Promise<string> {
+  return (await defaultServer(folder)).url;
+}
+
 export async function connect(folder: string): Promise<Connection> {
-  const { FOLDWORK_URL, FOLDWORK_TOKEN } = process.env;
-  const server = FOLDWORK_URL ? { url: FOLDWORK_URL, token: undefined } : await localServer(folder);
-  const token = FOLDWORK_TOKEN?.trim() || server.token || (await localTokenFor(server.url));
+  const server = await defaultServer(folder);
+  const token = process.env.FOLDWORK_TOKEN?.trim() || server.token || (await knownTokenFor(server.url));
   return { url: server.url, client: createClient({ url: server.url, token }) };
 }
 
-async function localTokenFor(url: string): Promise<string> {
+async function knownTokenFor(url: string): Promise<string> {
   const origin = URL.parse(url)?.origin;
   return (
-    (await runningServers()).find((server) => new URL(server.url).origin === origin)?.token ??
-    refuse("unauthenticated", "FOLDWORK_URL is set and FOLDWORK_TOKEN is not. Set it to a token of that server.")
+    [readSignIn(), ...(await runningServers())].find((server) => server && new URL(server.url).origin === origin)
+      ?.token ??
+    refuse(
+      "unauthenticated",
+      "FOLDWORK_URL is set and FOLDWORK_TOKEN is not. Set it to a token of that server, or run `foldwork login`.",
+    )
   );
 }
 

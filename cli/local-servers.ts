@@ -11,10 +11,12 @@ import { readState, writeState } from "./state-file.ts";
 
 const LOCK_SUFFIX = ".lock";
 
+export const LOOPBACK_HOST = /^(?:localhost|127\.0\.0\.1|\[::1\])$/;
+
 const Note = z.object({ version: z.literal(1), dataDir: z.string() });
 
 // Loopback only, so that a folder from someone else cannot point this machine's commands at another host.
-const LocalFile = z.object({ url: z.url({ hostname: /^(?:localhost|127\.0\.0\.1|\[::1\])$/ }), token: z.string() });
+const LocalFile = z.object({ url: z.url({ hostname: LOOPBACK_HOST }), token: z.string() });
 
 export interface LocalServer extends z.infer<typeof LocalFile> {
   dataDir: string;

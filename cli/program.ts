@@ -17,6 +17,7 @@ import { webhooks } from "./commands/webhooks.ts";
 import { DATA_FOLDER } from "./paths.ts";
 import { addRunCommands } from "./runs-program.ts";
 import { addSecretCommands } from "./secrets-program.ts";
+import { addSignInCommands } from "./sign-in-program.ts";
 
 const DEFAULT_PORT = 8787;
 
@@ -27,7 +28,10 @@ export const program = new Command("foldwork")
   .option("--json", "print JSON")
   .configureHelp({ showGlobalOptions: true })
   .showHelpAfterError("Add --help to see the usage.")
-  .addHelpText("afterAll", "\nCommands talk to FOLDWORK_URL with FOLDWORK_TOKEN, else to the running local server.");
+  .addHelpText(
+    "afterAll",
+    "\nCommands talk to FOLDWORK_URL with FOLDWORK_TOKEN, else to where you logged in, else to the local server.",
+  );
 
 program
   .command("start")
@@ -78,6 +82,7 @@ program
 
 addRunCommands(program);
 addAccessCommands(program);
+addSignInCommands(program);
 
 program
   .command("logs")

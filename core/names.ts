@@ -15,6 +15,15 @@ export const ToolName = z.string().regex(/^[\w-]{1,64}$/, "must be 1 to 64 lette
 
 export const RegionId = z.string().regex(/^[a-z][a-z0-9-]{0,19}$/, "must be 1 to 20 small letters, digits or dashes");
 
+/** Addresses under .invalid stand in for people who have none. */
+export const Email = z
+  .string()
+  .trim()
+  .toLowerCase()
+  .max(254)
+  .regex(z.regexes.email, "must be an email address")
+  .regex(/(?<!\.invalid)$/, "must be an address that mail can reach");
+
 /** Text for people that Postgres can hold: it refuses NUL, and would change half a surrogate pair. */
 export const DisplayName = z
   .string()

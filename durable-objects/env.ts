@@ -14,6 +14,18 @@ export interface Env extends PlacementEnv, SealingEnv {
   SANDBOX: DurableObjectNamespace<Sandbox>;
   /** The origin in every URL that we hand out. A request's own Host is the client's to choose. */
   PUBLIC_URL: string;
+  /** "open" lets anyone sign up, and gives them an organization. Otherwise it takes an invitation. */
+  SIGN_UP?: string;
+  /** How long a sign-in provider's word for a person lasts before it is asked again. */
+  PROVIDER_RECHECK_SECONDS: number;
+  /** A header that the network in front of the Worker sets and no client can. Empty where there is none. */
+  CLIENT_ADDRESS_HEADER?: string;
+  /** Where mail is posted to, with MAIL_TOKEN as the bearer token. */
+  MAIL_URL?: string;
+  MAIL_TOKEN?: string;
+  MAIL_FROM?: string;
+  /** Set by the local stack: with no MAIL_URL, mail is shown in its terminal. */
+  PRINT_MAIL?: boolean;
   /** How long a sandbox with nothing to do stays up. */
   SANDBOX_IDLE_SECONDS: number;
   /** Set by the local stack, where `ctx.container` is undefined. */

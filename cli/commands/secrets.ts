@@ -17,7 +17,7 @@ export async function setSecret(name: string, argument: string | undefined, opti
   show(options, await client.secrets.set({ projectId, name, value }), `Set ${name}.`);
 }
 
-async function askForValue(name: string): Promise<string> {
+export async function askForValue(name: string): Promise<string> {
   // The line ending that `echo` or an editor adds is no part of the secret.
   if (!process.stdin.isTTY) return (await readText(process.stdin, "The value")).replace(/\r?\n$/, "");
   const { default: password } = await import("@inquirer/password");

@@ -8,6 +8,7 @@ import { formatColumns, formatJson, indent, notice, print, show } from "../outpu
 import { DATA_FOLDER, LOCAL_FILE } from "../paths.ts";
 import type { SharedOptions } from "../projects.ts";
 import { formatElapsed } from "../runs.ts";
+import { readSignIn } from "../saved-sign-in.ts";
 import type { Stack } from "../stack/stack.ts";
 import { openStarter, type Starter } from "../starter.ts";
 
@@ -48,11 +49,18 @@ async function serve(options: StartOptions, stopping: AbortSignal, stopped: Prom
   });
   const ended = Promise.race([stopped, stack.failed.then((error) => Promise.reject(error))]);
   try {
-    const opening = openStarter(createClient(stack), stack.dataDir, report).catch((error: unknown) => {
+    const client = createClient(stack);
+    // It is refused once the first owner is a person with an account, who needs none.
+    const linking = client.signInLinks.create({}).then(
+      ({ url }) => url,
+      () => undefined,
+    );
+    const opening = openStarter(client, stack.dataDir, report).catch((error: unknown) => {
       if (stopping.aborted) return;
       notice(`warning: The starter project is not ready; the next start tries again. ${messageOf(error)}`);
     });
     const starter = (await Promise.race([ended, opening])) ?? undefined;
+    const signInUrl = await Promise.race([ended, linking]);
     if (stopping.aborted) return;
     await stack.announce();
     await noteRunningServer(stack.dataDir).catch((error: unknown) => {
@@ -60,7 +68,8 @@ async function serve(options: StartOptions, stopping: AbortSignal, stopped: Prom
     });
     if (!stack.confined) notice(unconfinedWarning(options));
     const { url, dataDir, confined } = stack;
-    show(options, { url, dataDir, confined, starter }, formatReady(stack, starter));
+    show(options, { url, dataDir, confined, starter, signInUrl }, formatReady(stack, starter, signInUrl));
+    noticeOtherSignIn(url);
     await ended;
   } finally {
     await stack.stop();
@@ -81,12 +90,25 @@ function unconfinedWarning({ unconfined }: StartOptions): string {
     : `${warning} Confining them needs a working bubblewrap, on Linux. Without it or --unconfined, this server serves only its owner.`;
 }
 
-function formatReady({ url, dataDir }: Stack, starter: Starter | undefined): string {
+function noticeOtherSignIn(url: string): void {
+  try {
+    const saved = readSignIn();
+    if (saved && saved.url !== url)
+      notice(
+        `warning: You are logged in to ${saved.url}, so commands go there. For this server, set FOLDWORK_URL=${url}.`,
+      );
+  } catch (error) {
+    notice(`warning: ${messageOf(error)}`);
+  }
+}
+
+function formatReady({ url, dataDir }: Stack, starter: Starter | undefined, signInUrl: string | undefined): string {
   const { firstRun, webhookUrl, mcpUrl, curl } = starter ?? {};
   const places = [
     ...(webhookUrl ? [["Webhook URL", webhookUrl]] : []),
     ...(mcpUrl ? [["MCP URL", mcpUrl]] : []),
     ["Bearer token", `in ${join(dataDir, LOCAL_FILE)}`],
+    signInUrl ? ["Sign in, once", signInUrl] : ["Sign in", `${url}/sign-in`],
   ];
   return [
     firstRun &&

@@ -4,6 +4,7 @@ import type { Contract } from "./contract.ts";
 import { deployments, workflows } from "./deployments.ts";
 import { enablements, ownEnablements } from "./enablements.ts";
 import { commits, files } from "./files.ts";
+import { invitations, members, ownTokens, signInLinks, signInProviders } from "./members.ts";
 import { bulk, events, retention } from "./operating.ts";
 import { policies } from "./policies.ts";
 import { organizations, projects, regions } from "./projects.ts";
@@ -13,6 +14,11 @@ import { tools, webhooks } from "./triggers.ts";
 
 export const operations = {
   organizations,
+  members,
+  invitations,
+  ownTokens,
+  signInLinks,
+  signInProviders,
   policies,
   regions,
   projects,

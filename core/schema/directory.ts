@@ -38,25 +38,54 @@ const organizationId = text("organization_id")
   .notNull()
   .references(() => organizations.id, { onDelete: "cascade" });
 
+/** better-auth's table of people. Each signs in one way: by password, through one provider, or by a one-time link. */
+export const users = directory.table("users", {
+  id: text("id").primaryKey(),
+  name: text("name").notNull(),
+  /** Proven to be theirs. One who is bound to an organization has a stand-in that no mail reaches. */
+  email: text("email").notNull().unique(),
+  emailVerified: boolean("email_verified").notNull().default(false),
+  image: text("image"),
+  /** Set for one whom only this organization vouches for. They can never be a member of another. */
+  boundTo: text("bound_to").references(() => organizations.id, { onDelete: "cascade" }),
+  createdAt,
+  updatedAt: timestamp("updated_at", { withTimezone: true }).notNull().defaultNow(),
+});
+
 export const members = directory.table(
   "members",
   {
     id: text("id").primaryKey(),
     organizationId,
     role: text("role", { enum: ["owner", "member"] }).notNull(),
+    userId: text("user_id").references(() => users.id),
+    /** Null for the owner that an organization was created with, who has only a token. */
+    email: text("email"),
     createdAt,
   },
-  (table) => [index("members_by_organization").on(table.organizationId)],
+  (table) => [
+    index("members_by_organization").on(table.organizationId),
+    uniqueIndex("members_by_user").on(table.userId, table.organizationId),
+    uniqueIndex("members_by_email").on(table.organizationId, table.email),
+  ],
 );
 
-export const memberTokens = directory.table("member_tokens", {
-  /** SHA-256 of the token, in hex. */
-  hash: text("hash").primaryKey(),
-  memberId: text("member_id")
-    .notNull()
-    .references(() => members.id, { onDelete: "cascade" }),
-  createdAt,
-});
+export const memberTokens = directory.table(
+  "member_tokens",
+  {
+    /** SHA-256 of the token, in hex. */
+    hash: text("hash").primaryKey(),
+    id: text("id").notNull().default(sql`'mtk_' || left(md5(gen_random_uuid()::text), 24)`),
+    memberId: text("member_id")
+      .notNull()
+      .references(() => members.id, { onDelete: "cascade" }),
+    name: text("name").notNull().default("Owner's token"),
+    createdAt,
+    expiresAt: timestamp("expires_at", { withTimezone: true }),
+    lastUsedAt: timestamp("last_used_at", { withTimezone: true }),
+  },
+  (table) => [index("member_tokens_by_member").on(table.memberId)],
+);
 
 export const projects = directory.table(
   "projects",

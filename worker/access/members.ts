@@ -1,67 +1,87 @@
 // Which members of organizations a request comes from. The directory knows; this isolate remembers it briefly.
-import { eq, type SQL } from "drizzle-orm";
-import QuickLRU from "quick-lru";
+import { waitUntil } from "cloudflare:workers";
+import { eq, type SQL, sql } from "drizzle-orm";
 import { query } from "../../core/database.ts";
 import { refuse } from "../../core/errors.ts";
 import { sha256Hex } from "../../core/ids.ts";
-import { ACCESS_CACHE_MS } from "../../core/limits.ts";
 import { directoryOf } from "../../core/placement.ts";
 import { members, memberTokens, organizations } from "../../core/schema/directory.ts";
+import { identities } from "../../core/schema/directory-sign-in.ts";
 import type { Env } from "../../durable-objects/env.ts";
+import { type Finding, learn, type Member, memberOf, recall } from "../members/memory.ts";
+import { checkSameOrigin, sessionCookieOf } from "../sign-in/cookies.ts";
+import { findSession } from "../sign-in/session.ts";
+import { vouchedUntil } from "../sign-in/vouching.ts";
 
-export interface Member {
-  id: string;
-  organizationId: string;
-  isOwner: boolean;
-  /** An owner of the operator's organization. */
-  isOperator: boolean;
-}
+export type { Member };
 
-const known = new QuickLRU<string, Member[]>({ maxSize: 5000 });
+/** A token's last use is written no more often. */
+const LAST_USE_PRECISION_MS = 9 * 60_000;
 
 export function bearerTokenOf(request: Request): string | undefined {
   return /^Bearer +(\S+)$/i.exec(request.headers.get("authorization") ?? "")?.[1];
 }
 
 export function refuseUnknownToken(): never {
-  refuse("unauthenticated", "This server does not know that token. Check that it is whole, and is for this URL.");
+  refuse(
+    "unauthenticated",
+    "This server does not know that token, or no longer. Check that it is whole and is for this URL, or run `foldwork login`.",
+  );
 }
 
-async function remembered(env: Env, key: string, condition: () => SQL): Promise<Member[]> {
-  const cached = known.get(key);
-  if (cached) return cached;
-  const askedAtMs = Date.now();
-  const rows = await query(
-    directoryOf(env)
-      .selectDistinct({
-        id: members.id,
-        role: members.role,
-        organizationId: organizations.id,
-        isOperator: organizations.isOperator,
-      })
+async function findMember(env: Env, by: { id: string } | { tokenHash: string }): Promise<Finding | undefined> {
+  const directory = directoryOf(env);
+  const isToken: SQL = "id" in by ? sql`false` : eq(memberTokens.hash, by.tokenHash);
+  const [row] = await query(
+    directory
+      .select({ member: members, isOperators: organizations.isOperator, identity: identities, token: memberTokens })
       .from(members)
       .innerJoin(organizations, eq(organizations.id, members.organizationId))
-      .leftJoin(memberTokens, eq(members.id, memberTokens.memberId))
-      .where(condition()),
+      .leftJoin(identities, eq(identities.userId, members.userId))
+      .leftJoin(memberTokens, isToken)
+      .where("id" in by ? eq(members.id, by.id) : eq(members.id, memberTokens.memberId)),
   );
-  const found = rows.map(({ role, isOperator, ...row }) => ({
-    ...row,
-    isOwner: role === "owner",
-    isOperator: isOperator && role === "owner",
-  }));
-  if (found.length > 0) known.set(key, found, { maxAge: ACCESS_CACHE_MS - (Date.now() - askedAtMs) });
-  return found;
+  const expiresAtMs = row?.token?.expiresAt?.getTime() ?? Infinity;
+  if (!row || expiresAtMs <= Date.now()) return undefined;
+  const { member, isOperators, identity, token } = row;
+  const vouchedUntilMs = identity ? await vouchedUntil(env, identity) : Infinity;
+  if (vouchedUntilMs === undefined) return undefined;
+  if (token && Date.now() - (token.lastUsedAt?.getTime() ?? 0) >= LAST_USE_PRECISION_MS)
+    waitUntil(query(directory.update(memberTokens).set({ lastUsedAt: new Date() }).where(isToken)).catch(() => {}));
+  const goodUntilMs = Math.min(vouchedUntilMs, expiresAtMs);
+  return { members: [memberOf(member, isOperators)], userId: member.userId, goodUntilMs };
+}
+
+async function findByCookie(env: Env, cookie: string): Promise<Finding | undefined> {
+  const session = await findSession(env, cookie);
+  if (!session) return undefined;
+  const { memberships, user, goodUntilMs } = session;
+  if (memberships.length === 0) refuse("unauthenticated", "You are in no organization. Ask an owner to invite you.");
+  return { members: memberships.map(({ member }) => member), userId: user.id, goodUntilMs };
 }
 
 /** One for each organization that the credential is good for, the default first. It is called again while a stream is open. */
 export async function membersOf(env: Env, request: Request): Promise<Member[]> {
   const token = bearerTokenOf(request);
-  if (!token) refuse("unauthenticated", 'This request needs a token, in the header "Authorization: Bearer TOKEN".');
-  const found = await remembered(env, `token ${token}`, () => eq(memberTokens.hash, sha256Hex(token)));
-  return found.length > 0 ? found : refuseUnknownToken();
+  if (token) {
+    const key = `token ${token}`;
+    return (
+      recall(key) ?? (await learn(key, () => findMember(env, { tokenHash: sha256Hex(token) }))) ?? refuseUnknownToken()
+    );
+  }
+  const cookie = request.headers.has("authorization") ? undefined : sessionCookieOf(env, request);
+  if (!cookie) refuse("unauthenticated", 'This request needs a token, in the header "Authorization: Bearer TOKEN".');
+  checkSameOrigin(env, request);
+  const key = `cookie ${cookie}`;
+  return (
+    recall(key) ??
+    (await learn(key, () => findByCookie(env, cookie))) ??
+    refuse("unauthenticated", `Your session has ended. Sign in again at ${env.PUBLIC_URL}/sign-in.`)
+  );
 }
 
 /** Undefined for one who has been removed, or whose access has ended. */
 export async function memberById(env: Env, id: string): Promise<Member | undefined> {
-  return (await remembered(env, `member ${id}`, () => eq(members.id, id)))[0];
+  const key = `member ${id}`;
+  return (recall(key) ?? (await learn(key, () => findMember(env, { id }))))?.[0];
 }

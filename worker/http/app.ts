@@ -3,6 +3,7 @@ import { refuse } from "../../core/errors.ts";
 import { cut } from "../../core/json.ts";
 import { PROJECT_PATH } from "../../core/operations/contract.ts";
 import { allOperations } from "../../core/operations/index.ts";
+import { addSignInRoutes } from "../sign-in/routes.ts";
 import { serveMcp } from "../tools/mcp.ts";
 import { receiveWebhook } from "../webhooks/receive.ts";
 import { openApiDocument } from "./openapi.ts";
@@ -14,6 +15,7 @@ export function createApp(): App {
   for (const { contract } of allOperations) app.on(contract.method, contract.path, route(serveOperation(contract)));
   app.all(`${PROJECT_PATH}/mcp`, route(serveMcp));
   app.all("/hooks/:projectId/:name/:token", route(receiveWebhook));
+  addSignInRoutes(app);
   app.get("/api/health", (context) => context.json({ status: "ok" }));
   app.get("/api/openapi.json", (context) => context.json(openApiDocument(context.env.PUBLIC_URL)));
   app.notFound(

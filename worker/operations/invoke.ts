@@ -14,6 +14,9 @@ import { auditHandlers } from "../audit/handlers.ts";
 import { deploymentHandlers, workflowHandlers } from "../deployments/handlers.ts";
 import { enablementHandlers, ownEnablementHandlers } from "../enablements/handlers.ts";
 import { commitHandlers, fileHandlers } from "../files/handlers.ts";
+import { memberHandlers } from "../members/handlers.ts";
+import { invitationHandlers } from "../members/invitations.ts";
+import { ownTokenHandlers, signInLinkHandlers } from "../members/tokens.ts";
 import { policyHandlers } from "../policies/handlers.ts";
 import { organizationHandlers, projectHandlers, regionHandlers } from "../projects/handlers.ts";
 import { ProjectHandle } from "../projects/project-handle.ts";
@@ -23,12 +26,18 @@ import { eventHandlers } from "../runs/events.ts";
 import { runHandlers } from "../runs/handlers.ts";
 import { secretHandlers } from "../secrets/handlers.ts";
 import { masterKeyHandlers } from "../secrets/reseal.ts";
+import { signInProviderHandlers } from "../sign-in/providers.ts";
 import { toolHandlers } from "../tools/handlers.ts";
 import { webhookHandlers } from "../webhooks/handlers.ts";
 import type { Handlers, OperationContext } from "./handler.ts";
 
 const HANDLERS: { [Group in keyof Operations]: Handlers<Group> } = {
   organizations: organizationHandlers,
+  members: memberHandlers,
+  invitations: invitationHandlers,
+  ownTokens: ownTokenHandlers,
+  signInLinks: signInLinkHandlers,
+  signInProviders: signInProviderHandlers,
   policies: policyHandlers,
   regions: regionHandlers,
   projects: projectHandlers,

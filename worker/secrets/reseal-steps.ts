@@ -4,6 +4,7 @@ import { unwrap } from "../../core/errors.ts";
 import { Placement } from "../../core/placement.ts";
 import type { ResealCount, Sealer } from "../../core/sealing.ts";
 import type { Env } from "../../durable-objects/env.ts";
+import { resealIdentities, resealProviders } from "../sign-in/reseal.ts";
 
 export interface ResealContext {
   env: Env;
@@ -31,4 +32,6 @@ export const RESEAL_STEPS: ResealStep[] = [
     reseal: async ({ env, sealer, actor, id }) =>
       unwrap(await new Placement(env, id).project().reseal(sealer.keyId, actor)),
   },
+  { scope: "directory", what: "sign-in providers' secrets", reseal: resealProviders },
+  { scope: "directory", what: "people's tokens at sign-in providers", reseal: resealIdentities },
 ];
