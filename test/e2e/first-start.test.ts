@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { STACK_PARTS } from "../../cli/launcher/stamps.js";
+import { newBrowser } from "../support/browser.ts";
 import { ensureBuilt } from "../support/built.ts";
 import { descendantsOf, survivorsOf } from "../support/process-tree.ts";
 import { newUser, serverAt } from "../support/user.ts";
@@ -12,6 +13,7 @@ const CONFIRMED = { orderId: "1001", totalCents: 900, confirmed: true };
 beforeAll(() => ensureBuilt(STACK_PARTS));
 
 const curlLineOf = (stdout: string) => /^curl .*$/m.exec(stdout)?.[0];
+const SIGN_IN_LINK = /http\S+\/sign-in\/link\S+/;
 
 async function starterAt(dataDir: string) {
   const server = serverAt(dataDir);
@@ -63,6 +65,14 @@ describe("one data folder over several starts", () => {
     }
   });
 
+  test("the sign-in link signs the owner in, once", async () => {
+    const [browser, late] = [newBrowser(), newBrowser()];
+    const page = await browser.open(String(SIGN_IN_LINK.exec(firstOutput)));
+    await browser.press(page, "Sign in");
+    expect(await (await browser.request(`${serverAt(dataDir).url}/api/me`)).json()).toMatchObject({ isOperator: true });
+    expect((await late.press(page, "Sign in")).status).toBe(404);
+  });
+
   test("with one project, commands need no flag", async () => {
     const { stdout } = await user.foldwork(["run", "greet", '{"name": "Ada", "language": "fr"}']);
     expect(JSON.parse(stdout)).toEqual({ greeting: "Bonjour, Ada!" });
@@ -71,7 +81,8 @@ describe("one data folder over several starts", () => {
   test("a later start prints the same lines, and starts no run and no sandbox", async () => {
     const before = await (await starterAt(dataDir)).runs();
     const output = await restart();
-    expect(output.slice(output.indexOf(READY))).toBe(firstOutput.slice(firstOutput.indexOf(READY)));
+    const lastingPartOf = (text: string) => text.slice(text.indexOf(READY)).replace(SIGN_IN_LINK, "");
+    expect(lastingPartOf(output)).toBe(lastingPartOf(firstOutput));
     expect(descendantsOf(server.pid).filter(({ command }) => command.includes("daemon.js"))).toEqual([]);
     expect(await (await starterAt(dataDir)).runs()).toEqual(before);
   });
@@ -81,6 +92,12 @@ describe("one data folder over several starts", () => {
     const output = await restart();
     expect(output).toContain("Webhook URL");
     expect(curlLineOf(output)).toBeUndefined();
+  });
+
+  test("mail is shown in the terminal", async () => {
+    await user.foldwork(["members", "invite", "ada@example.com"]);
+    await expect.poll(() => server.output.stderr).toMatch(/^Mail to ada@example\.com: You are invited.*\n {2}http/s);
+    expect((await newBrowser().open(String(/http\S+/.exec(server.output.stderr)))).html).toContain("Join Local");
   });
 });
 

@@ -11,7 +11,7 @@ import type { Env } from "../../durable-objects/env.ts";
 import { type Finding, learn, type Member, memberOf, recall } from "../members/memory.ts";
 import { checkSameOrigin, sessionCookieOf } from "../sign-in/cookies.ts";
 import { findSession } from "../sign-in/session.ts";
-import { vouchedUntil } from "../sign-in/vouching.ts";
+import { ProviderAway, vouchedUntil } from "../sign-in/vouching.ts";
 
 export type { Member };
 
@@ -83,5 +83,11 @@ export async function membersOf(env: Env, request: Request): Promise<Member[]> {
 /** Undefined for one who has been removed, or whose access has ended. */
 export async function memberById(env: Env, id: string): Promise<Member | undefined> {
   const key = `member ${id}`;
-  return (recall(key) ?? (await learn(key, () => findMember(env, { id }))))?.[0];
+  try {
+    return (recall(key) ?? (await learn(key, () => findMember(env, { id }))))?.[0];
+  } catch (error) {
+    // Callers ride out a directory that is away. A provider may stay away for ever.
+    if (error instanceof ProviderAway) return undefined;
+    throw error;
+  }
 }

@@ -29,9 +29,10 @@ export async function waysInto(
   organizationId: string,
 ): Promise<{ offered: Provider[]; isOpenToAccounts: boolean }> {
   const all = await providersFor(env, organizationId);
-  const own = all.filter((provider) => provider.organizationId === organizationId);
-  const isOpenToAccounts = !own.some(({ isRequired }) => isRequired);
-  return { offered: isOpenToAccounts ? all : own, isOpenToAccounts };
+  const required = all.filter((provider) => provider.isRequired && provider.organizationId === organizationId);
+  return required.length > 0
+    ? { offered: required, isOpenToAccounts: false }
+    : { offered: all, isOpenToAccounts: true };
 }
 
 async function knownPerson(env: Env, provider: Provider, subject: string): Promise<{ id: string } | undefined> {

@@ -19,7 +19,7 @@ import { sendMail } from "../mail/send.ts";
 import { commit, type Statement } from "../members/change.ts";
 import { forget } from "../members/memory.ts";
 import { signOutEverywhere } from "../members/people.ts";
-import { cookieName, cookieSecretOf, isSecure } from "./cookies.ts";
+import { cookieOptionsOf, cookieSecretOf } from "./cookies.ts";
 import { clearCount, LIMITS } from "./rate-limit.ts";
 
 export const PASSWORD_MIN_LENGTH = 10;
@@ -70,13 +70,7 @@ function createAuth(env: Env) {
         forget(user.id);
       },
     },
-    advanced: {
-      // It would put `__Secure-` before a name that has the stricter prefix already.
-      useSecureCookies: false,
-      defaultCookieAttributes: { secure: isSecure(env) },
-      cookies: { session_token: { name: cookieName(env, "session") } },
-      ipAddress: { disableIpTracking: true },
-    },
+    advanced: { ...cookieOptionsOf(env), ipAddress: { disableIpTracking: true } },
     rateLimit: { enabled: false },
     telemetry: { enabled: false },
     // Its log would quote the parameters of a failed query.

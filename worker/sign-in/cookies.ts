@@ -1,5 +1,6 @@
 // better-auth writes the session's cookie. It is read here, so that an API request never loads better-auth.
 import { createHmac, timingSafeEqual } from "node:crypto";
+import type { BetterAuthOptions } from "better-auth";
 import { refuse } from "../../core/errors.ts";
 
 interface CookieEnv {
@@ -12,6 +13,15 @@ export const isSecure = ({ PUBLIC_URL }: CookieEnv): boolean => PUBLIC_URL.start
 /** `__Host-` keeps other hosts of the domain from setting it. Cookies ignore ports, so local servers differ by name. */
 export function cookieName(env: CookieEnv, purpose: "session" | "flow" | "organization"): string {
   return isSecure(env) ? `__Host-foldwork_${purpose}` : `foldwork_${purpose}_${env.PUBLIC_URL.split(":")[2] ?? 80}`;
+}
+
+export function cookieOptionsOf(env: CookieEnv): BetterAuthOptions["advanced"] {
+  return {
+    // It would put `__Secure-` before a name that has the stricter prefix already.
+    useSecureCookies: false,
+    defaultCookieAttributes: { secure: isSecure(env) },
+    cookies: { session_token: { name: cookieName(env, "session") } },
+  };
 }
 
 /** It signs cookies and guards nothing that is stored, so a new master key only ends the sessions. */

@@ -3,7 +3,7 @@
 import { waitUntil } from "cloudflare:workers";
 import { and, eq, exists, isNotNull, lte } from "drizzle-orm";
 import { query } from "../../core/database.ts";
-import { invariant, refuse } from "../../core/errors.ts";
+import { invariant, Refusal } from "../../core/errors.ts";
 import { newId } from "../../core/ids.ts";
 import { directoryOf } from "../../core/placement.ts";
 import { identities } from "../../core/schema/directory-sign-in.ts";
@@ -22,6 +22,13 @@ const ASKING_MAX_MS = 25_000;
 const POLL_MS = 200;
 
 export type Identity = typeof identities.$inferSelect;
+
+export class ProviderAway extends Refusal {
+  constructor() {
+    const message = "Your sign-in provider does not answer, so your access cannot be confirmed. Try again shortly.";
+    super({ code: "unavailable", message });
+  }
+}
 
 const recheckMsOf = (env: Env): number => env.PROVIDER_RECHECK_SECONDS * 1000;
 
@@ -103,11 +110,7 @@ export async function vouchedUntil(env: Env, found: Identity): Promise<number | 
       await asking;
     } else if (Date.now() < graceEndsAtMs) return Math.min(graceEndsAtMs, askAfter.getTime(), Date.now() + recheckMs);
     else if (isAsking && !isDue) await new Promise((resolve) => setTimeout(resolve, POLL_MS));
-    else
-      refuse(
-        "unavailable",
-        "Your sign-in provider does not answer, so your access cannot be confirmed. Try again shortly.",
-      );
+    else throw new ProviderAway();
     [identity] = await query(directoryOf(env).select().from(identities).where(eq(identities.userId, userId)));
   }
   return undefined;

@@ -38,7 +38,7 @@ ${index > 0 && form("/sign-in/organization", { organization: organizationId }, "
   );
   const offered = await providersToSwitchTo(visit.env, session);
   return {
-    title: "Foldwork",
+    title: "Your account",
     content: html`<p>Signed in as ${nameOf(session)}.</p>
 ${organizations.length > 0 ? organizations : html`<p>You are in no organization. Ask an owner to invite you.</p>`}
 <h2>Command line</h2><p><code>foldwork login ${visit.env.PUBLIC_URL}</code></p>
