@@ -7,6 +7,7 @@ import { availableParallelism, cpus } from "node:os";
 import { promisify } from "node:util";
 import { packagePath } from "../cli/launcher/root.js";
 import { access } from "./access.ts";
+import { documents } from "./documents.ts";
 import { batches, waits } from "./engine.ts";
 import { largeBatches, longHistory, paused } from "./growth.ts";
 import { measure, post, report } from "./measure.ts";
@@ -121,7 +122,13 @@ const USUAL: Record<string, Suite> = {
   commands,
   restart,
 };
-const SUITES: Record<string, Suite> = { ...USUAL, paused, "large-batches": largeBatches, "long-history": longHistory };
+const SUITES: Record<string, Suite> = {
+  ...USUAL,
+  paused,
+  "large-batches": largeBatches,
+  "long-history": longHistory,
+  documents,
+};
 
 const wanted = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(USUAL);
 const suites = wanted.map(

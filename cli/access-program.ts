@@ -1,8 +1,7 @@
 // The commands that say who may do what in a project, with their arguments and their help.
 import { type Command, InvalidArgumentError } from "commander";
 import type { Grants } from "../core/access/role.ts";
-import { parseDurationMs } from "../core/duration.ts";
-import { nonEmpty, wholeNumber } from "./arguments.ts";
+import { expiry, nonEmpty, wholeNumber } from "./arguments.ts";
 import {
   createToken,
   deleteMembership,
@@ -22,12 +21,6 @@ function grant(text: string, earlier: Grants = {}): Grants {
   const [, name, value] = /^([^=]+)=(.+)$/s.exec(text) ?? [];
   if (!name || !value) throw new InvalidArgumentError("It must be NAME=VALUE, such as customer=acme.");
   return { ...earlier, [name]: [...(Object.hasOwn(earlier, name) ? (earlier[name] ?? []) : []), value] };
-}
-
-function expiry(text: string): string {
-  const at = new Date(Date.now() + (parseDurationMs(text) ?? Number.NaN));
-  if (Number.isNaN(at.getTime())) throw new InvalidArgumentError("It must be a duration, such as 12h or 90d.");
-  return at.toISOString();
 }
 
 export function withHolding(command: Command): Command {

@@ -19,6 +19,12 @@ export function time(text: string): string {
   throw new InvalidArgumentError("Give a time such as 2027-01-31 or 2027-01-31T08:00:00Z, or an age such as 2h or 7d.");
 }
 
+export function expiry(text: string): string {
+  const at = new Date(Date.now() + (parseDurationMs(text) ?? Number.NaN));
+  if (Number.isNaN(at.getTime())) throw new InvalidArgumentError("It must be a duration, such as 12h or 90d.");
+  return at.toISOString();
+}
+
 /** An unset shell variable must not widen a filter. */
 export function nonEmpty(text: string): string {
   if (text === "") throw new InvalidArgumentError("It must not be empty.");

@@ -4,14 +4,14 @@ import { messageOf, refuse } from "../core/errors.ts";
 import { formatBytes, REQUEST_MAX_BYTES } from "../core/limits.ts";
 
 /** Stops at what no request could carry. */
-export async function readBytes(source: Readable, sourceName: string): Promise<Buffer> {
+export async function readBytes(source: Readable, sourceName: string, maxBytes = REQUEST_MAX_BYTES): Promise<Buffer> {
   const chunks: Buffer[] = [];
   let bytes = 0;
   for await (const chunk of source) {
     chunks.push(chunk);
     bytes += chunk.length;
-    if (bytes > REQUEST_MAX_BYTES) {
-      refuse("too_large", `${sourceName} holds more than ${formatBytes(REQUEST_MAX_BYTES)}, the limit of a request.`);
+    if (bytes > maxBytes) {
+      refuse("too_large", `${sourceName} holds more than ${formatBytes(maxBytes)}, the limit of a request.`);
     }
   }
   return Buffer.concat(chunks);

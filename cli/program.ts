@@ -14,6 +14,7 @@ import { projects } from "./commands/projects.ts";
 import { run } from "./commands/run.ts";
 import { start } from "./commands/start.ts";
 import { webhooks } from "./commands/webhooks.ts";
+import { addDocumentCommands } from "./documents-program.ts";
 import { DATA_FOLDER } from "./paths.ts";
 import { addRunCommands } from "./runs-program.ts";
 import { addSecretCommands } from "./secrets-program.ts";
@@ -82,6 +83,7 @@ program
 
 addRunCommands(program);
 addAccessCommands(program);
+addDocumentCommands(program);
 addSignInCommands(program);
 
 program

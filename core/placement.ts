@@ -115,7 +115,7 @@ export class Placement<Env extends PlacementEnv> {
     return this.#binding(this.region.bucket);
   }
 
-  key(area: "git" | "bundles" | "values", name: string): string {
+  key(area: "git" | "bundles" | "values" | "documents", name: string): string {
     return `projects/${this.projectId}/${area}/${name}`;
   }
 

@@ -14,6 +14,8 @@ export interface Env extends PlacementEnv, SealingEnv {
   SANDBOX: DurableObjectNamespace<Sandbox>;
   /** The origin in every URL that we hand out. A request's own Host is the client's to choose. */
   PUBLIC_URL: string;
+  /** The origin of what users publish. It must be of another domain than PUBLIC_URL, since cookies ignore ports. */
+  CONTENT_URL: string;
   /** "open" lets anyone sign up, and gives them an organization. Otherwise it takes an invitation. */
   SIGN_UP?: string;
   /** How long a sign-in provider's word for a person lasts before it is asked again. */

@@ -33,6 +33,7 @@ export function localBindings({ url, masterKey, postgres, containers, ...sources
   return {
     vars: {
       PUBLIC_URL: url,
+      CONTENT_URL: url.replace(new URL(url).hostname, "content.localhost"),
       MASTER_KEY: masterKey,
       PREVIOUS_MASTER_KEYS: sources.previousKey ?? "",
       REGIONS: regions,

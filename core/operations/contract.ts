@@ -21,8 +21,22 @@ export function contract<Input extends z.ZodObject, Output extends z.ZodType>(
 
 export const PATH_PARAMETER = /:(\w+)(\{\.\+\})?/g;
 
-export function takesBody({ method }: Contract): boolean {
-  return method === "POST" || method === "PUT";
+/** Whether its fields travel as a JSON body. */
+export function takesBody(contract: Contract): boolean {
+  return (contract.method === "POST" || contract.method === "PUT") && !takesRawBody(contract);
+}
+
+/**
+ * An input's `body` that travels as the request's own, and reaches the handler as it arrives.
+ * The other fields are then the query, and `contentType` is the header.
+ */
+export const RawBody = z.custom() as z.ZodType<
+  AsyncIterable<Uint8Array>,
+  string | Uint8Array | Blob | ReadableStream<Uint8Array>
+>;
+
+export function takesRawBody({ input }: Contract): boolean {
+  return input.shape.body === RawBody;
 }
 
 export const PROJECT_PATH = "/api/projects/:projectId";
@@ -31,6 +45,18 @@ export const inProject = { projectId: z.string() };
 
 /** An output that travels as raw bytes in place of JSON. */
 export const Bytes = z.custom<ReadableStream<Uint8Array>>();
+
+const bytesHeaders = new WeakMap<object, Record<string, string>>();
+
+/** Gives an output of `Bytes` headers of its own. */
+export function withHeaders<Stream extends object>(bytes: Stream, headers: Record<string, string>): Stream {
+  bytesHeaders.set(bytes, headers);
+  return bytes;
+}
+
+export function headersOf(bytes: object): Record<string, string> | undefined {
+  return bytesHeaders.get(bytes);
+}
 
 /** `id` is what a reader sends back to go on after it. The last event of a stream has the type `end`. */
 export interface StreamedEvent {
@@ -53,7 +79,8 @@ export function eventSchemaOf({ output }: Contract): z.ZodType | undefined {
 }
 
 export function isForWorkflows(contract: Contract): boolean {
-  return contract.path.startsWith(PROJECT_PATH) && contract.output !== Bytes && !eventSchemaOf(contract);
+  const isJson = contract.output !== Bytes && !eventSchemaOf(contract) && !takesRawBody(contract);
+  return contract.path.startsWith(PROJECT_PATH) && isJson;
 }
 
 export const paged = {

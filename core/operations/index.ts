@@ -2,12 +2,14 @@ import type { z } from "zod";
 import { access, audit, memberships, roles, tokens } from "./access.ts";
 import type { Contract } from "./contract.ts";
 import { deployments, workflows } from "./deployments.ts";
+import { documents } from "./documents.ts";
 import { enablements, ownEnablements } from "./enablements.ts";
 import { commits, files } from "./files.ts";
 import { invitations, members, ownTokens, signInLinks, signInProviders } from "./members.ts";
 import { bulk, events, retention } from "./operating.ts";
 import { policies } from "./policies.ts";
 import { organizations, projects, regions } from "./projects.ts";
+import { publications } from "./publications.ts";
 import { runs } from "./runs.ts";
 import { masterKey, secrets } from "./secrets.ts";
 import { tools, webhooks } from "./triggers.ts";
@@ -29,6 +31,8 @@ export const operations = {
   audit,
   commits,
   files,
+  documents,
+  publications,
   deployments,
   workflows,
   enablements,

@@ -25,7 +25,7 @@ export function parseCursor(cursor: string): Cursor {
 }
 
 /** In git's order, with paths as byte strings. Directories that lie wholly before `after` are not opened. */
-async function* walk(objects: ObjectStore, treeId: string, after = "", prefix = ""): AsyncGenerator<FileEntry> {
+export async function* walk(objects: ObjectStore, treeId: string, after = "", prefix = ""): AsyncGenerator<FileEntry> {
   for (const entry of await objects.tree(treeId)) {
     const path = prefix + sortKey(entry);
     if (!isDirectory(entry)) {

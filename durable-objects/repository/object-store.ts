@@ -49,6 +49,10 @@ export class ObjectStore {
     return parseTree(inflateSync(compressed ?? (await this.#origin.readPack(packId, { offset, length }))));
   }
 
+  sizeOf(id: string): number {
+    return this.#sql.exec<{ size: number }>("SELECT size FROM objects WHERE id = ?", id).one().size;
+  }
+
   async open(id: string): Promise<OpenFile> {
     const { size, packId, offset, length, compressed } = this.#row(id);
     if (compressed && size <= WHOLE_INFLATE_MAX_BYTES) return { size, chunks: [inflateSync(compressed)] };

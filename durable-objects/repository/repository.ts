@@ -14,6 +14,7 @@ import { AuditOutbox } from "../shared/audit-outbox.ts";
 import { migrate } from "../shared/migrate.ts";
 import { type Changes, checkMessage, parseChanges } from "./changes.ts";
 import { CommitBuilder } from "./commit-builder.ts";
+import { listProgram, type ProgramFile, type ProgramQuery } from "./documents.ts";
 import { archiveFiles, findFile, listFiles, parseCursor } from "./files.ts";
 import type { Author } from "./format/commit.ts";
 import { checkBranch, quote } from "./names.ts";
@@ -115,6 +116,14 @@ export class Repository extends DurableObject<Env> {
     return this.#answer(() =>
       this.#refs.target(branchRef(DEFAULT_BRANCH)) ? this.#roles.of(this.#commitAt(DEFAULT_BRANCH)) : [],
     );
+  }
+
+  /** The files of main that are documents. */
+  documents(query: ProgramQuery): Promise<Answer<{ commitSha: string | null; files: ProgramFile[] }>> {
+    return this.#answer(async () => {
+      const commitSha = this.#refs.target(branchRef(DEFAULT_BRANCH)) ?? null;
+      return { commitSha, files: commitSha ? await listProgram(this.#objects, this.#commitAt(commitSha), query) : [] };
+    });
   }
 
   flushAudit(): Promise<Answer<void>> {

@@ -39,12 +39,13 @@ export function createClient({ url, token }: ClientOptions): Client {
   const base = server.origin + server.pathname.replace(/\/$/, "");
 
   async function call(contract: Contract, input: Record<string, unknown>, { signal }: CallOptions): Promise<unknown> {
-    const { path, body } = encodeRequest(contract, input);
+    const { path, body, headers } = encodeRequest(contract, input);
     try {
       const response = await fetch(base + path, {
         method: contract.method,
-        headers: { authorization: `Bearer ${token}` },
+        headers: { ...headers, authorization: `Bearer ${token}` },
         body,
+        ...(body instanceof ReadableStream && { duplex: "half" }),
         signal,
         // A followed redirect would turn a POST into a GET, or carry a secret's value to another host.
         redirect: "manual",

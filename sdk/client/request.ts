@@ -1,12 +1,13 @@
 // How an operation's input becomes an HTTP request. The contract alone decides it.
 import { refuse } from "../../core/errors.ts";
 import { formatBytes, REQUEST_MAX_BYTES } from "../../core/limits.ts";
-import { type Contract, PATH_PARAMETER, takesBody } from "../../core/operations/contract.ts";
+import { type Contract, PATH_PARAMETER, takesBody, takesRawBody } from "../../core/operations/contract.ts";
 
 export interface EncodedRequest {
   /** With the query. */
   path: string;
-  body?: Blob;
+  body?: RequestInit["body"];
+  headers?: Record<string, string>;
 }
 
 export function encodeRequest(contract: Contract, input: Record<string, unknown>): EncodedRequest {
@@ -18,8 +19,20 @@ export function encodeRequest(contract: Contract, input: Record<string, unknown>
     return (takesRest ? value.split("/") : [value]).map((segment) => encodeSegment(name, segment)).join("/");
   });
   if (takesBody(contract)) return { path, body: encodeBody(Object.fromEntries(fields)) };
+  if (!takesRawBody(contract)) return { path: withQuery(path, fields) };
+  const { body, contentType = "application/octet-stream" } = input;
+  // fetch would send the text "[object Object]", or nothing.
+  if (typeof body !== "string" && ![Uint8Array, Blob, ReadableStream].some((kind) => body instanceof kind))
+    refuse("invalid_request", "body is required, as a string, a Uint8Array, a Blob or a ReadableStream.");
+  if (typeof contentType !== "string" || !/^[ -~]+$/.test(contentType))
+    refuse("invalid_request", "contentType must be a media type, such as text/markdown.");
+  for (const name of ["body", "contentType"]) fields.delete(name);
+  return { path: withQuery(path, fields), body: body as RequestInit["body"], headers: { "content-type": contentType } };
+}
+
+function withQuery(path: string, fields: Map<string, unknown>): string {
   const query = new URLSearchParams([...fields].map(([name, value]): [string, string] => [name, String(value)]));
-  return { path: query.size > 0 ? `${path}?${query}` : path };
+  return query.size > 0 ? `${path}?${query}` : path;
 }
 
 function encodeSegment(name: string, segment: string): string {

@@ -10,8 +10,38 @@ export interface HostCallError extends Error {
   details?: Untyped;
 }
 
+/** One version of a document. */
+export type DocumentVersion = {
+  path: string;
+  /** From 1. It is 0 for a file in git, which has no author or time here. */
+  version: number;
+  isDeleted: boolean;
+  size: number;
+  contentType: string;
+  /** The SHA-256 of its bytes, or the blob's id for a file in git. */
+  digest: string;
+  author: { id: string; runId?: string } | null;
+  writtenAt: string | null;
+};
+
+type Paged = { limit?: number; cursor?: string };
+type Page<Item> = { items: Item[]; nextCursor: string | null };
+/** With "base64", `text` stands for any bytes. */
+type Encoded = { encoding?: "utf-8" | "base64" };
+/** With `ifVersion`, the call fails as "version_moved" unless that is the latest. 0 expects no such document. */
+type Change = { path: string; ifVersion?: number };
+
 export interface DocumentCalls {
-  [action: string]: (args: Untyped) => Untyped;
+  list(args?: { prefix?: string } & Paged): Page<DocumentVersion>;
+  read(args: { path: string; version?: number } & Encoded): DocumentVersion & { text: string };
+  write(args: Change & { text: string; contentType?: string } & Encoded): DocumentVersion;
+  delete(args: Change): DocumentVersion;
+  /** Newest first. */
+  history(args: { path: string } & Paged): Page<DocumentVersion>;
+  /** By "text", all of the words, best first. By "pattern", a regular expression, in the order of paths. */
+  search(
+    args: { query: string; mode?: "text" | "pattern"; prefix?: string } & Paged,
+  ): Page<DocumentVersion & { line: number; snippet: string }> & { isPartial: boolean };
 }
 
 interface ReturnedCall<Args extends unknown[], Result> {

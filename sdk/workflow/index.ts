@@ -14,7 +14,7 @@ export type {
 } from "./batch.ts";
 export { type BatchStepOptions, defineBatchStep } from "./batch-step.ts";
 export type { BoundaryContext, BoundaryOptions } from "./boundary.ts";
-export type { CallsInPlace, HostCallError } from "./calls.ts";
+export type { CallsInPlace, DocumentVersion, HostCallError } from "./calls.ts";
 export type { AttemptContext, AttemptOptions, Caller, Duration, RateLimit, RetryOptions } from "./context.ts";
 export { FatalError, MissingSecretError, type RateLimitedError, rateLimited } from "./errors.ts";
 export type { FlowContext, FlowOptions } from "./flow.ts";

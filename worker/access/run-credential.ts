@@ -34,7 +34,11 @@ async function declarationOf(
 }
 
 /** Undefined once the caller has no part in the project. */
-async function principalOfCaller(env: Env, project: ProjectHandle, caller: Caller): Promise<Principal | undefined> {
+export async function principalOfCaller(
+  env: Env,
+  project: ProjectHandle,
+  caller: Caller,
+): Promise<Principal | undefined> {
   if (caller.kind === "token") return principalOfTokenId(project, caller.id);
   if (caller.kind === "member") {
     const member = await memberById(env, caller.id);

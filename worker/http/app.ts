@@ -1,8 +1,11 @@
 import { Hono } from "hono";
+import { getPath } from "hono/utils/url";
 import { refuse } from "../../core/errors.ts";
 import { cut } from "../../core/json.ts";
 import { PROJECT_PATH } from "../../core/operations/contract.ts";
 import { allOperations } from "../../core/operations/index.ts";
+import { HANDOVER_PATH } from "../publications/links.ts";
+import { CONTENT_ROUTE, handOver, isForContent, serveContent } from "../publications/serve.ts";
 import { addSignInRoutes } from "../sign-in/routes.ts";
 import { serveMcp } from "../tools/mcp.ts";
 import { receiveWebhook } from "../webhooks/receive.ts";
@@ -10,12 +13,22 @@ import { openApiDocument } from "./openapi.ts";
 import { serveOperation } from "./operation-route.ts";
 import { type App, route } from "./route.ts";
 
+/** A route's `.+` stops at a line break, so those stay escaped until the parameter is read. */
+function pathOf(request: Request): string {
+  return getPath(request).replace(/[\n\r\u2028\u2029]/g, encodeURIComponent);
+}
+
 export function createApp(): App {
-  const app: App = new Hono();
+  const app: App = new Hono({
+    getPath: (request, options) =>
+      options?.env && isForContent(request, options.env) ? CONTENT_ROUTE : pathOf(request),
+  });
   for (const { contract } of allOperations) app.on(contract.method, contract.path, route(serveOperation(contract)));
   app.all(`${PROJECT_PATH}/mcp`, route(serveMcp));
   app.all("/hooks/:projectId/:name/:token", route(receiveWebhook));
   addSignInRoutes(app);
+  app.all(CONTENT_ROUTE, route(serveContent));
+  app.get(`${HANDOVER_PATH}/*`, route(handOver));
   app.get("/api/health", (context) => context.json({ status: "ok" }));
   app.get("/api/openapi.json", (context) => context.json(openApiDocument(context.env.PUBLIC_URL)));
   app.notFound(

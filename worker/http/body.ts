@@ -34,6 +34,13 @@ export class RequestBody {
     }
   }
 
+  /** As it arrives, with no limit but its reader's. */
+  async *chunks(): AsyncGenerator<Uint8Array> {
+    const next = (): Promise<Uint8Array | undefined> =>
+      this.#next().catch(() => refuse("invalid_request", "The request's body was cut off before its end."));
+    for (let chunk = await next(); chunk; chunk = await next()) yield chunk;
+  }
+
   async discard(): Promise<void> {
     if (this.#whole) return;
     this.#chunks = [];

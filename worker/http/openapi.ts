@@ -1,7 +1,14 @@
 import { z } from "zod";
 import { describeNeed } from "../../core/access/need.ts";
 import { ERROR_STATUS } from "../../core/errors.ts";
-import { Bytes, type Contract, eventSchemaOf, PATH_PARAMETER, takesBody } from "../../core/operations/contract.ts";
+import {
+  Bytes,
+  type Contract,
+  eventSchemaOf,
+  PATH_PARAMETER,
+  takesBody,
+  takesRawBody,
+} from "../../core/operations/contract.ts";
 import { allOperations, type NamedContract } from "../../core/operations/index.ts";
 import manifest from "../../package.json" with { type: "json" };
 
@@ -30,7 +37,8 @@ function contentOfAnswer(contract: Contract): object {
 function describe({ group, action, contract }: NamedContract): object {
   const inPath = [...contract.path.matchAll(PATH_PARAMETER)].map(([, name]) => name);
   const { properties = {}, required = [] } = schemaOf(contract.input, "input");
-  const fields = Object.entries(properties);
+  const isRaw = takesRawBody(contract);
+  const fields = Object.entries(properties).filter(([name]) => !isRaw || name !== "body");
   const inBody = takesBody(contract) ? fields.filter(([name]) => !inPath.includes(name)) : [];
   const bodySchema = {
     type: "object",
@@ -51,8 +59,11 @@ function describe({ group, action, contract }: NamedContract): object {
         required: required.includes(name),
         schema,
       })),
-    requestBody:
-      inBody.length > 0 ? { required: bodySchema.required.length > 0, content: asJson(bodySchema) } : undefined,
+    requestBody: isRaw
+      ? { required: true, content: { "*/*": {} } }
+      : inBody.length > 0
+        ? { required: bodySchema.required.length > 0, content: asJson(bodySchema) }
+        : undefined,
     responses: {
       200: {
         description: "Done",

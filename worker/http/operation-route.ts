@@ -1,5 +1,13 @@
 import { refuse } from "../../core/errors.ts";
-import { Bytes, type Contract, eventSchemaOf, type StreamedEvent, takesBody } from "../../core/operations/contract.ts";
+import {
+  Bytes,
+  type Contract,
+  eventSchemaOf,
+  headersOf,
+  type StreamedEvent,
+  takesBody,
+  takesRawBody,
+} from "../../core/operations/contract.ts";
 import { authenticate } from "../access/authenticate.ts";
 import { invoke } from "../operations/invoke.ts";
 import type { RequestBody } from "./body.ts";
@@ -7,7 +15,13 @@ import { eventStreamResponse } from "./event-stream.ts";
 import type { RequestContext } from "./route.ts";
 
 /** Users' files are never shown as pages of this origin. */
-const BYTES_HEADERS = { "content-type": "application/octet-stream", "x-content-type-options": "nosniff" };
+const BYTES_HEADERS = {
+  "content-type": "application/octet-stream",
+  "x-content-type-options": "nosniff",
+  "content-disposition": "attachment",
+  "content-security-policy": "sandbox; default-src 'none'",
+  "cache-control": "private, no-store",
+};
 
 async function fieldsOfBody(body: RequestBody): Promise<object> {
   const fields = (await body.json()) ?? {};
@@ -15,23 +29,46 @@ async function fieldsOfBody(body: RequestBody): Promise<object> {
   refuse("invalid_request", "The request's body must be a JSON object.");
 }
 
-/** `?status=` is how forms and templates say that there is no filter. */
+/** `?status=` is how forms and templates say that there is no filter. A condition must not vanish in that way. */
 function fieldsOfQuery(query: object): object {
-  return Object.fromEntries(Object.entries(query).filter(([, value]) => value !== ""));
+  return Object.fromEntries(Object.entries(query).filter(([name, value]) => value !== "" || name === "ifVersion"));
+}
+
+function fieldsOfRawBody({ req }: RequestContext, body: RequestBody): object {
+  const encoding = req.header("content-encoding") ?? "identity";
+  if (encoding !== "identity") refuse("invalid_request", "Send the bytes as they are, with no Content-Encoding.");
+  return { contentType: req.header("content-type") || undefined, ...fieldsOfQuery(req.query()), body: body.chunks() };
+}
+
+/** The router passes on an escape that it cannot decode, which would give one path two spellings. */
+function checkEscapes(url: string): void {
+  try {
+    decodeURIComponent(new URL(url).pathname);
+  } catch {
+    refuse("invalid_request", 'The path is not percent-encoded UTF-8. Write a "%" of its own as "%25".');
+  }
 }
 
 export function serveOperation(contract: Contract): (context: RequestContext, body: RequestBody) => Promise<Response> {
   const isStream = eventSchemaOf(contract) !== undefined;
   const canResume = "lastEventId" in contract.input.shape;
-  return async ({ req, env }, body) => {
+  const isRaw = takesRawBody(contract);
+  const isJson = takesBody(contract);
+  return async (context, body) => {
+    const { req, env } = context;
     const credential = await authenticate(env, req.raw);
     const parameters: Record<string, string> = req.param();
+    if (parameters.path?.includes("%")) checkEscapes(req.url);
     const lastEventId = canResume && req.header("last-event-id");
     if (lastEventId) parameters.lastEventId = lastEventId;
     const output = await invoke(contract, { env, credential, projectId: parameters.projectId }, async () =>
-      Object.assign(takesBody(contract) ? await fieldsOfBody(body) : fieldsOfQuery(req.query()), parameters),
+      Object.assign(
+        isJson ? await fieldsOfBody(body) : isRaw ? fieldsOfRawBody(context, body) : fieldsOfQuery(req.query()),
+        parameters,
+      ),
     );
-    if (contract.output === Bytes) return new Response(output as ReadableStream, { headers: BYTES_HEADERS });
+    if (contract.output === Bytes)
+      return new Response(output as ReadableStream, { headers: { ...BYTES_HEADERS, ...headersOf(output as object) } });
     if (isStream) return eventStreamResponse(output as AsyncIterable<StreamedEvent>);
     return Response.json(output);
   };

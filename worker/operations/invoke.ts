@@ -3,7 +3,7 @@
 import { z } from "zod";
 import { invariant, refuse } from "../../core/errors.ts";
 import { describeIssues } from "../../core/issues.ts";
-import { type Contract, eventSchemaOf, type StreamedEvent } from "../../core/operations/contract.ts";
+import { type Contract, eventSchemaOf, type StreamedEvent, takesRawBody } from "../../core/operations/contract.ts";
 import { allOperations, type Operations, type OutputOf } from "../../core/operations/index.ts";
 import type { Env } from "../../durable-objects/env.ts";
 import type { Credential } from "../access/authenticate.ts";
@@ -12,6 +12,7 @@ import { accessHandlers, membershipHandlers, roleHandlers, tokenHandlers } from 
 import { whileAllowed } from "../access/while-allowed.ts";
 import { auditHandlers } from "../audit/handlers.ts";
 import { deploymentHandlers, workflowHandlers } from "../deployments/handlers.ts";
+import { documentHandlers } from "../documents/handlers.ts";
 import { enablementHandlers, ownEnablementHandlers } from "../enablements/handlers.ts";
 import { commitHandlers, fileHandlers } from "../files/handlers.ts";
 import { memberHandlers } from "../members/handlers.ts";
@@ -20,6 +21,7 @@ import { ownTokenHandlers, signInLinkHandlers } from "../members/tokens.ts";
 import { policyHandlers } from "../policies/handlers.ts";
 import { organizationHandlers, projectHandlers, regionHandlers } from "../projects/handlers.ts";
 import { ProjectHandle } from "../projects/project-handle.ts";
+import { publicationHandlers } from "../publications/handlers.ts";
 import { retentionHandlers } from "../retention/sweep.ts";
 import { bulkHandlers } from "../runs/bulk.ts";
 import { eventHandlers } from "../runs/events.ts";
@@ -48,6 +50,8 @@ const HANDLERS: { [Group in keyof Operations]: Handlers<Group> } = {
   audit: auditHandlers,
   commits: commitHandlers,
   files: fileHandlers,
+  documents: documentHandlers,
+  publications: publicationHandlers,
   deployments: deploymentHandlers,
   workflows: workflowHandlers,
   enablements: enablementHandlers,
@@ -78,6 +82,12 @@ const implementations = new Map<Contract, Implementation>(
 /** A caller who waited for longer is checked again before it gets the answer. */
 const LONG_WAIT_MS = 1000;
 
+/** A sender who has lost access while it was sending stores nothing. */
+async function* checkedAtEnd(body: AsyncIterable<Uint8Array>, check: () => Promise<true>): AsyncGenerator<Uint8Array> {
+  yield* body;
+  await check();
+}
+
 export interface Call {
   env: Env;
   credential: Credential;
@@ -105,15 +115,17 @@ export async function invoke<Operation extends Contract>(
   if (Date.now() - beganAtMs > LONG_WAIT_MS) principal = admit(need, await credential(project), projectId);
   if (project) await checkReach(need, principal, project, input);
 
-  const output = await implementation.handle(
-    input,
-    project ? Object.assign({ env, principal }, { project }) : { env, principal },
-  );
   const checkAgain = async (): Promise<true> => {
     const now = admit(need, await credential(project), projectId);
     if (project) await checkReach(need, now, project, input);
     return true;
   };
+  if ("body" in input && takesRawBody(contract))
+    input.body = checkedAtEnd(input.body as AsyncIterable<Uint8Array>, checkAgain);
+  const output = await implementation.handle(
+    input,
+    project ? Object.assign({ env, principal }, { project }) : { env, principal },
+  );
   if (eventSchemaOf(contract))
     return whileAllowed(output as AsyncIterable<StreamedEvent>, checkAgain) as OutputOf<Operation>;
   if ("waitMs" in input && Date.now() - beganAtMs > LONG_WAIT_MS) await checkAgain();

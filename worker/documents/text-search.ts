@@ -1,0 +1,48 @@
+// Search by words. A document's rank comes from its own text alone, so it tells nothing of the others.
+import { type SQL, sql } from "drizzle-orm";
+import type { Scope } from "../../core/documents/paths.ts";
+import { titleTerm, wordsOf } from "../../core/documents/terms.ts";
+import { refuse } from "../../core/errors.ts";
+import { documents } from "../../core/schema/region-documents.ts";
+import { refuseCursor } from "../operations/handler.ts";
+import type { ProjectHandle } from "../projects/project-handle.ts";
+import { viewOf } from "./rows.ts";
+import { hasTerms, type Matches, type Search, snippetAt, withTexts } from "./search.ts";
+
+/** So many are ranked of those with the words in their title, and as many of all that have them. */
+const RANKED_MAX_COUNT = 500;
+const WORDS_MAX_COUNT = 64;
+
+function firstPlaceOf(words: Set<string>, query: string, text: string): number {
+  // Most often the text has the query as it was typed, which spares reading it word by word.
+  const typed = text.search(
+    new RegExp(`(?<![a-z])${query.trim().replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}(?![a-z])`, "i"),
+  );
+  if (typed >= 0) return typed;
+  for (const { word, at } of wordsOf(text, "index")) if (words.has(word)) return at;
+  return 0;
+}
+
+export async function searchByText(project: ProjectHandle, scope: Scope, search: Search): Promise<Matches> {
+  const { query, limit, cursor = "0" } = search;
+  const words = [...new Set(Array.from(wordsOf(query, "query"), ({ word }) => word))];
+  if (words.length === 0)
+    refuse("invalid_request", 'query holds no letter or digit. To find other characters, use the mode "pattern".');
+  if (words.length > WORDS_MAX_COUNT) refuse("invalid_request", `query must have at most ${WORDS_MAX_COUNT} words.`);
+  const skipped = /^\d{1,4}$/.test(cursor) ? Number(cursor) : refuseCursor();
+  const some = (terms: string[]): SQL => sql`(
+    SELECT path, ts_rank(words, ${words.join(" | ")}::tsquery, 1) AS rank FROM ${documents}
+    WHERE ${hasTerms(project.projectId, scope, "words", terms.join(" & "))} LIMIT ${RANKED_MAX_COUNT + 1})`;
+  const rows = await withTexts(
+    project,
+    sql`SELECT path, row_number() OVER (ORDER BY rank DESC, path) AS place, count(*) OVER () AS total
+      FROM (${some(words.map(titleTerm))} UNION ${some(words)}) ranked ORDER BY place OFFSET ${skipped} LIMIT ${limit}`,
+  );
+  const total = rows[0]?.total ?? 0;
+  const wanted = new Set(words);
+  return {
+    items: rows.map(({ view, text }) => ({ ...viewOf(view), ...snippetAt(text, firstPlaceOf(wanted, query, text)) })),
+    nextCursor: skipped + rows.length < total ? String(skipped + rows.length) : null,
+    isPartial: total > RANKED_MAX_COUNT,
+  };
+}
