@@ -1,4 +1,5 @@
 import { expect, inject, test } from "vitest";
+import { createClient, paginate } from "../../sdk/client/index.ts";
 import { newBrowser } from "../support/browser.ts";
 import {
   invite,
@@ -172,4 +173,10 @@ test("a member lists and revokes their own tokens, and nobody else's", async () 
   await member.client.ownTokens.revoke({ tokenId });
   await expect(second.client.members.me({})).rejects.toMatchObject({ code: "unauthenticated" });
   expect((await member.client.members.me({})).id).toBe(member.id);
+});
+
+test("a new organization is in the operator's log", async () => {
+  const { id } = await newOrganization(stack, "Logged");
+  const entries = await Array.fromAsync(paginate(createClient(stack).audit.ofOrganization, { action: "organization" }));
+  expect(entries).toContainEqual(expect.objectContaining({ target: id, details: { name: "Logged" } }));
 });

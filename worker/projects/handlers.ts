@@ -9,6 +9,7 @@ import { directoryOf, Placement } from "../../core/placement.ts";
 import { projects } from "../../core/schema/directory.ts";
 import type { Env } from "../../durable-objects/env.ts";
 import { refuseUnconfined } from "../access/authenticate.ts";
+import { actorOf } from "../access/principal.ts";
 import { type Handlers, refuseCursor } from "../operations/handler.ts";
 import { applyPolicy } from "../policies/handlers.ts";
 
@@ -17,9 +18,10 @@ function viewOf({ PUBLIC_URL }: Env, { id, name, region }: Pick<ProjectView, "id
 }
 
 export const organizationHandlers: Handlers<"organizations"> = {
-  create: ({ name }, { env }) => {
+  create: ({ name }, { env, principal }) => {
     if (env.OPERATOR_ONLY) refuseUnconfined();
-    return query(createOrganization(directoryOf(env), { name, isOperator: false }));
+    const creator = { actor: actorOf(principal), organizationId: principal.organizationId };
+    return query(createOrganization(directoryOf(env), { name, isOperator: false }, creator));
   },
 };
 

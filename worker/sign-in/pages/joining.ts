@@ -21,8 +21,10 @@ import { read, sessionOf, type View, type Visit } from "./visit.ts";
 
 const INVITATION_PATH = "/sign-in/invitation";
 
-function accountInputs({ fields }: Visit): Markup {
-  return html`${textInput("name", "Your name", fields.name)}${newPasswordInput}`;
+/** The address is there for password managers. */
+function accountInputs({ fields }: Visit, email: string): Markup {
+  return html`<label>Email address<input value="${email}" autocomplete="username" readonly></label>
+${textInput("name", "Your name", fields.name)}${newPasswordInput}`;
 }
 
 async function newAccount({ env, fields }: Visit, email: string): Promise<{ userId: string; statements: Statement[] }> {
@@ -38,7 +40,7 @@ async function newAccount({ env, fields }: Visit, email: string): Promise<{ user
 async function wayWithAccount(visit: Visit, token: string, email: string): Promise<Markup> {
   if ((await sessionOf(visit))?.user.email === email) return form(INVITATION_PATH, { token }, "Accept");
   if (!(await hasAccount(visit.env, email)))
-    return form(INVITATION_PATH, { token }, "Create my account and accept", accountInputs(visit));
+    return form(INVITATION_PATH, { token }, "Create my account and accept", accountInputs(visit, email));
   return html`<p><a href="${signInPath(`${INVITATION_PATH}?token=${token}`)}">Sign in as ${email}</a> to accept.</p>`;
 }
 
@@ -98,10 +100,10 @@ async function emailOfSignUp({ env, fields: { token = "" } }: Visit): Promise<st
 
 export async function showFinishSignUp(visit: Visit): Promise<View> {
   const { token, organization } = visit.fields;
-  const inputs = html`${accountInputs(visit)}${textInput("organization", "Your organization's name", organization)}`;
+  const inputs = html`${accountInputs(visit, await emailOfSignUp(visit))}${textInput("organization", "Your organization's name", organization)}`;
   return {
     title: "Create an account",
-    content: html`<p>For ${await emailOfSignUp(visit)}.</p>${form("/sign-up/finish", { token }, "Create it", inputs)}`,
+    content: form("/sign-up/finish", { token }, "Create it", inputs),
   };
 }
 
