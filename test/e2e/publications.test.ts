@@ -1,6 +1,8 @@
 import { beforeAll, expect, inject, test } from "vitest";
 import type { InputOf, Operations } from "../../core/operations/index.ts";
+import { newBrowser } from "../support/browser.ts";
 import { documentsOf, type Received, visit } from "../support/documents.ts";
+import { newMember, PASSWORD } from "../support/members.ts";
 import { roleFiles, tokenWith } from "../support/roles.ts";
 import { newProject, type TestProject } from "../support/stack.ts";
 
@@ -130,4 +132,29 @@ test("nobody publishes, lists or revokes what they cannot read, and their links 
   expect((await visit(url)).status).toBe(200);
   await project.client.tokens.delete({ projectId, tokenId: customer.id });
   expect(await visit(url)).toEqual(unknown);
+});
+
+test("a person signs in on the way to a link for members, and their pass ends with their membership", async () => {
+  const { url } = await publish("store/acme/sub/a.txt", { audience: "members" });
+  const { id: memberId, email, token } = await newMember(stack);
+  expect(await visit(url, as(token))).toEqual(unknown);
+  await project.client.memberships.set({ projectId, memberId, roles: [] });
+
+  const browser = newBrowser();
+  const signInUrl = (await browser.request(url, { headers: { accept: "text/html" } })).headers.get("location");
+  const signedIn = await browser.send(await browser.open(String(signInUrl)), "Sign in", { email, password: PASSWORD });
+  const fromForm = { headers: { "sec-fetch-site": "same-origin" } };
+  const next = await browser.request(new URL(String(signedIn.headers.get("location")), stack.url).href, fromForm);
+  // By a redirect, the form's own policy would keep the browser from going on to another origin.
+  expect(next.headers.get("refresh")).toContain(CONTENT_URL);
+  const fromMail = { "sec-fetch-site": "cross-site", "sec-fetch-dest": "document" };
+  const withPass = String((await browser.request(url, { headers: fromMail })).headers.get("location"));
+  expect((await visit(withPass)).text).toBe("acme/sub/a.txt");
+
+  await project.client.memberships.delete({ projectId, memberId });
+  expect(await visit(withPass)).toEqual(unknown);
+  await project.client.memberships.set({ projectId, memberId, roles: [] });
+  expect((await visit(withPass)).status).toBe(200);
+  await project.client.members.remove({ memberId });
+  expect(await visit(withPass)).toEqual(unknown);
 });

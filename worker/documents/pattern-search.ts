@@ -2,7 +2,7 @@
 // where it stopped, so a page may be short, or empty, and still have a next one.
 import { type SQL, sql } from "drizzle-orm";
 import type { Scope } from "../../core/documents/paths.ts";
-import { parsePattern } from "../../core/documents/pattern.ts";
+import { PIECE_MAX_STEPS, parsePattern } from "../../core/documents/pattern.ts";
 import type { DocumentMatch } from "../../core/operations/documents.ts";
 import { documents } from "../../core/schema/region-documents.ts";
 import type { ProjectHandle } from "../projects/project-handle.ts";
@@ -18,10 +18,18 @@ const WORK_MAX_STEPS = 50_000_000;
 
 export async function searchByPattern(project: ProjectHandle, scope: Scope, search: Search): Promise<Matches> {
   const { projectId } = project;
-  const { size, grams, find } = parsePattern(search.query);
+  const { grams, find } = parsePattern(search.query);
   const items: DocumentMatch[] = [];
   let after = pathOfCursor(search.cursor);
-  let steps = 0;
+  let [steps, pausedAtSteps] = [0, 0];
+
+  async function pause(nextSteps: number): Promise<void> {
+    if (steps + nextSteps - pausedAtSteps > PIECE_MAX_STEPS) {
+      pausedAtSteps = steps;
+      await scheduler.wait(0);
+    }
+    steps += nextSteps;
+  }
 
   function candidates(count: number): SQL {
     if (!grams) return sql`SELECT path FROM ${nextInScope(projectId, scope, after, count)}`;
@@ -50,9 +58,8 @@ export async function searchByPattern(project: ProjectHandle, scope: Scope, sear
     );
     for (const { view, text } of rows) {
       if (items.length === search.limit || steps > WORK_MAX_STEPS) return page(false);
-      const at = text ? find(text) : undefined;
+      const at = text ? await find(text, pause) : undefined;
       if (at !== undefined) items.push({ ...viewOf(view), ...snippetAt(text, at) });
-      steps += text.length * size;
       [after] = view;
     }
     if (rows.length < count && rows.length === (rows[0]?.total ?? 0)) return page(true);

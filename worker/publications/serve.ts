@@ -17,6 +17,8 @@ import { listDocuments, openDocument } from "../documents/namespace.ts";
 import type { RequestBody } from "../http/body.ts";
 import type { RequestContext } from "../http/route.ts";
 import { ProjectHandle } from "../projects/project-handle.ts";
+import { signInPath } from "../sign-in/next-path.ts";
+import { leaveFor } from "../sign-in/pages/layout.ts";
 import {
   claimsOf,
   contentUrl,
@@ -133,8 +135,7 @@ async function answerHandover(env: Env, request: Request): Promise<Response | un
   const credential = await unlessRefused(authenticate(env, request));
   const isBrowser = request.headers.get("accept")?.includes("text/html") && !request.headers.has("authorization");
   // Before any look-up, so that it says nothing of the link.
-  if (!credential && isBrowser)
-    return redirectTo(`${env.PUBLIC_URL}/sign-in?${new URLSearchParams({ next: url.pathname + url.search })}`);
+  if (!credential && isBrowser) return redirectTo(env.PUBLIC_URL + signInPath(url.pathname + url.search));
   const address = addressOf(url.pathname.slice(HANDOVER_PATH.length));
   if (!credential || !address) return undefined;
   const project = await ProjectHandle.open(env, address.projectId);
@@ -143,7 +144,9 @@ async function answerHandover(env: Env, request: Request): Promise<Response | un
   const publication = await findLive(env, project, isForMembers(address.key));
   if (!publication) return undefined;
   const pass = newPass(publication, principal.caller.id);
-  return redirectTo(contentUrl(env, project.projectId, pass, address.rest) + url.search);
+  const onward = contentUrl(env, project.projectId, pass, address.rest) + url.search;
+  // It may be on its way from the sign-in form.
+  return request.headers.get("sec-fetch-site") === "same-origin" ? leaveFor(onward) : redirectTo(onward);
 }
 
 /** On the API's origin, where a member is signed in: sends it on to the content origin with a pass. */
