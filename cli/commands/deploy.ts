@@ -149,7 +149,7 @@ function reportWhatIsLeft({ project, missingSecrets, staleEnablements }: Outcome
     ...missingSecrets.map((name) => `The secret ${name} is not set. Run: foldwork secrets set ${name} ${inProject}`),
     ...staleEnablements.map(
       ({ workflowName, commitSha }) =>
-        `The triggers or secrets of ${workflowName} changed, so its triggers still run ${commitSha.slice(0, 7)}. ` +
+        `The triggers, secrets or access of ${workflowName} changed, so its triggers still run ${commitSha.slice(0, 7)}. ` +
         `Run: foldwork deploy${options.project === undefined ? "" : ` ${inProject}`}`,
     ),
   ];

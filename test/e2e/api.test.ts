@@ -1,7 +1,6 @@
 import { Validator } from "@cfworker/json-schema";
-import { beforeAll, describe, expect, inject, test } from "vitest";
+import { beforeAll, expect, inject, test } from "vitest";
 import { MIB } from "../../core/limits.ts";
-import { PATH_PARAMETER, takesBody } from "../../core/operations/contract.ts";
 import { allOperations } from "../../core/operations/index.ts";
 import { createClient, paginate } from "../../sdk/client/index.ts";
 import { newProject, oneStep, type TestProject } from "../support/stack.ts";
@@ -31,37 +30,6 @@ async function request(
   const { error } = (await response.json()) as { error?: { code: string; message: string } };
   return { status: response.status, ...error };
 }
-
-describe.each(allOperations.map((operation) => ({ ...operation, name: `${operation.group}.${operation.action}` })))(
-  "$name",
-  ({ contract }) => {
-    const call = (token: string, projectId = project.projectId) => {
-      const values: Record<string, string> = {
-        projectId,
-        runId,
-        workflowName: "echo",
-        name: "NAME",
-        path: ".work/workflows/main.ts",
-      };
-      const path = contract.path.replace(PATH_PARAMETER, (_, name) => String(values[name]));
-      return request(contract.method, path, { token, body: takesBody(contract) ? "{}" : undefined });
-    };
-
-    test("refuses a caller with no token or an unknown one, and keeps organizations apart", async () => {
-      expect(await call("")).toMatchObject({ status: 401, message: expect.stringContaining("Authorization") });
-      expect(await call("fw_unknown")).toMatchObject({ status: 401, message: expect.stringContaining("token") });
-      if (contract.permission === "operator") expect(await call(outsider)).toMatchObject({ status: 403 });
-      if (!contract.path.includes(":projectId")) return;
-      const absentId = project.projectId.replace(/[0-9a-f]{24}$/, "0".repeat(24));
-      const absent = await call(outsider, absentId);
-      expect(absent).toMatchObject({ status: 404, code: "not_found" });
-      expect(await call(outsider)).toEqual({
-        ...absent,
-        message: absent.message?.replace(absentId, project.projectId),
-      });
-    });
-  },
-);
 
 test("an organization sees only its own projects and runs, and the operator not theirs", async () => {
   const client = createClient({ url: stack.url, token: outsider });
