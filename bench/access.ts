@@ -15,7 +15,10 @@ const CUSTOMER = {
 };
 
 /** In turns, since the machine's speed drifts by more than the differences. */
-async function compare(count: number, requests: Record<string, (index: number) => Promise<unknown>>): Promise<void> {
+export async function compare(
+  count: number,
+  requests: Record<string, (index: number) => Promise<unknown>>,
+): Promise<void> {
   const timings = Object.entries(requests).map(([label, request]) => ({ label, request, samples: [] as number[] }));
   for (let round = 0; round < ROUNDS; round++)
     for (const { request, samples } of timings) samples.push((await measure({ count }, request)).p50Ms);

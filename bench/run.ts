@@ -7,6 +7,7 @@ import { availableParallelism, cpus } from "node:os";
 import { promisify } from "node:util";
 import { packagePath } from "../cli/launcher/root.js";
 import { access } from "./access.ts";
+import { connections } from "./connections.ts";
 import { documents } from "./documents.ts";
 import { batches, waits } from "./engine.ts";
 import { largeBatches, longHistory, paused } from "./growth.ts";
@@ -118,6 +119,7 @@ const USUAL: Record<string, Suite> = {
   webhooks,
   tools,
   access,
+  connections,
   deploys,
   commands,
   restart,

@@ -14,6 +14,7 @@ import { projects } from "./commands/projects.ts";
 import { run } from "./commands/run.ts";
 import { start } from "./commands/start.ts";
 import { webhooks } from "./commands/webhooks.ts";
+import { addConnectionCommands } from "./connections-program.ts";
 import { addDocumentCommands } from "./documents-program.ts";
 import { DATA_FOLDER } from "./paths.ts";
 import { addRunCommands } from "./runs-program.ts";
@@ -94,6 +95,7 @@ program
   .action((runId, _options, command) => logs(runId, command.optsWithGlobals()));
 
 addSecretCommands(program);
+addConnectionCommands(program);
 
 program
   .command("policy")

@@ -16,6 +16,7 @@ export const ERROR_STATUS = {
   too_large: 413,
   invalid_input: 422,
   build_failed: 422,
+  upstream_refused: 424,
   over_limit: 429,
   internal: 500,
   upstream_failed: 502,

@@ -28,6 +28,22 @@ export const KEY_MAX_CHARACTERS = 500;
 export const SECRET_MAX_BYTES = 64 * KIB;
 export const SECRETS_MAX_COUNT = 200;
 
+/** Past these, a change of connections is refused. A member's own are counted apart, in each project. */
+export const CONNECTIONS_MAX_COUNT = 50_000;
+export const OWN_CONNECTIONS_MAX_COUNT = 100;
+export const CONNECTIONS_MAX_PER_REQUEST = 5000;
+export const CONNECTION_SETTINGS_MAX_BYTES = 128 * KIB;
+/** A service that takes longer has failed, in a way that may pass. */
+export const CONNECTION_CALL_DEFAULT_MS = 30_000;
+export const CONNECTION_CALL_MAX_MS = 10 * 60_000;
+export const TOKEN_REQUEST_MAX_MS = 20_000;
+/** Past these, a call that would wait for a person is refused. The counts are a project's. */
+export const ASKS_MAX_COUNT = 256;
+export const ASKS_MAX_PER_CALLER = 64;
+export const ASK_ARGUMENTS_MAX_BYTES = 64 * KIB;
+/** Outside a run. Node's fetch gives up after five minutes. */
+export const ASK_DEFAULT_WAIT_MS = 4 * 60_000;
+
 export const PAGE_DEFAULT_ITEMS = 50;
 export const PAGE_MAX_ITEMS = 200;
 

@@ -28,6 +28,7 @@ export interface PlacementEnv {
   RUNS: Namespace;
   REPOSITORY: Namespace;
   SANDBOX: Namespace;
+  CONNECTIONS: Namespace;
 }
 
 export type SandboxKind = "workflow" | "build";
@@ -58,6 +59,14 @@ export function organizationIn<Env extends PlacementEnv>(
   organizationId: string,
 ): Stub<Env["ORGANIZATION"]> {
   return stubIn<Env["ORGANIZATION"]>(region, env.ORGANIZATION, `${organizationId}/${region.id}`);
+}
+
+/** Like the directory it is in no region, since projects of every region must share one refresh token. */
+export function connectionsOfOrganization<Env extends PlacementEnv>(
+  env: Env,
+  organizationId: string,
+): Stub<Env["CONNECTIONS"]> {
+  return env.CONNECTIONS.getByName(organizationId) as Stub<Env["CONNECTIONS"]>;
 }
 
 export function refuseUnknownProject(projectId: string): never {
@@ -104,6 +113,10 @@ export class Placement<Env extends PlacementEnv> {
 
   repository(): Stub<Env["REPOSITORY"]> {
     return this.#stub<Env["REPOSITORY"]>(this.#env.REPOSITORY, this.projectId);
+  }
+
+  connections(): Stub<Env["CONNECTIONS"]> {
+    return this.#stub<Env["CONNECTIONS"]>(this.#env.CONNECTIONS, this.projectId);
   }
 
   sandbox(kind: SandboxKind): Stub<Env["SANDBOX"]> {

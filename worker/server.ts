@@ -1,6 +1,7 @@
 import { WorkerEntrypoint } from "cloudflare:workers";
 import type { Answer } from "../core/errors.ts";
 import type { HostCall, OperationsEntrypoint } from "../core/protocol/host-calls.ts";
+import { Connections } from "../durable-objects/connections/connections.ts";
 import type { Env } from "../durable-objects/env.ts";
 import { Organization } from "../durable-objects/organization/organization.ts";
 import { Project } from "../durable-objects/project/project.ts";
@@ -29,6 +30,7 @@ export interface Foldwork {
   ) => WorkerEntrypoint<Env>;
   /** How objects call operations. It must be exported under this name. */
   Operations: typeof Operations;
+  Connections: typeof Connections;
   Organization: typeof Organization;
   Project: typeof Project;
   Repository: typeof Repository;
@@ -49,6 +51,7 @@ export function createFoldwork(): Foldwork {
     scheduled: (_controller, env) => sweepOnSchedule(env),
     Edge,
     Operations,
+    Connections,
     Organization,
     Project,
     Repository,

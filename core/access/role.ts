@@ -21,7 +21,7 @@ export const PARAMETER = /\{([A-Za-z]\w*)\}/g;
 
 export const RoleSlug = z.string().regex(/^[\w-]{1,64}$/, "must be 1 to 64 letters, digits, dashes or underscores");
 
-const isPart = (text: string): boolean => /^[^/\p{Cc}\p{Cs}]+$/u.test(text) && text !== "." && text !== "..";
+export const isPart = (text: string): boolean => /^[^/\p{Cc}\p{Cs}]+$/u.test(text) && text !== "." && text !== "..";
 
 export const Grants = z
   .record(

@@ -1,5 +1,6 @@
 import type { z } from "zod";
 import { access, audit, memberships, roles, tokens } from "./access.ts";
+import { connections, organizationConnections, ownConnections } from "./connections.ts";
 import type { Contract } from "./contract.ts";
 import { deployments, workflows } from "./deployments.ts";
 import { documents } from "./documents.ts";
@@ -39,6 +40,9 @@ export const operations = {
   ownEnablements,
   secrets,
   masterKey,
+  connections,
+  ownConnections,
+  organizationConnections,
   runs,
   bulk,
   events,

@@ -14,21 +14,21 @@ export async function startIdentityProvider(redirectUri: string, { givesRefreshT
   const people = new Map<string, { email: string; email_verified: boolean }>();
   const state = { isDown: false, refreshCount: 0 };
   const key = generateKeyPairSync("rsa", { modulusLength: 2048 }).privateKey.export({ format: "jwk" });
-  const lifetimes = ["AccessToken", "Grant", "IdToken", "Interaction", "RefreshToken", "Session"];
+  const lifetimes = ["AccessToken", "ClientCredentials", "Grant", "IdToken", "Interaction", "RefreshToken", "Session"];
   const provider = new Provider(issuer, {
     clients: [
       {
         client_id: settings.clientId,
         client_secret: settings.clientSecret,
         redirect_uris: [redirectUri],
-        grant_types: ["authorization_code", "refresh_token"],
+        grant_types: ["authorization_code", "refresh_token", "client_credentials"],
       },
     ],
     jwks: { keys: [key] },
     cookies: { keys: [randomUUID()] },
     claims: { email: ["email", "email_verified"], profile: ["name"] },
     pkce: { required: () => true },
-    features: { devInteractions: { enabled: false } },
+    features: { devInteractions: { enabled: false }, clientCredentials: { enabled: true } },
     ttl: Object.fromEntries(lifetimes.map((name) => [name, HOUR_SECONDS])),
     issueRefreshToken: (_context, _client, code) => givesRefreshTokens && code.scopes.has("offline_access"),
     // Using one twice revokes the whole grant.
@@ -56,6 +56,7 @@ export async function startIdentityProvider(redirectUri: string, { givesRefreshT
   });
 
   return {
+    provider,
     settings,
     people,
     state,

@@ -4,7 +4,7 @@ import { type Database, query } from "../../core/database.ts";
 import { unwrap } from "../../core/errors.ts";
 import type { AuditView } from "../../core/operations/access.ts";
 import { type Page, toPage } from "../../core/operations/contract.ts";
-import { directoryOf } from "../../core/placement.ts";
+import { connectionsOfOrganization, directoryOf } from "../../core/placement.ts";
 import type { Handlers } from "../operations/handler.ts";
 import { flushAllHistory } from "../runs/search.ts";
 
@@ -40,10 +40,13 @@ async function readAudit(
 
 export const auditHandlers: Handlers<"audit"> = {
   ofProject: async ({ projectId, ...filter }, { project }) => {
-    const owners = [project.project(), project.repository()];
+    const owners = [project.project(), project.repository(), project.connections()];
     await Promise.all([flushAllHistory(project), ...owners.map(async (owner) => unwrap(await owner.flushAudit()))]);
     return readAudit(project.database(), projectId, filter);
   },
 
-  ofOrganization: (filter, { env, principal }) => readAudit(directoryOf(env), principal.organizationId, filter),
+  ofOrganization: async (filter, { env, principal: { organizationId } }) => {
+    unwrap(await connectionsOfOrganization(env, organizationId).flushAudit());
+    return readAudit(directoryOf(env), organizationId, filter);
+  },
 };

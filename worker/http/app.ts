@@ -2,8 +2,10 @@ import { Hono } from "hono";
 import { getPath } from "hono/utils/url";
 import { refuse } from "../../core/errors.ts";
 import { cut } from "../../core/json.ts";
+import { CALLBACK_PATH } from "../../core/operations/connections.ts";
 import { PROJECT_PATH } from "../../core/operations/contract.ts";
 import { allOperations } from "../../core/operations/index.ts";
+import { serveConnectionCallback } from "../connections/callback.ts";
 import { HANDOVER_PATH } from "../publications/links.ts";
 import { CONTENT_ROUTE, handOver, isForContent, serveContent } from "../publications/serve.ts";
 import { addSignInRoutes } from "../sign-in/routes.ts";
@@ -29,6 +31,7 @@ export function createApp(): App {
   addSignInRoutes(app);
   app.all(CONTENT_ROUTE, route(serveContent));
   app.get(`${HANDOVER_PATH}/*`, route(handOver));
+  app.get(CALLBACK_PATH, route(serveConnectionCallback));
   app.get("/api/health", (context) => context.json({ status: "ok" }));
   app.get("/api/openapi.json", (context) => context.json(openApiDocument(context.env.PUBLIC_URL)));
   app.notFound(

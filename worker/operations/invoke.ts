@@ -11,6 +11,11 @@ import { admit, checkReach } from "../access/authorize.ts";
 import { accessHandlers, membershipHandlers, roleHandlers, tokenHandlers } from "../access/handlers.ts";
 import { whileAllowed } from "../access/while-allowed.ts";
 import { auditHandlers } from "../audit/handlers.ts";
+import {
+  connectionHandlers,
+  organizationConnectionHandlers,
+  ownConnectionHandlers,
+} from "../connections/management.ts";
 import { deploymentHandlers, workflowHandlers } from "../deployments/handlers.ts";
 import { documentHandlers } from "../documents/handlers.ts";
 import { enablementHandlers, ownEnablementHandlers } from "../enablements/handlers.ts";
@@ -58,6 +63,9 @@ const HANDLERS: { [Group in keyof Operations]: Handlers<Group> } = {
   ownEnablements: ownEnablementHandlers,
   secrets: secretHandlers,
   masterKey: masterKeyHandlers,
+  connections: connectionHandlers,
+  ownConnections: ownConnectionHandlers,
+  organizationConnections: organizationConnectionHandlers,
   runs: runHandlers,
   bulk: bulkHandlers,
   events: eventHandlers,

@@ -1,7 +1,7 @@
 // Every place that keeps sealed values has a step here. One that has none loses its values when the old key goes.
 import type { Actor } from "../../core/audit.ts";
 import { unwrap } from "../../core/errors.ts";
-import { Placement } from "../../core/placement.ts";
+import { connectionsOfOrganization, Placement } from "../../core/placement.ts";
 import type { ResealCount, Sealer } from "../../core/sealing.ts";
 import type { Env } from "../../durable-objects/env.ts";
 import { resealIdentities, resealProviders } from "../sign-in/reseal.ts";
@@ -34,4 +34,16 @@ export const RESEAL_STEPS: ResealStep[] = [
   },
   { scope: "directory", what: "sign-in providers' secrets", reseal: resealProviders },
   { scope: "directory", what: "people's tokens at sign-in providers", reseal: resealIdentities },
+  {
+    scope: "project",
+    what: "connections",
+    reseal: async ({ env, sealer, actor, id }) =>
+      unwrap(await new Placement(env, id).connections().reseal(sealer.keyId, actor)),
+  },
+  {
+    scope: "organization",
+    what: "connections",
+    reseal: async ({ env, sealer, actor, id }) =>
+      unwrap(await connectionsOfOrganization(env, id).reseal(sealer.keyId, actor)),
+  },
 ];

@@ -1,0 +1,90 @@
+// Calls that wait for a person. An ask lives as long as the call that waits for it, so it is kept in memory: a reset
+// cuts off both, and the call was not made. Its outcome is in the audit log before the call goes on.
+
+import { aliasOf } from "../../core/access/access.ts";
+import { type ToolPolicy, verdictOf } from "../../core/access/tool-policy.ts";
+import { type Actor, auditEntry } from "../../core/audit.ts";
+import type { Caller } from "../../core/caller.ts";
+import { approverNamesOf } from "../../core/engine/signals.ts";
+import { refuse } from "../../core/errors.ts";
+import { newId } from "../../core/ids.ts";
+import { ASKS_MAX_COUNT, ASKS_MAX_PER_CALLER } from "../../core/limits.ts";
+import type { AskView, ConnectionView } from "../../core/operations/connections.ts";
+import type { AuditOutbox } from "../shared/audit-outbox.ts";
+
+export interface Ask extends Omit<AskView, "id" | "args"> {
+  /** JSON. */
+  args: string;
+  owner: ConnectionView["owner"];
+  approvers?: string[];
+  /** Whether the caller's roles ask, whatever the connection does. */
+  isByRole: boolean;
+}
+
+export interface Answerer {
+  caller: Caller;
+  isOwner: boolean;
+  /** The project's connections. */
+  mayManage: boolean;
+  /** Of its roles, by alias. */
+  toolPolicies: ReadonlyMap<string, ToolPolicy[]>;
+}
+
+export type Outcome = "allowed" | "denied" | "unanswered";
+
+interface Waiting {
+  ask: Ask;
+  settle(outcome: Outcome, by: Actor): void;
+}
+
+function mayAnswer(ask: Ask, { caller, isOwner, mayManage, toolPolicies }: Answerer): boolean {
+  // Nobody lifts a limit of their own role, for themselves or for another who has it.
+  const isLimited = verdictOf(toolPolicies.get(aliasOf(ask.connection)) ?? [], ask.action) !== "allow";
+  if (isLimited || (ask.isByRole && caller.id === ask.caller.id)) return false;
+  if (ask.approvers) return approverNamesOf(caller).some((name) => ask.approvers?.includes(name));
+  if (ask.owner === "organization") return isOwner;
+  return ask.owner === "member" && !ask.isByRole ? caller.id === ask.caller.id : mayManage;
+}
+
+export class Asks {
+  readonly #audit: AuditOutbox;
+  readonly #waiting = new Map<string, Waiting>();
+  #count = 0;
+
+  constructor(audit: AuditOutbox) {
+    this.#audit = audit;
+  }
+
+  wait(ask: Ask): Promise<Outcome> {
+    const { connection, action, caller, runId } = ask;
+    const ofCaller = [...this.#waiting.values()].filter((other) => other.ask.caller.id === caller.id);
+    if (this.#waiting.size >= ASKS_MAX_COUNT || ofCaller.length >= ASKS_MAX_PER_CALLER)
+      refuse("over_limit", "Too many calls wait for an answer already. Try again once some have been answered.");
+    // It sorts by age.
+    const id = newId(`ask_${(this.#count++).toString(16).padStart(8, "0")}`);
+    return new Promise((resolve) => {
+      const settle: Waiting["settle"] = (outcome, by) => {
+        clearTimeout(timer);
+        this.#waiting.delete(id);
+        this.#audit.add(
+          auditEntry(by, `ask.${outcome}`, connection, { askId: id, action, callerId: caller.id, runId }),
+        );
+        resolve(outcome);
+      };
+      const timer = setTimeout(() => settle("unanswered", { id: "gateway" }), Date.parse(ask.expiresAt) - Date.now());
+      this.#waiting.set(id, { ask, settle });
+    });
+  }
+
+  list(by: Answerer, after: string, limit: number): (Ask & { id: string })[] {
+    const open = [...this.#waiting].filter(([id, { ask }]) => id > after && mayAnswer(ask, by));
+    return open.slice(0, limit).map(([id, { ask }]) => ({ id, ...ask }));
+  }
+
+  answer(id: string, allowed: boolean, by: Answerer): void {
+    const waiting = this.#waiting.get(id);
+    if (!waiting || !mayAnswer(waiting.ask, by))
+      refuse("not_found", `No call "${id}" waits for your answer. It may have been answered, or have run out of time.`);
+    waiting.settle(allowed ? "allowed" : "denied", { id: by.caller.id });
+  }
+}

@@ -1,0 +1,227 @@
+// The connections of one project, with its members' own, or those of one organization. The Worker makes the calls:
+// this object only says where to, under which policy and with which credential.
+import { DurableObject } from "cloudflare:workers";
+import { type ToolPolicy, verdictOf } from "../../core/access/tool-policy.ts";
+import { type Actor, auditEntry } from "../../core/audit.ts";
+import { type Proof, proofOf } from "../../core/connections/credential.ts";
+import type { Service, Settings } from "../../core/connections/settings.ts";
+import { type Answer, answer, refuse } from "../../core/errors.ts";
+import { newId } from "../../core/ids.ts";
+import { CALLBACK_PATH, type ConnectionChange, type ConnectionView } from "../../core/operations/connections.ts";
+import type { Reach } from "../../core/outbound.ts";
+import { directoryOf, Placement, projectOfObject } from "../../core/placement.ts";
+import { type ResealCount, sealerOf } from "../../core/sealing.ts";
+import type { Env } from "../env.ts";
+import { AuditOutbox } from "../shared/audit-outbox.ts";
+import { migrate } from "../shared/migrate.ts";
+import { type Answerer, type Ask, Asks, type Outcome } from "./asks.ts";
+import { Authorizations, type Begun, checkUnchanged, exchangeCode } from "./authorizations.ts";
+import { changedRow } from "./changes.ts";
+import { canRenew, isUsable, Renewals, withTokens } from "./renewals.ts";
+import { SCHEMA } from "./schema.ts";
+import { type Standing, standingOf, viewOf } from "./standing.ts";
+import { ConnectionTable, type Key, type Row } from "./table.ts";
+
+export interface Wanted extends Key {
+  projectId: string;
+  /** Absent where the actions are being listed. */
+  action?: string;
+  /** Of the caller's roles. */
+  policies: ToolPolicy[];
+  /** Set once a person has allowed the call. */
+  isAllowed?: boolean;
+  /** A proof that the service has just answered with 401. */
+  refused?: string;
+}
+
+export interface Opened extends Reach {
+  owner: ConnectionView["owner"];
+  /** For a call, with that one operation. */
+  service: Service;
+  /** The connection's and the roles'. */
+  policies: ToolPolicy[];
+  /** Absent until the policies let the call go. */
+  proof?: Proof;
+  canRenew: boolean;
+}
+
+function refuseUnknown(name: string): never {
+  refuse("not_found", `There is no connection "${name}".`);
+}
+
+export class Connections extends DurableObject<Env> {
+  /** A project's id or an organization's. */
+  readonly #scopeId = projectOfObject(this.ctx.id);
+  readonly #isOrganizations = this.#scopeId.startsWith("org_");
+  readonly #sealer = sealerOf(this.env);
+  readonly #audit = new AuditOutbox(this.ctx.storage.kv, this.#scopeId, () =>
+    this.#isOrganizations ? directoryOf(this.env) : new Placement(this.env, this.#scopeId).database(),
+  );
+  readonly #table = new ConnectionTable(this.ctx.storage, this.#sealer, this.#scopeId);
+  readonly #renewals = new Renewals(this.#table, this.#audit);
+  readonly #authorizations = new Authorizations(this.ctx.storage.sql);
+  readonly #asks = new Asks(this.#audit);
+
+  constructor(ctx: DurableObjectState, env: Env) {
+    super(ctx, env);
+    migrate(ctx.storage, SCHEMA);
+  }
+
+  list(memberId: string, after: string, limit: number, sharedWith?: string): ConnectionView[] {
+    return this.#table.list(memberId, after, limit, sharedWith).map((row) => this.#viewOf(row));
+  }
+
+  get(key: Key): Promise<Answer<ConnectionView & { settings: Settings }>> {
+    return answer(() => {
+      const row = this.#table.get(key) ?? refuseUnknown(key.name);
+      return { ...this.#viewOf(row), settings: row.settings };
+    });
+  }
+
+  /** All or none. */
+  set(memberId: string, changes: ConnectionChange[], reach: Reach, actor: Actor): Promise<Answer<ConnectionView[]>> {
+    return this.#change(() => {
+      this.ctx.storage.kv.put("reach", reach);
+      // An alias goes before the names that take from it.
+      return changes
+        .toSorted((a, b) => Number(a.name.includes("/")) - Number(b.name.includes("/")))
+        .map((change) => {
+          const { name, baseUrl, toolPolicy, approvers, projects } = change;
+          const row = changedRow(this.#table, this.#rowOrNew({ memberId, name }), change, reach);
+          const changed = Object.keys(change).filter((field) => field !== "name");
+          return this.#put(row, actor, "connection.set", { changed, baseUrl, toolPolicy, approvers, projects });
+        });
+    });
+  }
+
+  share(name: string, add: string[], remove: string[], actor: Actor): Promise<Answer<ConnectionView>> {
+    return this.#change(() => {
+      const row = this.#table.get({ memberId: "", name }) ?? refuseUnknown(name);
+      const projects = [...new Set([...(row.projects ?? []), ...add])].filter((id) => !remove.includes(id));
+      return this.#put({ ...row, projects }, actor, "connection.shared", { projects });
+    });
+  }
+
+  delete(key: Key, actor: Actor): Promise<Answer<void>> {
+    return this.#change(() => {
+      this.#table.delete(this.#table.get(key) ?? refuseUnknown(key.name));
+      this.#audit.add(auditEntry(actor, "connection.deleted", key.name, { memberId: key.memberId || undefined }));
+    });
+  }
+
+  /** A name that takes its settings from another need not exist yet. */
+  authorize(key: Key, actor: Actor, loopbackPort?: number): Promise<Answer<Begun>> {
+    return answer(() => {
+      const standing = standingOf(this.#table, this.#rowOrNew(key));
+      if (!standing.service) refuseUnknown(key.name);
+      return this.#authorizations.begin(standing, actor.id, this.env.PUBLIC_URL + CALLBACK_PATH, loopbackPort);
+    });
+  }
+
+  finishAuthorizing(memberId: string, url: string, actor: Actor): Promise<Answer<ConnectionView>> {
+    return answer(async () => {
+      const { searchParams } = new URL(url);
+      const pending = this.#authorizations.take(searchParams.get("state") ?? "", actor.id, memberId);
+      const standing = (): Standing => standingOf(this.#table, this.#rowOrNew(pending));
+      const tokens = await exchangeCode(standing(), pending, searchParams, this.#reach());
+      return this.ctx.storage.transactionSync(() => {
+        const now = standing();
+        checkUnchanged(now, pending);
+        // The last grant's refresh token may be of another account.
+        const { refreshToken: _, ...credential } = now.held?.credential ?? {};
+        const held = withTokens({ id: newId("crd"), destination: pending.destination, credential }, tokens);
+        return this.#put({ ...now.row, sealed: this.#table.seal(now.row, held) }, actor, "connection.authorized");
+      });
+    });
+  }
+
+  /** A member's own goes before the project's. Undefined where this object has none for that project. */
+  open(wanted: Wanted): Promise<Answer<Opened | undefined>> {
+    return answer(() => this.#open(wanted, false));
+  }
+
+  ask(ask: Ask): Promise<Answer<Outcome>> {
+    return answer(() => this.#asks.wait(ask));
+  }
+
+  asks(by: Answerer, after: string, limit: number): (Ask & { id: string })[] {
+    return this.#asks.list(by, after, limit);
+  }
+
+  answer(askId: string, allowed: boolean, by: Answerer): Promise<Answer<void>> {
+    return answer(() => this.#asks.answer(askId, allowed, by));
+  }
+
+  flushAudit(): Promise<Answer<void>> {
+    return answer(() => this.#audit.flush());
+  }
+
+  reseal(keyId: string, actor: Actor): Promise<Answer<ResealCount>> {
+    return this.#change(() => {
+      this.#sealer.checkCurrent(keyId);
+      const count = this.#table.reseal();
+      const details = { what: "connections", resealed: count.resealed };
+      if (count.resealed > 0) this.#audit.add(auditEntry(actor, "master_key.resealed", keyId, details));
+      return count;
+    });
+  }
+
+  /** After a renewal everything is read again, since anything may have changed while it took. */
+  async #open(wanted: Wanted, wasRenewed: boolean): Promise<Opened | undefined> {
+    const { memberId, name, action } = wanted;
+    const row = (memberId && this.#table.get({ memberId, name })) || this.#table.get({ memberId: "", name });
+    if (!row || (this.#isOrganizations && !row.projects?.includes(wanted.projectId))) return undefined;
+    const standing = standingOf(this.#table, row);
+    const { service, credential, status, problem } = standing;
+    if (!service || status !== "ready") refuse("wrong_state", `${name} is ${status}. ${problem}`, { status });
+
+    const { operations = {}, kind } = service;
+    const called = Object.entries(operations).filter(([known]) => known === action);
+    const isKnown = called.length > 0;
+    const policies = [...standing.policies, ...wanted.policies];
+    const opened: Opened = {
+      ...this.#reach(),
+      owner: viewOf(standing).owner,
+      service: isKnown ? { ...service, operations: Object.fromEntries(called) } : service,
+      policies,
+      canRenew: canRenew(standing),
+    };
+    const verdict = action === undefined ? "allow" : verdictOf(policies, action);
+    if (verdict === "deny" || (verdict === "ask" && !wanted.isAllowed) || (kind !== "mcp" && !isKnown)) return opened;
+
+    const proof = proofOf(service.auth, credential);
+    const wasRefused = wanted.refused !== undefined && proof?.value === wanted.refused;
+    const isSpent = opened.canRenew && credential.accessToken === undefined;
+    const renewal = wasRenewed && !isSpent ? undefined : this.#renewals.renew(standing, wasRefused, opened);
+    if (!renewal) return { ...opened, proof };
+    await renewal.catch((error) => {
+      // An early renewal may fail while the token is still good.
+      if (wasRefused || !isUsable(credential)) throw error;
+    });
+    return this.#open(wanted, true);
+  }
+
+  #change<Value>(write: () => Value): Promise<Answer<Value>> {
+    return answer(() => this.ctx.storage.transactionSync(write));
+  }
+
+  #put(changed: Row, actor: Actor, action: string, details?: object): ConnectionView {
+    const row = { ...changed, updatedAtMs: Date.now() };
+    this.#table.put(row);
+    this.#audit.add(auditEntry(actor, action, row.name, { ...details, memberId: row.memberId || undefined }));
+    return this.#viewOf(row);
+  }
+
+  #rowOrNew({ memberId, name }: Key): Row {
+    const projects = this.#isOrganizations ? [] : undefined;
+    return this.#table.get({ memberId, name }) ?? { memberId, name, settings: {}, projects, updatedAtMs: Date.now() };
+  }
+
+  #viewOf(row: Row): ConnectionView {
+    return viewOf(standingOf(this.#table, row));
+  }
+
+  #reach(): Reach {
+    return this.ctx.storage.kv.get<Reach>("reach") ?? { mayReachPrivate: false };
+  }
+}

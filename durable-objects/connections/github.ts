@@ -1,0 +1,45 @@
+// A GitHub App signs a short-lived JWT with its private key, and trades that for a token of one installation.
+import { createPrivateKey } from "node:crypto";
+import githubAppJwt from "universal-github-app-jwt";
+import { z } from "zod";
+import { type Credential, Token } from "../../core/connections/credential.ts";
+import { urlUnder } from "../../core/connections/request.ts";
+import { Mask, readBody, readFailure, USER_AGENT } from "../../core/connections/upstream.ts";
+import { refuse } from "../../core/errors.ts";
+import { TOKEN_REQUEST_MAX_MS } from "../../core/limits.ts";
+import { fetchOutside, type Reach } from "../../core/outbound.ts";
+
+const InstallationToken = z.object({ token: Token, expires_at: z.iso.datetime({ offset: true }) });
+
+/** GitHub hands out PKCS#1, which Web Crypto cannot import. A key from an environment file has `\n` for its breaks. */
+export function pkcs8Of(name: string, pem: string): string {
+  try {
+    const key = createPrivateKey(pem.replaceAll("\\n", "\n"));
+    if (key.asymmetricKeyType === "rsa") return String(key.export({ type: "pkcs8", format: "pem" }));
+  } catch {
+    // Refused below, without a word of the text.
+  }
+  refuse("invalid_request", `The privateKey of ${name} is no RSA key in PEM. Give the whole .pem file from GitHub.`);
+}
+
+export async function mintInstallationToken(
+  baseUrl: string,
+  credential: Credential,
+  reach: Reach,
+): Promise<Credential> {
+  const { appId = "", privateKey = "", installationId } = credential;
+  const { token: jwt } = await githubAppJwt({ id: appId, privateKey });
+  const response = await fetchOutside(
+    urlUnder(baseUrl, `/app/installations/${installationId}/access_tokens`),
+    {
+      method: "POST",
+      headers: { authorization: `Bearer ${jwt}`, accept: "application/vnd.github+json", "user-agent": USER_AGENT },
+      signal: AbortSignal.timeout(TOKEN_REQUEST_MAX_MS),
+    },
+    reach,
+  );
+  if (!response.ok) throw await readFailure("Asked for an installation token, GitHub", response, new Mask().add([jwt]));
+  const { data } = InstallationToken.safeParse(await readBody(response, new Mask()));
+  if (!data) refuse("upstream_failed", "Asked for an installation token, GitHub answered without one.");
+  return { accessToken: data.token, expiresAt: data.expires_at };
+}

@@ -1,0 +1,93 @@
+// A connection as it stands: its own row over those that it takes from. "crm/acme" takes from "crm", and a member's
+// own from the project's of the same name. Settings are overridden, tool policies add up, and an account is never
+// inherited.
+import { aliasOf } from "../../core/access/access.ts";
+import type { ToolPolicy } from "../../core/access/tool-policy.ts";
+import { applicationOf, type Credential, lackOf } from "../../core/connections/credential.ts";
+import { destinationOf, type Service, type Settings } from "../../core/connections/settings.ts";
+import type { ConnectionView } from "../../core/operations/connections.ts";
+import type { ConnectionTable, Held, Row } from "./table.ts";
+
+export interface Standing extends Pick<ConnectionView, "status" | "problem"> {
+  row: Row;
+  settings: Settings;
+  policies: ToolPolicy[];
+  /** Unless a base URL or `auth` is missing. */
+  service?: Service;
+  /** Unless it was supplied for another destination. */
+  held?: Held;
+  /** With what it inherits of the application. */
+  credential: Credential;
+}
+
+function serviceOf(settings: Settings): Service | undefined {
+  const { baseUrl, auth } = settings;
+  return baseUrl && auth ? { ...settings, baseUrl, auth } : undefined;
+}
+
+function parentsOf(table: ConnectionTable, { memberId, name }: Row): Row[] {
+  const names = [...new Set([aliasOf(name), name])].slice(0, memberId ? undefined : -1);
+  return names.flatMap((parent) => table.get({ memberId: "", name: parent }) ?? []);
+}
+
+/** An OAuth client's secret goes to the token URL alone, so each customer may have a base URL of its own. */
+function inheritedApplication(table: ConnectionTable, parents: Row[], service: Service): Credential {
+  const { auth } = service;
+  if (auth.type !== "oauth2" && auth.type !== "github_app") return {};
+  for (const parent of parents.toReversed()) {
+    const held = table.open(parent);
+    const baseUrl =
+      (auth.type === "oauth2" && (parent.settings.baseUrl ?? parents[0]?.settings.baseUrl)) || service.baseUrl;
+    const application = held?.destination === destinationOf({ auth, baseUrl }) && applicationOf(auth, held.credential);
+    if (application && (application.clientId || application.privateKey)) return application;
+  }
+  return {};
+}
+
+function hasExpired({ auth }: Service, { isExpired, credential: { refreshToken, expiresAt } }: Held): boolean {
+  const isLastToken = auth.type === "oauth2" && auth.grant === "authorization_code" && !refreshToken;
+  return isExpired || (isLastToken && expiresAt !== undefined && Date.parse(expiresAt) <= Date.now());
+}
+
+export function standingOf(table: ConnectionTable, row: Row): Standing {
+  const parents = parentsOf(table, row);
+  const layers = [...parents, row].map(({ settings }) => settings);
+  const settings: Settings = Object.assign({}, ...layers);
+  const service = serviceOf(settings);
+  const known = { row, settings, service, policies: layers.flatMap(({ toolPolicy }) => toolPolicy ?? []) };
+  if (!service)
+    return {
+      ...known,
+      credential: {},
+      status: "incomplete",
+      problem: `It has no ${settings.baseUrl ? "auth" : "baseUrl"}.`,
+    };
+
+  const stored = table.open(row);
+  const held = stored?.destination === destinationOf(service) ? stored : undefined;
+  const own = held?.credential ?? {};
+  const credential =
+    own.clientId || own.privateKey ? own : { ...inheritedApplication(table, parents, service), ...own };
+  const lack = lackOf(service.auth, credential);
+  const standing = { ...known, held, credential };
+  if (lack) {
+    const problem =
+      held || !row.sealed
+        ? `It has no ${lack}.`
+        : stored
+          ? "Its credential was given for another base URL, token URL or type of auth. Give it again."
+          : "Its credential was sealed under a master key that this server no longer has.";
+    return { ...standing, status: "incomplete", problem };
+  }
+  return held && hasExpired(service, held)
+    ? { ...standing, status: "expired", problem: "Its grant has expired or was revoked. Authorize it again." }
+    : { ...standing, status: "ready" };
+}
+
+export function viewOf({ row, settings, status, problem }: Standing): ConnectionView {
+  const { name, memberId, projects, updatedAtMs } = row;
+  const { description, kind = "http", baseUrl } = settings;
+  const owner = memberId ? "member" : projects ? "organization" : "project";
+  const updatedAt = new Date(updatedAtMs).toISOString();
+  return { name, owner, description, kind, baseUrl, status, problem, projects, updatedAt };
+}

@@ -1,0 +1,92 @@
+import { aliasOf, hasName } from "../../core/access/access.ts";
+import { type Verdict, verdictOf } from "../../core/access/tool-policy.ts";
+import type { Arguments } from "../../core/connections/request.ts";
+import { refuse, unwrap } from "../../core/errors.ts";
+import { exceedsBytes } from "../../core/json.ts";
+import { ASK_ARGUMENTS_MAX_BYTES, ASK_DEFAULT_WAIT_MS, formatBytes } from "../../core/limits.ts";
+import { toPage } from "../../core/operations/contract.ts";
+import { hasEnded } from "../../core/operations/runs.ts";
+import type { Answerer } from "../../durable-objects/connections/asks.ts";
+import type { Principal } from "../access/principal.ts";
+import { principalOfCaller } from "../access/run-credential.ts";
+import type { Handlers, ProjectContext } from "../operations/handler.ts";
+import { findRun } from "../runs/find.ts";
+import { type Line, refuseUnknownConnection } from "./line.ts";
+
+/** So that the step hears of the denial before its own time is up, and is not tried again for a timeout. */
+const DENY_EARLY_MS = 1000;
+
+interface Asked {
+  action: string;
+  args: Arguments;
+  waitMs?: number;
+}
+
+export async function waitUntilAllowed(
+  context: ProjectContext,
+  line: Line,
+  { action, ...asked }: Asked,
+): Promise<void> {
+  const { env, project, principal } = context;
+  const { caller, run } = principal;
+  const what = `${action} on ${line.name}`;
+  const verdictOfRoles = ({ access }: Principal): Verdict =>
+    verdictOf(access.toolPolicies.get(aliasOf(line.name)) ?? [], action);
+  const args = JSON.stringify(asked.args);
+  if (exceedsBytes(args, ASK_ARGUMENTS_MAX_BYTES))
+    refuse(
+      "too_large",
+      `A person must allow ${what}, so its arguments may be ${formatBytes(ASK_ARGUMENTS_MAX_BYTES)} at most.`,
+    );
+  const { waitMs = run ? Infinity : ASK_DEFAULT_WAIT_MS } = asked;
+  const expiresAtMs = Math.min(Date.now() + waitMs, run ? run.deadlineAtMs - DENY_EARLY_MS : Infinity);
+
+  const outcome = unwrap(
+    await project.connections().ask({
+      connection: line.name,
+      action,
+      args,
+      caller: { kind: caller.kind, id: caller.id, externalUserId: caller.externalUserId },
+      runId: run?.id,
+      expiresAt: new Date(expiresAtMs).toISOString(),
+      owner: line.opened.owner,
+      approvers: line.opened.service.approvers,
+      isByRole: verdictOfRoles(principal) === "ask",
+    }),
+  );
+  if (outcome === "denied") refuse("forbidden", `A person denied ${what}.`, { outcome });
+  if (outcome === "unanswered") refuse("forbidden", `Nobody allowed ${what} in time, so it is denied.`, { outcome });
+
+  // The answer may have taken hours.
+  const now = await principalOfCaller(env, project, caller);
+  if (!now?.isInProject || !hasName(now.access.connections, line.name)) refuseUnknownConnection(line.name);
+  if (verdictOfRoles(now) === "deny") refuse("forbidden", `The tool policy denies ${what}.`);
+  const status = run && (await findRun(project, run.id)).status;
+  if (status && (hasEnded(status) || status === "canceling")) refuse("wrong_state", `The run is ${status}.`);
+  await line.reopen({ isAllowed: true });
+}
+
+function answererOf({ caller, isOwner, access }: Principal): Answerer {
+  return { caller, isOwner, mayManage: access.permissions.has("secrets:write"), toolPolicies: access.toolPolicies };
+}
+
+export const askHandlers: Pick<Handlers<"connections">, "asks" | "answer"> = {
+  asks: async ({ limit, cursor = "" }, { project, principal }) => {
+    const asks = await project.connections().asks(answererOf(principal), cursor, limit + 1);
+    const views = asks.map(({ id, connection, action, args, caller, runId, expiresAt }) => ({
+      id,
+      connection,
+      action,
+      args: JSON.parse(args),
+      caller,
+      runId,
+      expiresAt,
+    }));
+    return toPage(views, limit, ({ id }) => id);
+  },
+
+  answer: async ({ askId, allowed }, { project, principal }) => {
+    unwrap(await project.connections().answer(askId, allowed, answererOf(principal)));
+    return { id: askId, allowed };
+  },
+};

@@ -1,0 +1,129 @@
+// A remote MCP server as a connection. Each call has a session of its own, so none is ever shared between callers.
+import {
+  type CallToolResult,
+  Client,
+  type FetchLike,
+  ProtocolError,
+  ProtocolErrorCode,
+  type RequestOptions,
+  StreamableHTTPClientTransport,
+} from "@modelcontextprotocol/client";
+import { type Arguments, isUnder } from "../../core/connections/request.ts";
+import { readFailure, tooLargeAnswer } from "../../core/connections/upstream.ts";
+import { messageOf, Refusal, refuse } from "../../core/errors.ts";
+import { cut } from "../../core/json.ts";
+import { VALUE_MAX_BYTES } from "../../core/limits.ts";
+import type { ActionView } from "../../core/operations/connections.ts";
+import manifest from "../../package.json" with { type: "json" };
+import type { Line } from "./line.ts";
+
+const MESSAGE_MAX_CHARACTERS = 2000;
+/** A server that is slow to end a session does not hold up a result that has come. */
+const GOODBYE_MAX_MS = 1000;
+
+/** The library's requests. It wraps what they throw, so the cause of the last failure is kept here. */
+class Wire {
+  readonly #line: Line;
+  readonly #stop = new AbortController();
+  readonly signal: AbortSignal;
+  failure: Refusal | undefined;
+  #readBytes = 0;
+
+  constructor(line: Line, deadline: AbortSignal) {
+    this.#line = line;
+    this.signal = AbortSignal.any([deadline, this.#stop.signal]);
+  }
+
+  readonly fetch: FetchLike = async (target, { method = "GET", body, ...init } = {}) => {
+    const { name, mask, opened } = this.#line;
+    const url = new URL(target);
+    const headers = new Headers(init.headers);
+    // Nothing here listens for what a server says unasked.
+    const isListening = method === "GET" && !headers.has("last-event-id");
+    if (isListening || !isUnder(opened.service.baseUrl, url)) return new Response(null, { status: 405 });
+    const response = await this.#line
+      .send({ url, method, headers, body: typeof body === "string" ? body : undefined }, this.signal)
+      .catch((error) => {
+        if (error instanceof Refusal) this.failure = error;
+        throw error;
+      });
+    const bounded = new Response(response.body?.pipeThrough(this.#counter()), response);
+    if (response.ok) this.failure = undefined;
+    else this.failure = await readFailure(name, bounded.clone(), mask);
+    // The line has followed each redirect that may be followed.
+    bounded.headers.delete("location");
+    return bounded;
+  };
+
+  stop(): void {
+    this.#stop.abort();
+  }
+
+  #counter(): TransformStream<Uint8Array, Uint8Array> {
+    return new TransformStream({
+      transform: (chunk, controller) => {
+        this.#readBytes += chunk.length;
+        if (this.#readBytes <= VALUE_MAX_BYTES) return controller.enqueue(chunk);
+        this.failure = tooLargeAnswer();
+        controller.terminate();
+        this.stop();
+      },
+    });
+  }
+}
+
+function refusalOf({ name, mask }: Line, error: unknown): Refusal {
+  const said = cut(mask.text(messageOf(error)), MESSAGE_MAX_CHARACTERS);
+  const isFinal = error instanceof ProtocolError && error.code !== ProtocolErrorCode.InternalError;
+  return new Refusal({ code: isFinal ? "upstream_refused" : "upstream_failed", message: `${name} failed: ${said}` });
+}
+
+function inSession<Result>(
+  line: Line,
+  work: (client: Client, options: RequestOptions) => Promise<Result>,
+): Promise<Result> {
+  return line.within(async (deadline, timeout) => {
+    const wire = new Wire(line, deadline);
+    const transport = new StreamableHTTPClientTransport(new URL(line.opened.service.baseUrl), { fetch: wire.fetch });
+    const client = new Client(
+      { name: "foldwork", version: manifest.version },
+      // Its diagnostics quote what the server said, which may hold the credential.
+      { versionNegotiation: { mode: "auto" }, logger: {} },
+    );
+    const options = { signal: wire.signal, timeout };
+    try {
+      await client.connect(transport, options);
+      return line.mask.value(await work(client, options)) as Result;
+    } catch (error) {
+      if (deadline.aborted) refuse("upstream_failed", `${line.name} did not answer in time.`);
+      throw wire.failure ?? refusalOf(line, error);
+    } finally {
+      const timer = setTimeout(() => wire.stop(), GOODBYE_MAX_MS);
+      // The server forgets an abandoned session by itself.
+      await transport.terminateSession().catch(() => {});
+      clearTimeout(timer);
+      await client.close();
+      wire.stop();
+    }
+  });
+}
+
+function textOf({ content }: CallToolResult): string | undefined {
+  const texts = content.flatMap((part) => (part.type === "text" ? part.text : []));
+  return texts.length === content.length ? texts.join("\n") : undefined;
+}
+
+/** Its structured content, else its text, else its content as the protocol has it. */
+export async function callTool(line: Line, name: string, args: Arguments): Promise<unknown> {
+  const result = await inSession(line, (client, options) => client.callTool({ name, arguments: args }, options));
+  if (result.isError) {
+    const said = cut(textOf(result) ?? JSON.stringify(result.content), MESSAGE_MAX_CHARACTERS);
+    refuse("upstream_refused", `The tool ${name} of ${line.name} failed: ${said}`, { body: said });
+  }
+  return result.structuredContent ?? textOf(result) ?? result.content;
+}
+
+export async function listTools(line: Line): Promise<Omit<ActionView, "verdict">[]> {
+  const { tools } = await inSession(line, (client, options) => client.listTools(undefined, options));
+  return tools.map(({ name, description, inputSchema }) => ({ name, description, inputSchema }));
+}
