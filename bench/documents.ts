@@ -32,11 +32,13 @@ const WORDS = Array.from({ length: VOCABULARY }, (_, rank) => {
 
 const pathOf = (n: number): string => `store/customers/c${n % CUSTOMERS}/note-${n}.md`;
 
-/** Words by Zipf's law, with one that all documents have, one that one in 50 has, and one of its own. */
+/** Words by Zipf's law, and some that all documents have, one in 10, one in 50, and this one alone. */
 function textOf(n: number): string {
   const random = randomFrom(n);
   const words = Array.from({ length: WORDS_A_DOCUMENT }, () => WORDS[Math.floor(VOCABULARY ** random()) - 1]);
-  return `${words.join(" ")}\nThe invoice REF${DOCUMENTS + n} is ${Math.floor(n / CUSTOMERS) === 7 ? "overdue" : "paid"}.\n`;
+  const note = Math.floor(n / CUSTOMERS);
+  if (note % 10 === 3) words.push("reminder");
+  return `${words.join(" ")}\nThe invoice REF${DOCUMENTS + n} is ${note === 7 ? "overdue" : "paid"}.\n`;
 }
 
 /** Straight into the table, with the terms that a write gives, and with the indexes built afterwards. */
@@ -79,13 +81,14 @@ export async function documents({ client, projectId }: BenchProject, stack: Benc
   const { token } = await client.tokens.create({ projectId, name: "Customer", roles: ["reader"], grants });
   await fill(stack, projectId);
 
-  for (const [who, { documents }, overdue] of [
-    ["owner", client, PAGE],
-    ["customer", createClient({ url: stack.url, token }), 1],
+  for (const [who, { documents }, reminders, overdue] of [
+    ["owner", client, PAGE, PAGE],
+    ["customer", createClient({ url: stack.url, token }), 5, 1],
   ] as const) {
     for (const [label, mode, query, count] of [
       ["a word in all", "text", "invoice", PAGE],
       ["two words in all", "text", "the invoice", PAGE],
+      ["a word in 10,000", "text", "reminder", reminders],
       ["a word in 2,000", "text", "overdue", overdue],
       ["a word in one", "text", "REF151234", 1],
       ["a pattern in all", "pattern", "invoice REF\\d+", PAGE],

@@ -45,8 +45,8 @@ function rangeOf({ path, isTree }: Span): Range {
   return [path, path.endsWith("/") ? `${path.slice(0, -1)}0` : path + "\u{10ffff}".repeat(257)];
 }
 
-/** The next documents of a scope, as a subquery. It reads the index by ranges, so others' documents cost nothing. */
-export function nextInScope(projectId: string, { store, program }: Scope, after: string, limit: number): SQL {
+/** Up to `limit` documents of each span. It reads the index by ranges, so others' documents cost nothing. */
+function readSpans(projectId: string, { store, program }: Scope, after: string, limit: number): SQL {
   const [storeFrom, storeTo] = rangeOf({ path: STORE_PREFIX, isTree: true });
   const aroundStore = (span: Span): Range[] => {
     const [from, to] = rangeOf(span);
@@ -63,11 +63,20 @@ export function nextInScope(projectId: string, { store, program }: Scope, after:
     lt(documents.path, sql`ranges.beyond`),
     gt(documents.path, after),
   );
-  return sql`(
+  return sql`
     SELECT found.* FROM unnest(${textArray(ranges.map(([from]) => from))}, ${textArray(ranges.map(([, to]) => to))})
       AS ranges (first, beyond),
-    LATERAL (SELECT * FROM ${documents} WHERE ${isInRange} AND NOT is_deleted ORDER BY path LIMIT ${limit}) found
-    ORDER BY path LIMIT ${limit}) documents`;
+    LATERAL (SELECT * FROM ${documents} WHERE ${isInRange} AND NOT is_deleted ORDER BY path LIMIT ${limit}) found`;
+}
+
+/** The next documents of a scope, as a subquery. */
+export function nextInScope(projectId: string, scope: Scope, after: string, limit: number): SQL {
+  return sql`(${readSpans(projectId, scope, after, limit)} ORDER BY path LIMIT ${limit}) documents`;
+}
+
+/** The same from the start and in no order, so that no more are read than are used. */
+export function someInScope(projectId: string, scope: Scope, limit: number): SQL {
+  return sql`(${readSpans(projectId, scope, "", limit)} LIMIT ${limit}) documents`;
 }
 
 export const cursorAfter = (path: string): string => Buffer.from(path).toString("base64url");

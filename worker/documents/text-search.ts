@@ -6,12 +6,30 @@ import { refuse } from "../../core/errors.ts";
 import { documents } from "../../core/schema/region-documents.ts";
 import { refuseCursor } from "../operations/handler.ts";
 import type { ProjectHandle } from "../projects/project-handle.ts";
-import { viewOf } from "./rows.ts";
+import { someInScope, viewOf } from "./rows.ts";
 import { hasTerms, type Matches, type Search, snippetAt, withTexts } from "./search.ts";
 
 /** So many are ranked of those with the words in their title, and as many of all that have them. */
 const RANKED_MAX_COUNT = 500;
 const WORDS_MAX_COUNT = 64;
+/** Terms are taken for common when one document in COMMON_ONE_IN has them, in a sample of this size. */
+const SAMPLE_COUNT = 48;
+const COMMON_ONE_IN = 8;
+
+/** The index collects every match before it gives the first, so common terms are looked for in the table itself. */
+function someRanked(projectId: string, scope: Scope, terms: string, rankedBy: string): SQL {
+  const count = RANKED_MAX_COUNT + 1;
+  const columns = sql`path, ts_rank(words, ${rankedBy}::tsquery, 1) AS rank`;
+  const among = (limit: number): SQL => sql`${someInScope(projectId, scope, limit)} WHERE words @@ ${terms}::tsquery`;
+  return sql`(
+    WITH direct AS MATERIALIZED (
+      SELECT ${columns} FROM ${among(count * COMMON_ONE_IN)}
+        AND (SELECT count(*) FROM ${among(SAMPLE_COUNT)}) >= ${SAMPLE_COUNT / COMMON_ONE_IN} LIMIT ${count})
+    SELECT * FROM direct WHERE (SELECT count(*) FROM direct) = ${count}
+    UNION ALL (
+      SELECT ${columns} FROM ${documents}
+      WHERE ${hasTerms(projectId, scope, "words", terms)} AND (SELECT count(*) FROM direct) < ${count} LIMIT ${count}))`;
+}
 
 function firstPlaceOf(words: Set<string>, query: string, text: string): number {
   // Most often the text has the query as it was typed, which spares reading it word by word.
@@ -30,9 +48,7 @@ export async function searchByText(project: ProjectHandle, scope: Scope, search:
     refuse("invalid_request", 'query holds no letter or digit. To find other characters, use the mode "pattern".');
   if (words.length > WORDS_MAX_COUNT) refuse("invalid_request", `query must have at most ${WORDS_MAX_COUNT} words.`);
   const skipped = /^\d{1,4}$/.test(cursor) ? Number(cursor) : refuseCursor();
-  const some = (terms: string[]): SQL => sql`(
-    SELECT path, ts_rank(words, ${words.join(" | ")}::tsquery, 1) AS rank FROM ${documents}
-    WHERE ${hasTerms(project.projectId, scope, "words", terms.join(" & "))} LIMIT ${RANKED_MAX_COUNT + 1})`;
+  const some = (terms: string[]): SQL => someRanked(project.projectId, scope, terms.join(" & "), words.join(" | "));
   const rows = await withTexts(
     project,
     sql`SELECT path, row_number() OVER (ORDER BY rank DESC, path) AS place, count(*) OVER () AS total
