@@ -1,4 +1,5 @@
 // What a change makes of a connection's row. A credential never follows its connection to another destination.
+import type { ToolPolicy } from "../../core/access/tool-policy.ts";
 import { type Credential, checkFields } from "../../core/connections/credential.ts";
 import { destinationOf, type Service, type Settings } from "../../core/connections/settings.ts";
 import { Refusal, refuse } from "../../core/errors.ts";
@@ -21,6 +22,12 @@ function checkUrls(name: string, { baseUrl, auth }: Service, reach: Reach): void
   } catch (error) {
     throw error instanceof Refusal ? new Refusal({ code: error.code, message: `${name}: ${error.message}` }) : error;
   }
+}
+
+/** A misspelled name would leave the real operation allowed. An MCP server's tools come and go. */
+function checkTools(name: string, { kind, operations = {} }: Service, { tools }: ToolPolicy): void {
+  const unknown = kind !== "mcp" && Object.keys(tools).find((tool) => !Object.hasOwn(operations, tool));
+  if (unknown) refuse("invalid_request", `The tool policy names "${unknown}", which is no operation of ${name}.`);
 }
 
 function heldOf(name: string, service: Service, given: Credential, before: Held | undefined): Held {
@@ -51,6 +58,7 @@ export function changedRow(table: ConnectionTable, before: Row, change: Connecti
   if (!service)
     refuse("invalid_request", `${name}: ${problem} Give it one, or set up the connection that it takes from.`);
   checkUrls(name, service, reach);
+  if (change.toolPolicy) checkTools(name, service, change.toolPolicy);
   if (credential === null) return { ...row, sealed: undefined };
   if (credential) return { ...row, sealed: table.seal(row, heldOf(name, service, credential, held)) };
   if (!held && standingOf(table, before).held)

@@ -124,3 +124,21 @@ test("what was allowed is not done once its caller, its run or its operation has
   expect(await allowAfter(redefine, owner.call("crm", "remove", { id: 1 }))).toBe("unavailable");
   expect(api.received).toEqual([]);
 });
+
+test("a project's manager does not answer for the organization's connection, or for a member's own", async () => {
+  const { client, projectId } = project;
+  const manager = await holder("manager");
+  const name = `asked-${projectId.slice(-6)}`;
+  const settings = { ...keyed(api.url, "the-key"), toolPolicy: { default: "ask" as const }, projects: [projectId] };
+  await client.organizationConnections.set({ name, ...settings });
+  await client.ownConnections.set({ projectId, name: "crm", credential: { key: "own-key" } });
+  for (const alias of [name, "crm"]) {
+    const called = owner.call(alias, "remove", { id: 1 });
+    const { id } = await onlyAsk();
+    await expect(manager.answer(id, true)).rejects.toMatchObject({ code: "not_found" });
+    await owner.answer(id, true);
+    await called;
+  }
+  expect(api.received.map(({ headers }) => headers.authorization)).toEqual(["Bearer the-key", "Bearer own-key"]);
+  await client.ownConnections.delete({ projectId, name: "crm" });
+});

@@ -161,6 +161,7 @@ test("many are set all or none, and a bad one is named", async () => {
   );
   await expect(owner.get("api/good")).rejects.toMatchObject({ code: "not_found" });
   await expect(owner.set("nothing/acme", { credential: { key: "a-key" } })).rejects.toThrow("no baseUrl");
+  await expect(owner.set("api", { toolPolicy: { tools: { remov: "deny" } } })).rejects.toThrow("no operation of api");
   await expect(owner.set("api", { credential: { key: "a\nb" } })).rejects.toThrow("printable ASCII");
 });
 
