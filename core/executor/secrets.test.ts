@@ -61,3 +61,10 @@ test("a stream is never settled inside a secret", () => {
     2, 2, 2, 12,
   ]);
 });
+
+test("what comes before a secret's # is no secret by itself", () => {
+  const secrets = holding("test#8f3 k2x");
+  expect(secrets.mask(`the latest test ${new URL("http://h/?test#8f3 k2x")}`)).toBe(
+    "the latest test http://h/?[secret KEY]",
+  );
+});

@@ -1,11 +1,13 @@
 import type { Secret } from "../protocol/link.ts";
-import { HEAD_CHARACTERS, Spellings } from "./spellings.ts";
+import { HEAD_CHARACTERS } from "./spelling.ts";
+import { Spellings } from "./spellings.ts";
 
 /** Masking anything shorter would blot out ordinary words and numbers, and show where the secret is. */
 const MASKED_MIN_CHARACTERS = HEAD_CHARACTERS;
 const MASKED_PART_MIN_CHARACTERS = 10;
 /** Shorter fields of a JSON credential are names and kinds, such as "service_account". */
 const MASKED_FIELD_MIN_CHARACTERS = 20;
+const BEFORE_QUERY = "http://host/?";
 
 const inJson = (text: string): string => JSON.stringify(text).slice(1, -1);
 
@@ -39,7 +41,7 @@ function partsOf(value: string): string[] {
 function spellingsOf(value: string): string[] {
   const inspected = inJson(value).replaceAll('\\"', '"');
   const inUrls = [encodeURIComponent(value), encodeURI(value), new URLSearchParams({ v: value }).toString().slice(2)];
-  const inQuery = new URL(`http://host/?${value}`).search.slice(1);
+  const inQuery = new URL(`${BEFORE_QUERY}${value}`).href.slice(BEFORE_QUERY.length);
   const lines = value
     .split(/\r?\n/)
     .map((line) => line.trim())

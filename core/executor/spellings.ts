@@ -1,15 +1,8 @@
 // Each spelling is filed under a hash of its first characters, and one pass over a text tells which few are worth a
 // search. So masking costs about the same for 200 secrets as for one.
-
-/** No spelling is shorter. */
-export const HEAD_CHARACTERS = 4;
+import { HEAD_CHARACTERS, Spelling } from "./spelling.ts";
 
 const HASH_COUNT = 1 << 16;
-
-interface Spelling {
-  text: string;
-  name: string;
-}
 
 export interface Span {
   start: number;
@@ -39,7 +32,7 @@ export class Spellings {
     const filed = this.#byHash.get(hash) ?? [];
     this.#byHash.set(hash, filed);
     this.#isFiled[hash] = 1;
-    filed.push({ text, name });
+    filed.push(new Spelling(text, name));
     for (let length = 1; length < HEAD_CHARACTERS; length++) this.#shortStarts.add(text.slice(0, length));
     this.#longest = Math.max(this.#longest, text.length);
   }
@@ -47,10 +40,9 @@ export class Spellings {
   /** In order. Spellings that overlap make one span, so that no end of either shows. */
   find(text: string): Span[] {
     const found: Span[] = [];
-    for (const { text: spelling, name } of this.#candidatesIn(text)) {
-      for (let start = text.indexOf(spelling); start >= 0; start = text.indexOf(spelling, start + spelling.length)) {
-        found.push({ start, end: start + spelling.length, name });
-      }
+    for (const spelling of this.#candidatesIn(text)) {
+      for (const start of spelling.startsIn(text))
+        found.push({ start, end: start + spelling.text.length, name: spelling.name });
     }
     const spans: Span[] = [];
     for (const span of found.sort((a, b) => a.start - b.start || b.end - a.end)) {
@@ -63,11 +55,13 @@ export class Spellings {
 
   /** The length of the part before any spelling that the text breaks off in, and before any that overlaps that. */
   settledLength(text: string): number {
-    for (let start = Math.max(0, text.length - this.#longest); start < text.length; start++) {
-      if (this.#breaksOff(text, start))
-        return Math.min(start, this.find(text).find(({ end }) => end > start)?.start ?? start);
-    }
-    return text.length;
+    let brokenOff = Math.min(text.length, HEAD_CHARACTERS - 1);
+    while (brokenOff > 0 && !this.#shortStarts.has(text.slice(-brokenOff))) brokenOff--;
+    for (const spelling of this.#candidatesIn(text.slice(-this.#longest)))
+      brokenOff = Math.max(brokenOff, spelling.brokenOffIn(text));
+    if (brokenOff === 0) return text.length;
+    const start = text.length - brokenOff;
+    return Math.min(start, this.find(text).find(({ end }) => end > start)?.start ?? start);
   }
 
   #candidatesIn(text: string): Spelling[] {
@@ -79,14 +73,5 @@ export class Spellings {
       hashes.add(hash);
     }
     return hashes ? [...hashes].flatMap((hash) => this.#byHash.get(hash) ?? []) : [];
-  }
-
-  #breaksOff(text: string, start: number): boolean {
-    const length = text.length - start;
-    if (length < HEAD_CHARACTERS) return this.#shortStarts.has(text.slice(start));
-    const filed = this.#byHash.get(hashAt(text, start));
-    return !!filed?.some(
-      (spelling) => spelling.text.length > length && spelling.text.slice(0, length) === text.slice(start),
-    );
   }
 }
