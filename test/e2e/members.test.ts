@@ -61,6 +61,7 @@ test("an invitation names only roles that exist, in the organization's own proje
   await expect(other.client.invitations.create({ email: "bounce@example.com" })).rejects.toMatchObject({
     code: "upstream_failed",
   });
+  expect((await other.client.invitations.list()).items).toEqual([]);
 });
 
 test("an invitation ends when it is revoked or replaced, and when its sender stops being an owner", async () => {

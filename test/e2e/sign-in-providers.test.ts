@@ -99,7 +99,7 @@ test("many requests at once ask the provider once, and a provider that is away i
   await delay(4 * RECHECK_MS);
   expect(await statusOfMe(url, person.browser)).toBe(503);
   await expect(person.client.members.me({})).rejects.toMatchObject({ code: "unavailable" });
-  expect((await newBrowser().open(sent)).status).toBe(404);
+  expect(await newBrowser().open(sent)).toMatchObject({ status: 503, html: expect.stringContaining("Try again") });
 
   company.state.isDown = false;
   await delay(RECHECK_MS);
@@ -144,6 +144,20 @@ test("an invitation takes the provider's word for its own address, in the browse
   await bystander.press(await bystander.open(link), company.button);
   expect((await bystander.open(next)).status).toBe(401);
   expect((await asker.open(next)).html).toContain(`(${email})`);
+});
+
+test("a member whose address has changed at the provider stays who they were, and is told so by a new invitation", async () => {
+  const [{ subject, id, email: before }, email] = [await joinThrough(company), newEmail()];
+  company.people.set(subject, { email, email_verified: true });
+  const browser = newBrowser();
+  const page = await company.signIn(
+    browser,
+    await browser.open(await invite(operator, email)),
+    company.button,
+    subject,
+  );
+  expect(page.html).toContain(`You are a member already, as ${before}`);
+  expect((await logIn(url, (await signInThrough(company, subject)).browser)).id).toBe(id);
 });
 
 test("a required provider rules out passwords, and only the operator names one that is private or for everyone", async () => {

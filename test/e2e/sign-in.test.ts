@@ -111,6 +111,17 @@ test("ten wrong passwords close an address, whatever the headers say and however
   expect((await signIn(url, email)).page.html).toContain("Signed in as");
 });
 
+test("one person who goes on trying locks out nobody else", async () => {
+  const [{ email }, stubborn] = [await newMember(await newOrganization(stack)), newEmail()];
+  const browser = newBrowser();
+  const form = await browser.open(`${url}/sign-in`);
+  let last = form;
+  for (let count = 0; count < 105; count++)
+    last = await browser.press(form, "Sign in", { email: stubborn, password: "typo" });
+  expect(last.html).toContain("Too many wrong passwords for this email address");
+  expect((await signIn(url, email)).page.html).toContain("Signed in as");
+});
+
 test("a reset ends sessions, tokens, approvals and other links, and tells nobody who has an account", async () => {
   const organization = await newOrganization(stack);
   const member = await newMember(organization);
@@ -151,6 +162,16 @@ test("an approval gives one token, and only with its verifier", async () => {
   const approval = await approveLogin(url, browser);
   const answers = await Promise.all([exchange(url, approval), exchange(url, approval)]);
   expect(answers.map(({ status }) => status).sort()).toEqual([200, 401]);
+});
+
+test("a login for an organization that the person is not in says so", async () => {
+  const organization = await newOrganization(stack);
+  const { browser, id: memberId } = await newMember(organization);
+  await expect(approveLogin(url, browser, { organization: "org_typo" })).rejects.toThrow(
+    "is not a member of <code>org_typo</code>",
+  );
+  await organization.client.members.remove({ memberId });
+  await expect(approveLogin(url, browser)).rejects.toThrow("is in no organization");
 });
 
 test("foldwork login signs in through the browser, and logout revokes what it saved", async () => {

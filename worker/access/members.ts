@@ -80,13 +80,17 @@ export async function membersOf(env: Env, request: Request): Promise<Member[]> {
   );
 }
 
-/** Undefined for one who has been removed, or whose access has ended. */
-export async function memberById(env: Env, id: string): Promise<Member | undefined> {
+/** Undefined for one who has been removed, or whose access has ended. Throws `ProviderAway` if that cannot be told. */
+export async function confirmMember(env: Env, id: string): Promise<Member | undefined> {
   const key = `member ${id}`;
+  return (recall(key) ?? (await learn(key, () => findMember(env, { id }))))?.[0];
+}
+
+/** For callers that ride out a directory that is away: a provider may stay away for ever, so that is a no. */
+export async function memberById(env: Env, id: string): Promise<Member | undefined> {
   try {
-    return (recall(key) ?? (await learn(key, () => findMember(env, { id }))))?.[0];
+    return await confirmMember(env, id);
   } catch (error) {
-    // Callers ride out a directory that is away. A provider may stay away for ever.
     if (error instanceof ProviderAway) return undefined;
     throw error;
   }

@@ -12,7 +12,7 @@ import { invitations } from "../../core/schema/directory-sign-in.ts";
 import type { Env } from "../../durable-objects/env.ts";
 import { refuseUnconfined } from "../access/authenticate.ts";
 import { checkHandout } from "../access/handouts.ts";
-import { memberById } from "../access/members.ts";
+import { confirmMember } from "../access/members.ts";
 import { actorOf } from "../access/principal.ts";
 import { checkMailIsSetUp, sendMail } from "../mail/send.ts";
 import type { Handlers } from "../operations/handler.ts";
@@ -60,7 +60,7 @@ export async function findInvitation(env: Env, token: string): Promise<Invitatio
       .innerJoin(organizations, eq(organizations.id, invitations.organizationId))
       .where(and(eq(invitations.hash, sha256Hex(token)), gt(invitations.expiresAt, new Date()))),
   );
-  if (!row || !(await memberById(env, row.invitation.invitedBy))?.isOwner) refuseSpent();
+  if (!row || !(await confirmMember(env, row.invitation.invitedBy))?.isOwner) refuseSpent();
   return { ...row.invitation, organizationName: row.organizationName };
 }
 
@@ -71,10 +71,18 @@ export async function acceptInvitation(
   userId: string,
   first: Statement[],
 ): Promise<void> {
+  const directory = directoryOf(env);
+  const [already] = await query(
+    directory
+      .select()
+      .from(members)
+      .where(and(eq(members.userId, userId), eq(members.organizationId, organizationId))),
+  );
+  if (already)
+    refuse("wrong_state", `You are a member already, as ${already.email}. Sign in, and ignore this invitation.`);
   // Memberships first: a crash here leaves some that give nothing, where the other order leaves a member without them.
   for (const { projectId, ...holding } of projects)
     await new Placement(env, projectId).project().setMembership(memberId, holding, { id: invitedBy });
-  const directory = directoryOf(env);
   const entry = auditEntry({ id: memberId }, "member.joined", memberId, { email, role, invitationId: id, invitedBy });
   const isDone = await changeOrganization(env, organizationId, entry, [
     onlyIfOpen(env, organizationId, id),
@@ -99,11 +107,20 @@ export const invitationHandlers: Handlers<"invitations"> = {
     const directory = directoryOf(env);
     const isMember = and(eq(members.organizationId, organizationId), eq(members.email, email));
     if ((await query(directory.$count(members, isMember))) > 0) refuse("wrong_state", `${email} is a member already.`);
-    await spend(env, LIMITS.invitationsOfOrganization, organizationId);
-    await spend(env, LIMITS.invitationsToEmail, `${organizationId} ${email}`);
+    await spend(
+      env,
+      [LIMITS.invitationsOfOrganization, organizationId],
+      [LIMITS.invitationsToEmail, `${organizationId} ${email}`],
+    );
     const { view: inviter, organizationName } = await findMember(env, organizationId, caller.id);
 
     const token = newToken();
+    // First, so that a mail that fails leaves no invitation, and ends no earlier one.
+    await sendMail(env, {
+      to: email,
+      subject: `You are invited to ${organizationName} on Foldwork`,
+      text: `${inviter.email ?? "Its owner"} invites you to the organization "${organizationName}". Accept within ${INVITATION_DAYS} days:\n\n${env.PUBLIC_URL}/sign-in/invitation?token=${token}`,
+    });
     const createdAt = new Date();
     const expiresAt = new Date(createdAt.getTime() + INVITATION_DAYS * 86_400_000);
     const ids = { id: newId("inv"), hash: sha256Hex(token), memberId: newId("mem"), invitedBy: caller.id };
@@ -115,11 +132,6 @@ export const invitationHandlers: Handlers<"invitations"> = {
       directory.insert(invitations).values(row),
     ]);
     if (!isDone) refuse("forbidden", "You are no longer a member of the organization.");
-    await sendMail(env, {
-      to: email,
-      subject: `You are invited to ${organizationName} on Foldwork`,
-      text: `${inviter.email ?? "Its owner"} invites you to the organization "${organizationName}". Accept within ${INVITATION_DAYS} days:\n\n${env.PUBLIC_URL}/sign-in/invitation?token=${token}`,
-    });
     return viewOf(row);
   },
 

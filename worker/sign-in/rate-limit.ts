@@ -7,7 +7,7 @@ import { sha256Hex } from "../../core/ids.ts";
 import { directoryOf } from "../../core/placement.ts";
 import { attempts } from "../../core/schema/directory-sign-in.ts";
 import type { Env } from "../../durable-objects/env.ts";
-import type { Statement } from "../members/change.ts";
+import { commit, type Statement } from "../members/change.ts";
 
 const PRUNED_AT_ONCE = 20;
 
@@ -28,7 +28,7 @@ export const LIMITS = {
 
 const keyOf = ({ what }: Limit, subject: string): string => sha256Hex(`${what} ${subject}`);
 
-export async function spend(env: Env, limit: Limit, subject: string): Promise<void> {
+async function spendOne(env: Env, limit: Limit, subject: string): Promise<void> {
   const directory = directoryOf(env);
   const now = new Date();
   const isOver = lt(attempts.expiresAt, now);
@@ -56,7 +56,20 @@ export async function spend(env: Env, limit: Limit, subject: string): Promise<vo
   });
 }
 
-/** Takes back one attempt, which turned out to be good. */
+type Count = [limit: Limit, subject: string];
+
+/** What one address's count refuses was never tried, and must not use up the count that its neighbours share. */
+export async function spend(env: Env, shared: Count, ofAddress: Count): Promise<void> {
+  await spendOne(env, ...shared);
+  try {
+    await spendOne(env, ...ofAddress);
+  } catch (error) {
+    await commit(env, [refund(env, ...shared)]);
+    throw error;
+  }
+}
+
+/** Takes back one attempt. */
 export function refund(env: Env, limit: Limit, subject: string): Statement {
   return directoryOf(env)
     .update(attempts)

@@ -25,7 +25,7 @@ export type Identity = typeof identities.$inferSelect;
 
 export class ProviderAway extends Refusal {
   constructor() {
-    const message = "Your sign-in provider does not answer, so your access cannot be confirmed. Try again shortly.";
+    const message = "The sign-in provider does not answer, so access cannot be confirmed. Try again shortly.";
     super({ code: "unavailable", message });
   }
 }

@@ -3,7 +3,7 @@ import { html } from "hono/html";
 import { refuse } from "../../../core/errors.ts";
 import { challengeOf, LOGIN_APPROVAL_PATH, LoginExchange, LoginRequest } from "../../../core/login.ts";
 import type { Env } from "../../../durable-objects/env.ts";
-import { memberById } from "../../access/members.ts";
+import { confirmMember } from "../../access/members.ts";
 import type { RequestBody } from "../../http/body.ts";
 import { issueLoginToken, LOGIN_TOKEN_DAYS } from "../../members/tokens.ts";
 import { signInPath } from "../next-path.ts";
@@ -22,7 +22,12 @@ export async function showApproval(visit: Visit): Promise<View | Response> {
     ({ member }) => member.organizationId === (organization ?? member.organizationId),
   );
   const signIn = signInPath(`${LOGIN_APPROVAL_PATH}?${new URLSearchParams(request)}`, organization);
-  if (!session || !choices?.length) return redirect(signIn);
+  if (!session || !choices) return redirect(signIn);
+  const otherwise = html`${form(LOGIN_APPROVAL_PATH, kept, "Deny")}<p><a href="${signIn}">Sign in as someone else</a></p>`;
+  if (choices.length === 0) {
+    const lack = organization ? html`is not a member of <code>${organization}</code>` : "is in no organization";
+    return { title: "Nothing to approve", content: html`<p>${nameOf(session)} ${lack}.</p>${otherwise}` };
+  }
   const options = choices.map(
     ({ member, organizationName }) => html`<option value="${member.organizationId}">${organizationName}</option>`,
   );
@@ -31,7 +36,7 @@ export async function showApproval(visit: Visit): Promise<View | Response> {
     content: html`<p>"${request.name}" asks to act as ${nameOf(session)} for ${LOGIN_TOKEN_DAYS} days.
 Approve only if you have just run <code>foldwork login</code> on this computer.</p>
 ${form(LOGIN_APPROVAL_PATH, kept, "Approve", html`<label>Organization<select name="organization">${options}</select></label>`)}
-${form(LOGIN_APPROVAL_PATH, kept, "Deny")}<p><a href="${signIn}">Sign in as someone else</a></p>`,
+${otherwise}`,
   };
 }
 
@@ -52,7 +57,7 @@ export async function exchangeCode(env: Env, body: RequestBody): Promise<Respons
   const form = new URLSearchParams(new TextDecoder().decode(await body.bytes(EXCHANGE_MAX_BYTES)));
   const { code, code_verifier } = read(LoginExchange, Object.fromEntries(form));
   const ticket = await takeTicket(env, "login", code);
-  const member = ticket?.challenge === challengeOf(code_verifier) && (await memberById(env, ticket.memberId));
+  const member = ticket?.challenge === challengeOf(code_verifier) && (await confirmMember(env, ticket.memberId));
   const grant = ticket && member && (await issueLoginToken(env, member, ticket.name, ticket.sessionId));
   if (!grant)
     refuse("unauthenticated", "That approval has been used, has expired, or was for another login. Log in again.");

@@ -23,8 +23,7 @@ export async function mailInSilence(
 ): Promise<void> {
   const { email } = read(z.object({ email: Email }), fields);
   checkMailIsSetUp(env);
-  await spend(env, LIMITS.triesOfClient, clientOf(env, context.req.raw));
-  await spend(env, LIMITS.mailsToEmail, email);
+  await spend(env, [LIMITS.triesOfClient, clientOf(env, context.req.raw)], [LIMITS.mailsToEmail, email]);
   waitUntil(send(email).catch(console.error));
 }
 

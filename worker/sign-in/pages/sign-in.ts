@@ -36,8 +36,7 @@ ${isSignUpOpen(env) && html`<p><a href="/sign-up">Create an account</a></p>`}
 export async function signIn({ env, context, fields }: Visit): Promise<Response> {
   const { email, password } = read(z.object({ email: Email, password: z.string() }), fields);
   const client = clientOf(env, context.req.raw);
-  await spend(env, LIMITS.triesOfClient, client);
-  await spend(env, LIMITS.passwordsOfEmail, email);
+  await spend(env, [LIMITS.triesOfClient, client], [LIMITS.passwordsOfEmail, email]);
   const cookies = await signInWithPassword(env, email, password);
   await commit(env, [refund(env, LIMITS.triesOfClient, client), clearCount(env, LIMITS.passwordsOfEmail, email)]);
   return redirect(nextPathOf(fields.next), cookies);
