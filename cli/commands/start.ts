@@ -50,7 +50,7 @@ async function serve(options: StartOptions, stopping: AbortSignal, stopped: Prom
   const ended = Promise.race([stopped, stack.failed.then((error) => Promise.reject(error))]);
   try {
     const client = createClient(stack);
-    // It is refused once the first owner is a person with an account, who needs none.
+    // The server is of use without the link.
     const linking = client.signInLinks.create({}).then(
       ({ url }) => url,
       () => undefined,

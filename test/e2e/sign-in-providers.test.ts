@@ -15,7 +15,7 @@ import {
   statusOfMe,
 } from "../support/members.ts";
 import { startStack } from "../support/stack.ts";
-import { newUser } from "../support/user.ts";
+import { newUser, serverAt } from "../support/user.ts";
 
 const RECHECK_MS = 1000;
 
@@ -86,6 +86,7 @@ test.each([
 test("many requests at once ask the provider once, and a provider that is away is believed only for a while", async () => {
   const person = await joinThrough(company, "owner");
   const sent = await invite(person, newEmail());
+  const { browser: leaving } = await signInThrough(company, person.subject);
   await delay(RECHECK_MS);
   const [before, beganAtMs] = [company.state.refreshCount, Date.now()];
   await Promise.all(Array.from({ length: 8 }, () => person.client.members.me({})));
@@ -100,6 +101,8 @@ test("many requests at once ask the provider once, and a provider that is away i
   expect(await statusOfMe(url, person.browser)).toBe(503);
   await expect(person.client.members.me({})).rejects.toMatchObject({ code: "unavailable" });
   expect(await newBrowser().open(sent)).toMatchObject({ status: 503, html: expect.stringContaining("Try again") });
+  await leaving.press(await leaving.open(url), "Sign out");
+  expect(await statusOfMe(url, leaving)).toBe(401);
 
   company.state.isDown = false;
   await delay(RECHECK_MS);
@@ -242,4 +245,15 @@ test("a new master key ends sessions and loses nothing, and the count of wrong p
   expect(await statusOfMe(url, withPassword.browser)).toBe(401);
   expect((await signIn(url, withPassword.email)).page.html).toContain("Signed in as");
   expect((await signIn(url, guessedAt)).page.status).toBe(429);
+});
+
+test("once the local owner is removed, a start makes another and takes no person's place", async () => {
+  const { id: memberId } = await client.members.me({});
+  await newMember(operator, { role: "owner" });
+  await client.members.remove({ memberId });
+  await stack.restart();
+  const local = serverAt(stack.dataDir).client;
+  const me = await local.members.me({});
+  expect(me).toMatchObject({ email: null, isOperator: true, organization: { id: organizationId } });
+  expect((await local.audit.ofOrganization({ action: "member.joined" })).items[0]).toMatchObject({ target: me.id });
 });

@@ -1,24 +1,39 @@
-import { and, eq } from "drizzle-orm";
+import { and, eq, isNull } from "drizzle-orm";
+import { auditEntry, insertAudit } from "../../../core/audit.ts";
 import type { Database } from "../../../core/database.ts";
 import { createOrganization } from "../../../core/directory.ts";
-import { newToken, sha256Hex } from "../../../core/ids.ts";
+import { newId, newToken, sha256Hex } from "../../../core/ids.ts";
 import { members, memberTokens, organizations } from "../../../core/schema/directory.ts";
 
-/** A token of the operator's first owner: `knownToken` if it is one, or else another beside those that exist. */
+/** The stack never acts as a person, whose access a reset or a provider can end. */
+async function addOwner(directory: Database, organizationId: string): Promise<string> {
+  const id = newId("mem");
+  await directory.batch([
+    directory.insert(members).values({ id, organizationId, role: "owner" }),
+    insertAudit(directory, organizationId, [auditEntry({ id }, "member.joined", id, { email: null, role: "owner" })]),
+  ]);
+  return id;
+}
+
+/** A token of the operator's owner who has no address: `knownToken` if it is one, or else another beside those that exist. */
 export async function ownerToken(directory: Database, knownToken: string | undefined): Promise<string> {
-  const [owner] = await directory
-    .select({ id: members.id })
-    .from(members)
-    .innerJoin(organizations, eq(organizations.id, members.organizationId))
-    .where(and(eq(organizations.isOperator, true), eq(members.role, "owner")))
+  const [found] = await directory
+    .select({ organizationId: organizations.id, memberId: members.id })
+    .from(organizations)
+    .leftJoin(
+      members,
+      and(eq(members.organizationId, organizations.id), eq(members.role, "owner"), isNull(members.email)),
+    )
+    .where(eq(organizations.isOperator, true))
     .orderBy(members.createdAt)
     .limit(1);
-  if (!owner) return (await createOrganization(directory, { name: "Local", isOperator: true })).token;
+  if (!found) return (await createOrganization(directory, { name: "Local", isOperator: true })).token;
+  const memberId = found.memberId ?? (await addOwner(directory, found.organizationId));
   if (knownToken) {
-    const isKnown = and(eq(memberTokens.hash, sha256Hex(knownToken)), eq(memberTokens.memberId, owner.id));
+    const isKnown = and(eq(memberTokens.hash, sha256Hex(knownToken)), eq(memberTokens.memberId, memberId));
     if ((await directory.$count(memberTokens, isKnown)) > 0) return knownToken;
   }
   const token = newToken();
-  await directory.insert(memberTokens).values({ hash: sha256Hex(token), memberId: owner.id });
+  await directory.insert(memberTokens).values({ hash: sha256Hex(token), memberId });
   return token;
 }

@@ -28,6 +28,9 @@ async function providersToSwitchTo(env: Env, { user, hasProvider, memberships }:
   return all.filter(({ isForEveryone }) => !(isForEveryone && hasProvider));
 }
 
+/** What is left of the page while the person's provider is away. */
+export const showSignOut = (): View => ({ title: "Your account", content: form("/sign-out", {}, "Sign out") });
+
 export async function showHome(visit: Visit): Promise<View | Response> {
   const session = await sessionOf(visit);
   if (!session) return redirect("/sign-in");
@@ -47,7 +50,7 @@ ${
   html`<h2>Single sign-on</h2><p>A provider takes the place of your password, and this cannot be undone.</p>
 ${providerButtons(offered, { switch: "yes" }, "Switch to")}`
 }
-${form("/sign-out", {}, "Sign out")}`,
+${showSignOut().content}`,
   };
 }
 

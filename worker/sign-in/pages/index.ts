@@ -5,7 +5,7 @@ import type { RequestBody } from "../../http/body.ts";
 import { errorBodyOf, type RequestContext } from "../../http/route.ts";
 import { checkSameOrigin } from "../cookies.ts";
 import { decideApproval, showApproval } from "./command-line.ts";
-import { chooseOrganization, showHome, signOut } from "./home.ts";
+import { chooseOrganization, showHome, showSignOut, signOut } from "./home.ts";
 import { askToSignUp, finishSignUp, join, showFinishSignUp, showInvitation, showSignUp } from "./joining.ts";
 import { page } from "./layout.ts";
 import { askForReset, setNewPassword, showNewPassword, showReset } from "./passwords.ts";
@@ -44,6 +44,7 @@ export type PageName = keyof typeof PAGES;
 
 /** The form to show again when what it sent is refused. */
 const FORMS: Partial<Record<PageName, Page>> = {
+  showHome: showSignOut,
   signIn: showSignIn,
   askForReset: showReset,
   setNewPassword: showNewPassword,
