@@ -6,7 +6,7 @@ import { type Client, createClient } from "../../sdk/client/index.ts";
 import { readAnswer } from "../../sdk/client/response.ts";
 import { approvalInBrowser } from "../browser-approval.ts";
 import { connect, defaultUrl } from "../connection.ts";
-import { LOOPBACK_HOST } from "../local-servers.ts";
+import { LOOPBACK_HOST, runningServers } from "../local-servers.ts";
 import { formatColumns, notice, show } from "../output.ts";
 import type { SharedOptions } from "../projects.ts";
 import { deleteSignIn, readSignIn, type SavedSignIn, saveSignIn } from "../saved-sign-in.ts";
@@ -50,7 +50,7 @@ async function showCaller(url: string, client: Client, options: SharedOptions): 
   const me = await client.members.me({});
   const rows = [
     ["Server", url],
-    ["Member", `${me.email ?? "the first owner"} (${me.id})`],
+    ["Member", `${me.email ?? "the owner with no address"} (${me.id})`],
     ["Organization", `${me.organization.name} (${me.organization.id})`],
     ["Role", me.isOperator ? "owner, and the operator" : me.role],
   ];
@@ -61,6 +61,11 @@ export async function login(given: string | undefined, options: LoginOptions): P
   const earlier = readSignIn();
   const url = originOf(given ?? (await defaultUrl(".")));
   await ask(url, "/api/health");
+  if ((await runningServers()).some((server) => server.url === url))
+    notice(
+      "This machine's own server needs no login: without one, commands act as its owner. With one they act as whoever approves it, until `foldwork logout`.\n" +
+        "The owner has no password; `foldwork sign-in-link` signs a browser in.",
+    );
   const verifier = newToken();
   const { organization } = options;
   const code = await approvalInBrowser(

@@ -1,5 +1,5 @@
 import { statSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { expect, inject, onTestFinished, test } from "vitest";
 import { newToken } from "../../core/ids.ts";
 import { newBrowser } from "../support/browser.ts";
@@ -143,7 +143,10 @@ test("a reset ends sessions, tokens, approvals and other links, and tells nobody
   await expect(member.client.members.me({})).rejects.toMatchObject({ code: "unauthenticated" });
   expect((await exchange(url, approval)).status).toBe(401);
   for (const used of [page, await browser.open(olderLink)])
-    expect((await browser.press(used, "Set the password", typed)).status).toBe(404);
+    expect(await browser.press(used, "Set the password", typed)).toMatchObject({
+      status: 404,
+      html: expect.stringContaining('href="/sign-in/reset"'),
+    });
   expect((await signIn(url, email)).page.status).toBe(401);
   expect(await statusOfMe(url, (await signIn(url, email, typed.password)).browser)).toBe(200);
   expect((await organization.client.audit.ofOrganization()).items[0]).toMatchObject({
@@ -172,6 +175,15 @@ test("a login for an organization that the person is not in says so", async () =
   );
   await organization.client.members.remove({ memberId });
   await expect(approveLogin(url, browser)).rejects.toThrow("is in no organization");
+});
+
+test("foldwork login says that this machine's own server needs none", async () => {
+  const user = newUser();
+  onTestFinished(user.leave);
+  const env = { XDG_STATE_HOME: join(dirname(stack.dataDir), ".local/state") };
+  const { output } = user.begin(["login", "--no-browser"], { env });
+  await expect.poll(() => output.stderr).toContain(`${url}/sign-in/command-line`);
+  expect(output.stderr).toContain("needs no login");
 });
 
 test("foldwork login signs in through the browser, and logout revokes what it saved", async () => {

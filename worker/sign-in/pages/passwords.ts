@@ -46,7 +46,8 @@ export function showNewPassword({ fields: { token } }: Visit): View {
   return {
     title: "Choose a new password",
     content: html`<p>This signs you out everywhere, and revokes your command line's tokens.</p>
-${form("/sign-in/new-password", { token }, "Set the password", newPasswordInput)}`,
+${form("/sign-in/new-password", { token }, "Set the password", newPasswordInput)}
+<p><a href="/sign-in/reset">Ask for a new link</a></p>`,
   };
 }
 

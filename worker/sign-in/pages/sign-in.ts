@@ -29,7 +29,7 @@ ${form("/sign-in", { next, organization }, "Sign in", inputs)}
 ${isSignUpOpen(env) && html`<p><a href="/sign-up">Create an account</a></p>`}
 <details><summary>Use your organization's own sign-in</summary><form action="/sign-in">
 <input type="hidden" name="next" value="${next}">
-<label>Its id<input name="organization" placeholder="org_…" required></label><button>Find it</button></form></details>`,
+<label>Its id<input name="organization" placeholder="org_&hellip;" required></label><button>Find it</button></form></details>`,
   };
 }
 
