@@ -233,5 +233,7 @@ test("foldwork login signs in through the browser, and logout revokes what it sa
   await user.foldwork(["logout"]);
   expect((await owner.client.ownTokens.list()).items).toHaveLength(1);
   expect((await user.foldwork(["whoami"])).stderr).toContain("No local server is running");
+  const stale = await user.foldwork(["whoami"], { env: { FOLDWORK_URL: url, FOLDWORK_TOKEN: newToken() } });
+  expect(stale.stderr).toContain("`foldwork logout`");
   expect((await user.foldwork(["login", "http://example.com"])).stderr).toContain("must start with https://");
 });

@@ -25,7 +25,7 @@ export function bearerTokenOf(request: Request): string | undefined {
 export function refuseUnknownToken(): never {
   refuse(
     "unauthenticated",
-    "This server does not know that token, or no longer. Check that it is whole and is for this URL, or run `foldwork login`.",
+    "This server does not know that token, or no longer. Check that it is whole and is for this URL. A saved sign-in is renewed by `foldwork login`, and dropped by `foldwork logout`, which is all that a local server needs.",
   );
 }
 
