@@ -22,7 +22,7 @@ export function advance(
 function applies(run: Run, event: RunEvent, nowMs: number): boolean {
   if ("epoch" in event) {
     if (!run.lease || run.epoch !== event.epoch) return false;
-    return event.type !== "wrote" || event.callId > run.lease.lastCallId;
+    return !("callId" in event) || event.callId > run.lease.lastCallId;
   }
   switch (event.type) {
     case "lease":

@@ -9,6 +9,8 @@ export type LeaseEvent = { epoch: number } & (
   | { type: "renewed" }
   | { type: "traced"; from: number; entries: TraceEntry[] }
   | { type: "wrote"; callId: number; write: WriteCall }
+  /** A call of an operation is about to be made. */
+  | { type: "called"; callId: number }
   | { type: "succeeded"; result: StoredValue; shown?: string }
   | { type: "failed"; error: StoredError; fatal: boolean }
   | { type: "waiting"; wait: WaitRequest; payload?: StoredValue; state?: StoredValue }

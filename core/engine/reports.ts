@@ -36,6 +36,10 @@ export function takeReport(change: Change, event: LeaseEvent): void {
       for (const entry of event.entries.slice(Math.max(0, lease.traced - event.from))) log(change, entry);
       run.lease = { ...lease, traced: Math.max(lease.traced, event.from + event.entries.length) };
       return;
+    // Unlike a write it is no progress, since a step that is lost makes it again.
+    case "called":
+      run.lease = { ...lease, lastCallId: event.callId };
+      return;
     case "lost":
       lose(change, event.reason);
       return;

@@ -65,8 +65,7 @@ export class Shard {
     if (report.type === "ended") this.apply(runId, { ...report.outcome, epoch }, nowMs);
     else if (report.type !== "called") this.apply(runId, report, nowMs);
     // Noted before it is made, so that a repeat is known for one after a reset.
-    else if (report.call.type === "host")
-      this.apply(runId, { type: "wrote", epoch, callId: report.callId, write: { type: "write" } }, nowMs);
+    else if (report.call.type === "host") this.apply(runId, { type: "called", epoch, callId: report.callId }, nowMs);
     else if (report.call.type === "write") {
       // A flow that is replayed may open a wait whose end it has not read yet.
       const open = report.call.open?.filter(({ name }) => !this.store.records.has(runId, name));

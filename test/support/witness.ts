@@ -15,6 +15,7 @@ export async function startWitness() {
   await once(server, "listening");
   const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
   return {
+    url,
     seen,
     /** Source that defines `tell(note)` for a workflow. */
     source: `const tell = async (note: string) => void (await (await fetch("${url}/" + encodeURIComponent(note))).text());\n`,
