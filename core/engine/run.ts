@@ -77,8 +77,8 @@ export interface Run {
   isPaused?: true;
   /** Behind another run with its correlation key. */
   isQueued?: true;
-  /** Set while later starts with this key still join it. */
-  debounceKey?: string;
+  /** Set while later starts with this key still join it. A limited caller's has that caller's id beside it. */
+  debounceKey?: string | { key: string; callerId: string };
   waits?: Wait[];
   /** The number of the current step's latest record. */
   recordSequence?: number;

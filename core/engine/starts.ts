@@ -5,9 +5,6 @@ import { debounceKeyOf, holderOfKey, holdersOfKey, once, type ReceiptRequest } f
 import type { DeploymentPlan, NewRun, Run } from "./run.ts";
 import type { Shard } from "./shard.ts";
 
-/** How many open bursts with one key a start looks through for its own. */
-const BURSTS_MAX_COUNT = 100;
-
 /** Runs that start together or not at all. */
 export interface StartRequest {
   slot: number;
@@ -15,7 +12,7 @@ export interface StartRequest {
   /** Each workflow's own by default. */
   onConflict?: ConflictPolicy;
   receipt?: ReceiptRequest;
-  /** For a caller who may not act on the runs of others. Its starts never join, return or replace one. */
+  /** For a caller who may not act on the runs of others. Its correlation keys never return or replace one. */
   isLimited?: boolean;
   /** Why the start is refused, unless its receipt shows it to be a repeat. */
   misfit?: string;
@@ -61,8 +58,8 @@ function decide(shard: Shard, run: NewRun, { onConflict: given, isLimited }: Sta
   const isInReach = (id: string): boolean => !isLimited || store.get(id)?.caller.id === run.caller.id;
   if (run.debounceKey !== undefined) {
     const runId = store.keys
-      .holdersOf(debounceKeyOf(run), BURSTS_MAX_COUNT)
-      .find((id) => Number(store.get(id)?.notBeforeMs) > nowMs && isInReach(id));
+      .holdersOf(debounceKeyOf(run), Number.MAX_SAFE_INTEGER)
+      .find((id) => Number(store.get(id)?.notBeforeMs) > nowMs);
     if (runId) return { run, action: "debounce", runId };
   }
   if (run.correlationKey === undefined) return { run, action: "create" };

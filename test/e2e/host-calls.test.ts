@@ -20,6 +20,8 @@ const source = (declared = READS) =>
   workflow("inPlace", READS, boundary(`return ${NAMES};`)) +
   workflow("undeclared", "", boundary(`return ${NAMES};`)) +
   workflow("dropped", READS, boundary("await host.secrets.list(); return 1;")) +
+  workflow("inPerson", "permissions: ['*']", boundary("return host.access.get();")) +
+  workflow("starts", READS, boundary("return host.runs.start({ workflowName: 'inPlace' });")) +
   workflow("later", READS, boundary("return context.pause();"), boundary(`return ${NAMES};`)) +
   workflow(
     "any",
@@ -99,6 +101,8 @@ test("code reaches neither another project, nor the organization, nor what its c
   expect(await call("secrets.list", { projectId: other.projectId })).toMatchObject({ items: [{ name: "KEY" }] });
   expect(await call("organizations.create", { name: "x" })).toEqual({ name: "HostCallError", code: "not_found" });
   expect(await call("runs.approve", { runId: "x", pauseId: "y", approved: true })).toMatchObject({ code: "forbidden" });
+  expect((await project.run("inPerson")).error?.message).toContain("not a workflow's code");
+  expect((await project.run("starts")).error?.message).toContain("runs:write");
   expect(await call("secrets.set", { name: "no name" })).toMatchObject({ code: "invalid_request" });
 
   const { id } = await project.run("any", { call: "webhooks.rotate", args: { name: "child" } });

@@ -41,8 +41,16 @@ function holds(need: Need, { access, caller, isOperator, isOwner, run }: Princip
   }
 }
 
+const IN_PERSON = new Set<Need>(["project", "approver"]);
+
 function refuseNeed(need: Need, { run }: Principal): never {
   if (!run) refuse("forbidden", `That needs ${describeNeed(need)}.`);
+  if (IN_PERSON.has(need)) refuse("forbidden", "Only a member or a token can do that, and not a workflow's code.");
+  if (need === "workflow")
+    refuse(
+      "forbidden",
+      "Code starts a run only if it holds runs:write, and no trigger started its own. Use callWorkflow for a child.",
+    );
   const option = need.startsWith("documents") ? "documents" : need === "connection" ? "connections" : "permissions";
   refuse(
     "forbidden",
@@ -84,8 +92,10 @@ export async function checkReach(
   if ((need === "own_runs:read" || need === "own_runs:write") && runId !== undefined) {
     const seesAll = access.permissions.has("runs:read");
     if (need === "own_runs:read" ? seesAll : access.permissions.has("runs:write")) return;
-    if ((await findRun(project, runId)).caller.id === caller.id) return;
-    if (seesAll) refuseNeed(need, principal);
-    refuseUnknownRun(runId);
+    const run = await findRun(project, runId);
+    if (run.caller.id !== caller.id) return seesAll ? refuseNeed(need, principal) : refuseUnknownRun(runId);
+    // Its parent could catch the failure and go on without it.
+    if (need === "own_runs:write" && run.parent)
+      refuse("forbidden", `${runId} is a child, so that needs runs:write. You can cancel ${run.parent.rootId}.`);
   }
 }

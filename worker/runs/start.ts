@@ -36,6 +36,11 @@ export function placingKeyOf(draft: Draft): string | undefined {
   return draft.debounceKey === undefined ? undefined : debounceKeyOf(draft);
 }
 
+function inOwnBurst(draft: Draft): Draft {
+  const { debounceKey, caller } = draft;
+  return typeof debounceKey === "string" ? { ...draft, debounceKey: { key: debounceKey, callerId: caller.id } } : draft;
+}
+
 /** Sends a start whose large values are in R2 already, and takes them back if it came to nothing. */
 export async function sendStart(project: ProjectHandle, request: StartRequest, waitMs?: number): Promise<Started> {
   const reply = await project.shardOfSlot(request.slot).start(request, project.routing.version, waitMs);
@@ -63,12 +68,13 @@ interface StartOptions {
 /** Starts runs that belong in one slot, all in one commit. Call it inside `withRouting`. */
 export async function startRuns(
   project: ProjectHandle,
-  drafts: Draft[],
+  given: Draft[],
   text: string,
   options: StartOptions,
 ): Promise<Started> {
   const { onConflict, isLimited, receipt, misfit, waitMs } = options;
   if (misfit && !receipt) refuse("invalid_input", misfit);
+  const drafts = isLimited ? given.map(inOwnBurst) : given;
   const slotKey = (drafts[0] && placingKeyOf(drafts[0])) ?? receipt?.key;
   const slot = slotKey === undefined ? Math.floor(Math.random() * SLOT_COUNT) : slotOfKey(slotKey);
   const runs: NewRun[] = [];
@@ -108,10 +114,8 @@ export async function startRun(
   const scope = ["start", target.workflow.name, correlationKey, idempotencyKey, ...(ownOnly ? [ownOnly] : [])];
   const receipt = idempotencyKey ? { key: JSON.stringify(scope), digest: digestOf(input) } : undefined;
   const isLimited = ownOnly !== undefined;
-  const run = await viewOfStarted(
+  return viewOfStarted(
     project,
     await startRuns(project, [draft], text, { onConflict, isLimited, receipt, misfit, waitMs }),
   );
-  if (run.caller.id === principal.caller.id || !onlyRunsOf(principal, "runs:read")) return run;
-  refuse("run_conflict", "A later start with the same key, by another caller, took the place of this one.");
 }

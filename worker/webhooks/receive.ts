@@ -6,7 +6,6 @@ import { inputText } from "../../core/input-text.ts";
 import { WEBHOOK_BODY_DEFAULT_BYTES, WEBHOOK_INPUT_MAX_BYTES } from "../../core/limits.ts";
 import type { WebhookRoute } from "../../core/routing.ts";
 import type { Env } from "../../durable-objects/env.ts";
-import { onlyRunsOf } from "../access/principal.ts";
 import { principalOfEnabler, suspensionOf } from "../enablements/standing.ts";
 import type { RequestBody } from "../http/body.ts";
 import type { RequestContext } from "../http/route.ts";
@@ -64,7 +63,8 @@ async function callerOf(
   const principal = await principalOfEnabler(env, project, member);
   if (!principal || targets.some(({ workflow }) => suspensionOf(principal, workflow)))
     refuse("forbidden", "This webhook is suspended: the member who enabled it has lost access that it needs.");
-  return { caller: principal.caller, isLimited: onlyRunsOf(principal, "runs:write") !== undefined };
+  // Whatever its member may do in person, a delivery reaches no other caller's run.
+  return { caller: principal.caller, isLimited: true };
 }
 
 async function deliver(
