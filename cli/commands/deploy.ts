@@ -59,7 +59,8 @@ export async function deploy(folder: string, options: DeployOptions): Promise<vo
     notice(`${path} was changed on the server and not here, so it stays as it is there. --force replaces it.`);
   }
   const deployment = await build(target, uploaded.commitSha, options);
-  const webhooks = await listWebhooks(target);
+  const { permissions } = await client.access.get({ projectId: project.id });
+  const webhooks = permissions.includes("webhooks:read") ? await listWebhooks(target) : [];
   const generatedSecrets = link.isNew ? await generateWebhookSecrets(target, deployment.missingSecrets) : [];
   const missingSecrets = deployment.missingSecrets.filter((name) => !generatedSecrets.some((set) => set.name === name));
   const outcome: Outcome = { ...deployment, ...uploaded, project, webhooks, generatedSecrets, missingSecrets };

@@ -1,9 +1,11 @@
 // What a token or a member may do by its roles, and what it may hand on.
-import { beforeAll, describe, expect, inject, test } from "vitest";
+import { mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { beforeAll, describe, expect, inject, onTestFinished, test } from "vitest";
 import { createClient, paginate } from "../../sdk/client/index.ts";
 import { chain, waitingOn } from "../support/chains.ts";
 import { roleFiles, tokenWith } from "../support/roles.ts";
-import { newProject, oneStep, type TestProject } from "../support/stack.ts";
+import { IMPORTS, newProject, oneStep, type TestProject } from "../support/stack.ts";
 import { newUser } from "../support/user.ts";
 
 const stack = inject("stack");
@@ -21,7 +23,10 @@ beforeAll(async () => {
   projectId = project.projectId;
   const files = {
     ...roleFiles({
-      customer: { workflows: ["who", "holds", "bursts", "asks"], documents: ["store/customers/{customer}/**"] },
+      customer: {
+        workflows: ["who", "holds", "bursts", "asks", "calls"],
+        documents: ["store/customers/{customer}/**"],
+      },
       finance: {},
       watcher: { permissions: ["runs:read"] },
       developer: { permissions: ["program:write", "program:publish"] },
@@ -37,6 +42,7 @@ beforeAll(async () => {
     tool("who") +
       tool("internal") +
       chain("holds", ["return pause({ signal: 'go' });"]) +
+      chain("calls", ["return callWorkflow(holds, { input: null });"]) +
       chain("bursts", ["return input;"], "debounce: { period: '1h' }") +
       oneStep("asks", "return context.approval({ title: 'Pay?', approvers: input.approvers });"),
     { files },
@@ -156,6 +162,36 @@ describe("without runs:read", () => {
     expect(await one.client.runs.start(keyed)).toMatchObject({ id });
   });
 
+  test("a caller cancels its run's child only by canceling the run", async () => {
+    const { client } = await holder(["customer"]);
+    const { id } = await client.runs.start({ projectId, workflowName: "calls" });
+    await waitingOn(project, id);
+    const runId = String((await project.get(id)).waits?.[0]?.childRunId);
+    await expect(client.runs.cancel({ projectId, runId })).rejects.toMatchObject({
+      ...FORBIDDEN,
+      message: expect.stringContaining(id),
+    });
+    await client.runs.cancel({ projectId, runId: id });
+    expect(await client.runs.get({ projectId, runId })).toMatchObject({ status: "canceled" });
+  });
+
+  test("each customer's burst is its own, however many there are and whoever else starts one", async () => {
+    const own = await newProject(stack);
+    await own.deploy(chain("bursts", ["return input;"], "debounce: { period: '1h' }"), {
+      files: roleFiles({ customer: { workflows: "*" } }),
+    });
+    const customers = await Promise.all(Array.from({ length: 120 }, () => tokenWith(stack, own, ["customer"])));
+    const startAll = () =>
+      Promise.all(
+        customers.map(
+          async ({ client }) => (await client.runs.start({ projectId: own.projectId, workflowName: "bursts" })).id,
+        ),
+      );
+    const runIds = await startAll();
+    expect(await startAll()).toEqual(runIds);
+    expect(new Set([...runIds, (await own.start("bursts")).id]).size).toBe(customers.length + 1);
+  });
+
   test("an approver finds and answers its approval, sees nothing else of the run, and is audited", async () => {
     const [asker, approver] = await Promise.all([holder(["customer"]), holder(["finance"])]);
     const ask = async (input: object) => {
@@ -265,4 +301,31 @@ test("the command line makes a token, works with it, and revokes it", async () =
   } finally {
     await user.leave();
   }
+});
+
+test("a token that may only commit and publish deploys from the command line, and is shown no webhook's URL", async () => {
+  const own = await newProject(stack);
+  const hooked = (edition: number) =>
+    oneStep("hooked", `return ${edition};`, { triggers: 'trigger("webhook", { name: "in" })' });
+  const roles = roleFiles({ ci: { permissions: ["program:write", "program:publish"] } });
+  await own.deploy(hooked(1), { files: roles });
+  const { token } = await tokenWith(stack, own, ["ci"]);
+  const user = newUser();
+  onTestFinished(user.leave);
+  for (const [path, text] of Object.entries({ ...roles, ".work/workflows/main.ts": IMPORTS + hooked(2) })) {
+    mkdirSync(dirname(join(user.home, "app", path)), { recursive: true });
+    writeFileSync(join(user.home, "app", path), text);
+  }
+  const deployed = await user.foldwork(["deploy", "app", "--force", "--project", own.projectId], {
+    env: { FOLDWORK_URL: stack.url, FOLDWORK_TOKEN: token },
+  });
+  expect(deployed).toMatchObject({ code: 0, stderr: "", stdout: expect.not.stringContaining("/hooks/") });
+  expect((await own.run("hooked")).result).toBe(2);
+});
+
+test("every start of a burst of large inputs is answered, though the next one deletes its input", async () => {
+  const inputs = Array.from({ length: 30 }, (_, index) => String(index).padEnd(300_000, "x"));
+  const runs = await Promise.all(inputs.map((input) => project.start("bursts", input)));
+  expect(new Set(runs.map(({ id }) => id)).size).toBe(1);
+  expect(runs.every(({ input }) => inputs.includes(input as string))).toBe(true);
 });
