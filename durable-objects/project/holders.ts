@@ -6,8 +6,8 @@ import { refuse } from "../../core/errors.ts";
 import type { MembershipView, TokenView } from "../../core/operations/access.ts";
 import type { AuditOutbox } from "../shared/audit-outbox.ts";
 
-/** One more is refused. */
-const TOKENS_MAX_COUNT = 100_000;
+/** One more takes the place of those that have expired, or is refused. */
+export const TOKENS_MAX_COUNT = 100_000;
 /** A token's last use is written no more often. */
 const LAST_USE_PRECISION_MS = 60_000;
 
@@ -75,6 +75,10 @@ export class Holders {
 
   addToken(token: NewToken, hash: string, actor: Actor): void {
     this.#tokenCount ??= this.#sql.exec<{ count: number }>("SELECT count(*) AS count FROM tokens").one().count;
+    if (this.#tokenCount >= TOKENS_MAX_COUNT) {
+      const query = "DELETE FROM tokens WHERE token ->> 'expiresAt' <= ? RETURNING 1";
+      this.#tokenCount -= this.#sql.exec(query, token.createdAt).toArray().length;
+    }
     if (this.#tokenCount >= TOKENS_MAX_COUNT)
       refuse("too_large", `A project holds at most ${TOKENS_MAX_COUNT} tokens. Revoke some first.`);
     this.#sql.exec("INSERT INTO tokens (id, hash, token) VALUES (?, ?, ?)", token.id, hash, JSON.stringify(token));

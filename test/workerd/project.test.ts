@@ -6,6 +6,7 @@ import { newProjectId } from "../../core/ids.ts";
 import { SECRET_MAX_BYTES, SECRETS_MAX_COUNT } from "../../core/limits.ts";
 import { Placement } from "../../core/placement.ts";
 import type { Env } from "../../durable-objects/env.ts";
+import { TOKENS_MAX_COUNT } from "../../durable-objects/project/holders.ts";
 
 const actor = { id: "tester" };
 
@@ -47,4 +48,20 @@ test("a project holds its limit of the largest secrets, and one more changes not
   });
   unwrap(await project.setSecrets([{ name: "KEY_0", value: "replaced" }], actor));
   expect(await project.listSecrets()).toHaveLength(SECRETS_MAX_COUNT);
+});
+
+test("at the limit of tokens, those that have expired make room, and no others", async () => {
+  const project = (await newProject()).project();
+  await runInDurableObject(project, (_, { storage }) => {
+    storage.sql.exec(
+      `WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < ?)
+       INSERT INTO tokens (id, hash, token) SELECT n, n, json_object('expiresAt',
+         CASE n WHEN 1 THEN '2020-01-01T00:00:00.000Z' WHEN 2 THEN '2040-01-01T00:00:00.000Z' END) FROM numbers`,
+      TOKENS_MAX_COUNT,
+    );
+  });
+  const token = { name: "new", roles: [], grants: {}, externalUserId: null, createdBy: actor.id, expiresAt: null };
+  const add = (id: string) => project.addToken({ ...token, id, createdAt: "2030-01-01T00:00:00.000Z" }, id, actor);
+  expect((await add("first")).refusal).toBeUndefined();
+  expect((await add("second")).refusal).toMatchObject({ code: "too_large" });
 });
