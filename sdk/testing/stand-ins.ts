@@ -16,8 +16,11 @@ export async function answerOfStandIn(
     ? `connections.${fields.alias}.${fields.action}`
     : `${operation.startsWith("documents.") ? "" : "host."}${operation}`;
   const standIn = standIns[name];
+  // Not "not_found", which code that reads a document often catches and carries on from.
   if (!standIn)
-    return { refusal: { code: "not_found", message: `Give the test engine a stand-in for it, as calls["${name}"].` } };
+    return {
+      refusal: { code: "invalid_request", message: `Give the test engine a stand-in for it, as calls["${name}"].` },
+    };
   try {
     return { value: JSON.stringify((await standIn(isConnection ? fields.args : fields)) ?? null) };
   } catch (error) {
