@@ -62,7 +62,7 @@ export async function disable(workflowName: string, options: EnablementOptions):
   const disabled = options.forMe
     ? await client.ownEnablements.disable({ projectId, workflowName })
     : await client.enablements.disable({ projectId, workflowName, memberId: options.member });
-  show(options, disabled, `Disabled ${workflowName}. Its live runs go on.`);
+  show(options, disabled, `Disabled ${workflowName}. Its live runs go on, and no deploy enables it again.`);
 }
 
 export async function listEnablements(options: EnablementOptions): Promise<void> {

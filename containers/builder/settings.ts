@@ -1,5 +1,4 @@
 // Checks the evaluated definitions, each alone and then together, and gives all of the manifest but the schemas.
-import { isDeepStrictEqual } from "node:util";
 import type { z } from "zod";
 import type { SecretManifest, StepManifest, WorkflowManifest } from "../../core/manifest.ts";
 import { ToolName, WorkflowName } from "../../core/names.ts";
@@ -7,6 +6,7 @@ import { BatchStepOptions, STEP_OPTIONS } from "../../core/options/steps.ts";
 import { describeIssue, SecretsOptions, WorkflowOptions } from "../../core/options/workflow.ts";
 import type { BuildProblem } from "../../core/protocol/build.ts";
 import type { WebhookConfig } from "../../core/webhooks/config.ts";
+import { differencesOf } from "../../core/webhooks/differences.ts";
 import type { Definitions } from "./definitions.ts";
 import { fingerprintOf } from "./fingerprint.ts";
 import { failOn, type Place } from "./problems.ts";
@@ -18,8 +18,6 @@ export interface Settings {
   workflows: WorkflowSettings[];
   secrets: SecretManifest[];
 }
-
-const SHARED_WEBHOOK_OPTIONS = ["verify", "deliveryId", "maxBodyBytes"] as const;
 
 class SettingsReader {
   readonly problems: BuildProblem[] = [];
@@ -105,7 +103,7 @@ function findConflicts(workflows: WorkflowSettings[]): BuildProblem[] {
       }
       const first = webhooks.get(config.name) ?? { config, owner };
       webhooks.set(config.name, first);
-      const differences = SHARED_WEBHOOK_OPTIONS.filter((key) => !isDeepStrictEqual(config[key], first.config[key]));
+      const differences = differencesOf(config, first.config);
       if (differences.length === 0) continue;
       report(
         `${name} shares the webhook "${config.name}" with ${first.owner}, but differs in ${differences.join(" and ")}. ` +

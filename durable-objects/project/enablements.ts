@@ -75,23 +75,33 @@ export class Enablements {
     });
   }
 
-  /** Whether the project ever agreed to this workflow in this deployment. Runs outlive their enablement. */
-  wasAgreed(deploymentId: string, workflowName: string): boolean {
-    const query = "SELECT 1 FROM consents WHERE deployment_id = ? AND workflow_name = ?";
-    return this.#sql.exec(query, deploymentId, workflowName).toArray().length > 0;
+  /** Whether that member, or else the project, ever agreed to this. Runs outlive their enablement. */
+  wasAgreed({ id, commitSha }: Deployment, workflowName: string, memberId: string | undefined): boolean {
+    return memberId
+      ? this.#has(
+          "member_consents WHERE member_id = ? AND workflow_name = ? AND commit_sha = ?",
+          memberId,
+          workflowName,
+          commitSha,
+        )
+      : this.#has("consents WHERE deployment_id = ? AND workflow_name = ?", id, workflowName);
   }
 
-  /** For a deployment that has just gone live. With a consenter, what is new or changed is enabled too. */
+  /**
+   * For a deployment that has just gone live. With a consenter, what is new or changed is enabled too, but for what
+   * someone has disabled.
+   */
   follow(deployment: Deployment, actor: Actor, consenter: Consenter | undefined): void {
     const rows = this.#sql.exec<Omit<Row, "member">>("SELECT * FROM enablements").toArray();
     const earlier = new Map(rows.map((row) => [row.workflow_name, row.digest]));
     for (const workflow of deployment.manifest.workflows.filter(({ triggers }) => triggers.length > 0)) {
       const { digest } = previewOf(deployment, workflow, false);
       if (earlier.get(workflow.name) === digest) this.#put(deployment, workflow, digest);
-      else if (consenter) this.enable(deployment, workflow, digest, consenter);
+      else if (consenter && !this.#has("disabled_workflows WHERE workflow_name = ?", workflow.name))
+        this.enable(deployment, workflow, digest, consenter);
       earlier.delete(workflow.name);
     }
-    for (const workflowName of earlier.keys()) this.disable(workflowName, undefined, actor);
+    for (const workflowName of earlier.keys()) this.#end(workflowName, undefined, actor);
   }
 
   enable(
@@ -109,6 +119,7 @@ export class Enablements {
       if (workflow.triggers.length === 0) refuse("wrong_state", `${workflowName} has no triggers to enable.`);
       checkConsenter(workflow, consenter);
       this.#put(deployment, workflow, digest);
+      this.#sql.exec("DELETE FROM disabled_workflows WHERE workflow_name = ?", workflowName);
     }
     this.#audit.add(
       auditEntry(consenter.actor, "enablement.given", workflowName, { ...preview, memberId: member?.id }),
@@ -116,6 +127,15 @@ export class Enablements {
   }
 
   disable(workflowName: string, memberId: string | undefined, actor: Actor): void {
+    this.#end(workflowName, memberId, actor);
+    if (!memberId) this.#sql.exec("INSERT OR IGNORE INTO disabled_workflows VALUES (?)", workflowName);
+  }
+
+  #has(rows: string, ...values: string[]): boolean {
+    return this.#sql.exec(`SELECT 1 FROM ${rows}`, ...values).toArray().length > 0;
+  }
+
+  #end(workflowName: string, memberId: string | undefined, actor: Actor): void {
     const { rowsWritten } = memberId
       ? this.#sql.exec(
           "DELETE FROM member_enablements WHERE workflow_name = ? AND member_id = ?",
@@ -137,7 +157,7 @@ export class Enablements {
     this.#sql.exec("INSERT OR IGNORE INTO consents VALUES (?, ?)", id, name);
   }
 
-  #putForMember({ id }: Deployment, { name, triggers }: WorkflowManifest, member: Enabler): void {
+  #putForMember({ id, commitSha }: Deployment, { name, triggers }: WorkflowManifest, member: Enabler): void {
     // A tool always runs as whoever calls it.
     if (triggers.every(({ kind }) => kind === "tool"))
       refuse("wrong_state", `${name} has no trigger that could start a run for you while you are away.`);
@@ -148,6 +168,7 @@ export class Enablements {
       id,
       JSON.stringify(member),
     );
+    this.#sql.exec("INSERT OR IGNORE INTO member_consents VALUES (?, ?, ?)", member.id, name, commitSha);
     const { count } = this.#sql.exec<{ count: number }>("SELECT count(*) AS count FROM member_enablements").one();
     if (count > MEMBER_ENABLEMENTS_MAX_COUNT)
       refuse("too_large", `A project holds at most ${MEMBER_ENABLEMENTS_MAX_COUNT} enablements of members.`);

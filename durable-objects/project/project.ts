@@ -26,7 +26,7 @@ import { type Deployment, Deployments, targetsOf } from "./deployments.ts";
 import { type Consenter, Enablements, previewOf } from "./enablements.ts";
 import { Holders, type NewToken } from "./holders.ts";
 import { SCHEMA } from "./schema.ts";
-import { toolsOf, viewOfDeployment, webhooksOf } from "./triggers.ts";
+import { checkSharedWebhooks, toolsOf, viewOfDeployment, webhooksOf } from "./triggers.ts";
 import { Vault } from "./vault.ts";
 
 const PUBLISH_RETRY_MS = 5000;
@@ -138,21 +138,36 @@ export class Project extends DurableObject<Env> {
     return answer(() =>
       this.#change((nowMs) => {
         this.#enablements.enable(...this.#liveWorkflow(workflowName), digest, consenter, member);
-        this.#issueWebhookTokens(nowMs);
+        const enablements = this.#issueWebhookTokens(nowMs);
+        if (!member) checkSharedWebhooks(workflowName, projectsOwn(enablements));
       }),
     );
   }
 
   disable(workflowName: string, memberId: string | undefined, actor: Actor): Promise<Answer<void>> {
-    return answer(() => this.#change(() => this.#enablements.disable(workflowName, memberId, actor)));
+    return answer(() =>
+      this.#change(() => {
+        // A member has no other way to be rid of a URL that has got out.
+        const own = this.#enablements
+          .all()
+          .filter((one) => memberId && one.member?.id === memberId && one.workflow.name === workflowName);
+        for (const name of webhooksOf(own).keys()) this.#webhookTokens.delete(name);
+        this.#enablements.disable(workflowName, memberId, actor);
+      }),
+    );
   }
 
-  /** What a workflow of a deployment may use, and whether the project ever agreed to that. */
-  declarationOf(deploymentId: string, workflowName: string): { declaration: Declaration; wasAgreed: boolean } {
-    const workflow = this.#deployments.get(deploymentId).manifest.workflows.find(({ name }) => name === workflowName);
+  /** What a workflow of a deployment may use, and whether that member, or else the project, ever agreed to that. */
+  declarationOf(
+    deploymentId: string,
+    workflowName: string,
+    memberId?: string,
+  ): { declaration: Declaration; wasAgreed: boolean } {
+    const deployment = this.#deployments.get(deploymentId);
+    const workflow = deployment.manifest.workflows.find(({ name }) => name === workflowName);
     return {
       declaration: Declaration.parse(workflow ?? {}),
-      wasAgreed: this.#enablements.wasAgreed(deploymentId, workflowName),
+      wasAgreed: this.#enablements.wasAgreed(deployment, workflowName, memberId),
     };
   }
 

@@ -38,4 +38,16 @@ export const SCHEMA = [
     PRIMARY KEY (deployment_id, workflow_name)
   ) WITHOUT ROWID;
   `,
+  `
+  CREATE TABLE disabled_workflows (workflow_name TEXT PRIMARY KEY) WITHOUT ROWID;
+
+  CREATE TABLE member_consents (
+    member_id TEXT NOT NULL,
+    workflow_name TEXT NOT NULL,
+    commit_sha TEXT NOT NULL,
+    PRIMARY KEY (member_id, workflow_name, commit_sha)
+  ) WITHOUT ROWID;
+  INSERT INTO member_consents
+    SELECT member_id, workflow_name, commit_sha FROM member_enablements JOIN deployments ON id = deployment_id;
+  `,
 ];

@@ -1,9 +1,11 @@
 // What a project's enabled workflows offer to the outside, worked out from their manifests.
 
+import { refuse } from "../../core/errors.ts";
 import { sha256Hex } from "../../core/ids.ts";
 import type { TriggerBinding, WorkflowManifest } from "../../core/manifest.ts";
 import type { DeploymentView } from "../../core/operations/deployments.ts";
 import type { Enablement, Routing, Target, WebhookRoute } from "../../core/routing.ts";
+import { differencesOf } from "../../core/webhooks/differences.ts";
 import type { Deployment } from "./deployments.ts";
 
 function nameOf({ config }: TriggerBinding, workflow: WorkflowManifest): string {
@@ -27,6 +29,23 @@ export function webhooksOf(
     }
   }
   return webhooks;
+}
+
+/** A webhook has one set of settings, so a workflow that joins a stale one could lose the `verify` that it asks for. */
+export function checkSharedWebhooks(workflowName: string, enabled: Target[]): void {
+  const bindings = enabled.flatMap(({ workflow }) =>
+    workflow.triggers.flatMap(({ kind, config }) => (kind === "webhook" ? { owner: workflow.name, config } : [])),
+  );
+  for (const { config } of bindings.filter(({ owner }) => owner === workflowName)) {
+    const other = bindings.find(
+      (one) => one.config.name === config.name && differencesOf(one.config, config).length > 0,
+    );
+    if (other)
+      refuse(
+        "wrong_state",
+        `${workflowName} shares the webhook "${config.name}" with ${other.owner}, which is enabled with its earlier settings. Disable ${other.owner} first, or enable both with a deploy.`,
+      );
+  }
 }
 
 export function toolsOf(enabled: Target[]): Routing["tools"] {

@@ -1,6 +1,6 @@
 import { beforeAll, expect, inject, test } from "vitest";
 import { createClient } from "../../sdk/client/index.ts";
-import { chain } from "../support/chains.ts";
+import { chain, waitingOn } from "../support/chains.ts";
 import { newMember } from "../support/members.ts";
 import { roleFiles, tokenWith } from "../support/roles.ts";
 import { newProject, post, type TestProject } from "../support/stack.ts";
@@ -20,10 +20,15 @@ const hooked = (name: string, body: string, permissions: string[]) =>
 const source = (edition: number, permissions = READS) =>
   hooked("shared", `return ${edition};`, permissions) +
   hooked("mine", `return ${edition};`, READS) +
+  chain(
+    "waits",
+    ["return pause();", "return callWorkflow(reads, { input: null });"],
+    `triggers: [trigger("webhook", { name: "waits" })], permissions: ["secrets:read"]`,
+  ) +
   hooked("viaChild", "return callWorkflow(reads, { input: null });", []) +
   `export const reads = defineWorkflow(({ defineBoundary }) => ({ permissions: ["secrets:read"], steps: [defineBoundary({ run: ({ host }) => host.secrets.list() })] }));`;
 
-const PERSON = { workflows: ["mine", "viaChild"], permissions: READS };
+const PERSON = { workflows: ["mine", "viaChild", "waits"], permissions: READS };
 
 beforeAll(async () => {
   project = await newProject(stack);
@@ -84,6 +89,35 @@ test("a workflow is enabled by its preview's digest, and follows deployments unt
   expect(await post(url, "{}")).toMatchObject({ status: 404 });
 });
 
+test("a workflow that was disabled stays so through deploys, until it is enabled by name", async () => {
+  const own = await newProject(stack);
+  const { enablements } = own.client;
+  const shared = { projectId: own.projectId, workflowName: "shared" };
+  const isEnabled = async (source: string) => (await own.deploy(source)).workflows[0]?.enabled;
+  expect(await isEnabled(hooked("shared", "return 1;", []))).toBe(true);
+  await enablements.disable(shared);
+  expect(await isEnabled(hooked("shared", "return 2;", READS))).toBe(false);
+  await enablements.enable({ ...shared, digest: (await enablements.preview(shared)).digest });
+  expect(await isEnabled(hooked("shared", "return 3;", []))).toBe(true);
+  expect(await isEnabled(chain("shared", ["return 4;"]))).toBe(false);
+  expect(await isEnabled(hooked("shared", "return 5;", []))).toBe(true);
+});
+
+test("a workflow is not enabled onto a webhook that a stale one has with other settings", async () => {
+  const own = await newProject(stack);
+  const both = (settings: string) =>
+    ["one", "two"].map((name) => chain(name, [""], `triggers: [trigger("webhook", { name: "in", ${settings} })]`));
+  await own.deploy(both("").join(""));
+  await own.deploy(both("maxBodyBytes: 10").join(""), { enable: false });
+  const { enablements } = own.client;
+  const one = { projectId: own.projectId, workflowName: "one" };
+  const enable = async () => enablements.enable({ ...one, digest: (await enablements.preview(one)).digest });
+  await expect(enable()).rejects.toThrow(/webhook "in".*two/);
+  await enablements.disable({ ...one, workflowName: "two" });
+  await enable();
+  expect(await post(await own.webhookUrl("in"), '"more than ten bytes"')).toMatchObject({ status: 413 });
+});
+
 test("a member's enablement runs as that member, on its commit, at a URL that nobody else is shown", async () => {
   await project.deploy(source(4), { enable: false });
   const [one, other] = [await enabledByMember("mine"), await enabledByMember("mine")];
@@ -105,11 +139,32 @@ test("a member's enablement runs as that member, on its commit, at a URL that no
   expect(JSON.stringify(shown)).not.toContain(one.url);
   await one.ownEnablements.disable({ projectId, workflowName: "mine" });
   expect([(await post(one.url, "{}")).status, (await post(other.url, "{}")).status]).toEqual([404, 202]);
+
+  const mine = { projectId, workflowName: "mine" };
+  const again = await one.ownEnablements.enable({ ...mine, digest: (await one.ownEnablements.preview(mine)).digest });
+  const statuses = [one.url, String(again.webhooks?.[0]?.url)].map(async (url) => (await post(url, "{}")).status);
+  expect(await Promise.all(statuses)).toEqual([404, 202]);
 });
 
 test("it gets no more through a child than its member agreed to", async () => {
   const { url } = await enabledByMember("viaChild");
   expect((await deliver(url)).error?.message).toContain("secrets:read");
+});
+
+test("its run holds nothing on a commit that its member never agreed to", async () => {
+  const { url, ownEnablements } = await enabledByMember("waits");
+  const [before, after] = [(await post(url, "{}")).body.runIds[0], (await post(url, "{}")).body.runIds[0]];
+  await project.deploy(source(6), { enable: false });
+  const moveOn = async (runId: string) => {
+    const wait = await waitingOn(project, runId);
+    await project.client.runs.move({ projectId, runId });
+    await project.client.runs.answer(wait);
+    return project.ended(runId);
+  };
+  expect((await moveOn(before)).error?.message).toContain("was never enabled on the commit");
+  const waits = { projectId, workflowName: "waits" };
+  await ownEnablements.enable({ ...waits, digest: (await ownEnablements.preview(waits)).digest });
+  expect(await moveOn(after)).toMatchObject({ result: { items: [] } });
 });
 
 test("it is suspended while its member lacks a permission, and once the member is removed", async () => {

@@ -23,12 +23,14 @@ async function declarationOf(
   project: ProjectHandle,
   deploymentId: string,
   workflowName: string,
-  wantsAgreed = false,
+  /** Whose agreement is wanted. A webhook stands for the project. */
+  enabler?: Caller,
 ): Promise<Declared> {
-  const key = `${deploymentId} ${workflowName}`;
+  const memberId = enabler?.kind === "member" ? enabler.id : undefined;
+  const key = `${deploymentId} ${workflowName} ${memberId ?? ""}`;
   const known = declarations.get(key);
-  if (known && (known.wasAgreed || !wantsAgreed)) return known;
-  const declared = await project.project().declarationOf(deploymentId, workflowName);
+  if (known && (known.wasAgreed || !enabler)) return known;
+  const declared = await project.project().declarationOf(deploymentId, workflowName, memberId);
   declarations.set(key, declared);
   return declared;
 }
@@ -54,11 +56,10 @@ async function accessLentBy(
   { access, caller }: Principal,
   run: HostCall["run"],
 ): Promise<Access> {
-  const isProjects = caller.kind === "webhook";
-  if (!isProjects && !run.enabledAs) return access;
+  if (caller.kind !== "webhook" && !run.enabledAs) return access;
   const name = run.enabledAs ?? run.workflowName;
-  const { declaration, wasAgreed } = await declarationOf(project, run.deploymentId, name, isProjects);
-  if (isProjects && !wasAgreed)
+  const { declaration, wasAgreed } = await declarationOf(project, run.deploymentId, name, caller);
+  if (!wasAgreed)
     refuse(
       "forbidden",
       `A trigger started this run, and ${name} was never enabled on the commit that it is on now. Enable it.`,
