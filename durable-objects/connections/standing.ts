@@ -31,9 +31,10 @@ function parentsOf(table: ConnectionTable, { memberId, name }: Row): Row[] {
 }
 
 /** An OAuth client's secret goes to the token URL alone, so each customer may have a base URL of its own. */
-function inheritedApplication(table: ConnectionTable, parents: Row[], service: Service): Credential {
+function inheritedApplication(table: ConnectionTable, row: Row, parents: Row[], service: Service): Credential {
   const { auth } = service;
-  if (auth.type !== "oauth2" && auth.type !== "github_app") return {};
+  // A GitHub App's key opens every installation, and an installation's id proves nothing of the member who gives it.
+  if (auth.type === "github_app" ? row.memberId : auth.type !== "oauth2") return {};
   for (const parent of parents.toReversed()) {
     const held = table.open(parent);
     const baseUrl =
@@ -67,7 +68,7 @@ export function standingOf(table: ConnectionTable, row: Row): Standing {
   const held = stored?.destination === destinationOf(service) ? stored : undefined;
   const own = held?.credential ?? {};
   const credential =
-    own.clientId || own.privateKey ? own : { ...inheritedApplication(table, parents, service), ...own };
+    own.clientId || own.privateKey ? own : { ...inheritedApplication(table, row, parents, service), ...own };
   const lack = lackOf(service.auth, credential);
   const standing = { ...known, held, credential };
   if (lack) {

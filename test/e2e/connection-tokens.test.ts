@@ -207,6 +207,8 @@ test("a GitHub App's key mints a token for each installation, and again as it ru
   for (const installation of ["1", "2", "1", "2"])
     expect(await owner.call(`github/${installation}`, "list")).toEqual({ installation });
   expect([...minted.values()]).toEqual(["1", "2", "2"]);
+  await client.ownConnections.set({ projectId, name: "github/1", credential: { installationId: 2 } });
+  await expect(owner.call("github/1", "list")).rejects.toThrow("no appId or privateKey");
   const moved = await owner.set("github/3", { baseUrl: `${github.url}/other`, credential: { installationId: 3 } });
   expect(moved.problem).toContain("no appId or privateKey");
 });
