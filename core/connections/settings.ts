@@ -102,7 +102,14 @@ export const SETTING_CHANGES = Object.fromEntries(
 
 export type Service = Settings & { baseUrl: string; auth: Auth };
 
+/** In another parameter or header a key is mere data, which the service may store or show to anyone. */
+function placeOf(auth: Auth): string[] {
+  if (auth.type === "oauth2") return [auth.grant, auth.tokenUrl];
+  if (auth.type === "header") return [auth.name.toLowerCase(), auth.prefix ?? ""];
+  return auth.type === "query" ? [auth.name] : [];
+}
+
 /** A credential is stored with this, and is sent nowhere once it differs. Stored text, so its form cannot change. */
 export function destinationOf({ baseUrl, auth }: Service): string {
-  return JSON.stringify([baseUrl, auth.type, ...(auth.type === "oauth2" ? [auth.grant, auth.tokenUrl] : [])]);
+  return JSON.stringify([baseUrl, auth.type, ...placeOf(auth)]);
 }

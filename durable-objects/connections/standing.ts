@@ -76,7 +76,7 @@ export function standingOf(table: ConnectionTable, row: Row): Standing {
       held || !row.sealed
         ? `It has no ${lack}.`
         : stored
-          ? "Its credential was given for another base URL, token URL or type of auth. Give it again."
+          ? "Its credential was given for another base URL or auth. Give it again."
           : "Its credential was sealed under a master key that this server no longer has.";
     return { ...standing, status: "incomplete", problem };
   }

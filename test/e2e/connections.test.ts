@@ -151,6 +151,27 @@ test("a credential does not follow its connection, or its alias, to another host
   await expect(owner.call("moving/acme", "added")).rejects.toMatchObject({ code: "not_found" });
 });
 
+test.each([
+  [
+    { type: "query", name: "key" },
+    { type: "query", name: "text" },
+  ],
+  [
+    { type: "header", name: "x-key" },
+    { type: "header", name: "x-title" },
+  ],
+  [
+    { type: "header", name: "cookie", prefix: "session=" },
+    { type: "header", name: "cookie", prefix: "name=" },
+  ],
+] as const)("a key that was given for %j is not sent as %j", async (given, other) => {
+  await owner.set("placed", { ...keyed(api.url, "first-key"), auth: given });
+  await owner.set("placed/acme", { credential: { key: "acme-key" } });
+  await expect(owner.set("placed", { auth: other })).rejects.toThrow("Give the credential again");
+  await owner.set("placed", { auth: other, credential: null });
+  await expect(owner.call("placed/acme", "list")).rejects.toMatchObject({ code: "wrong_state" });
+});
+
 test("many are set all or none, and a bad one is named", async () => {
   const connections = [
     { name: "api/good", credential: { key: "a-key" } },
