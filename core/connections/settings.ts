@@ -22,7 +22,7 @@ const HeaderName = z
   .string()
   .regex(/^[\w!#$%&'*+.^`|~-]{1,100}$/, "must be the name of a header")
   .refine(
-    (name) => !/^(host|connection|content-length|transfer-encoding|upgrade|expect|te)$/i.test(name),
+    (name) => !/^(host|connection|content-length|transfer-encoding|upgrade|expect|te|accept-encoding)$/i.test(name),
     "is a header that the gateway sets itself",
   );
 
@@ -85,7 +85,13 @@ const SETTINGS = {
   kind: z.enum(["http", "mcp"]).describe("The default is http"),
   baseUrl: Url,
   auth: Auth,
-  headers: z.record(HeaderName, HeaderValue).describe("Sent with every call. They are no secret"),
+  headers: z
+    .record(HeaderName, HeaderValue)
+    .refine(
+      (headers) => !Object.keys(headers).some((name) => name.toLowerCase() === "authorization"),
+      "are no secret, and pass to every name under the alias. Give an Authorization header as auth and credential",
+    )
+    .describe("Sent with every call. They are no secret"),
   operations: z.record(ActionName, HttpOperation),
   timeoutMs: z.number().int().min(1).max(CONNECTION_CALL_MAX_MS),
   toolPolicy: ToolPolicy,

@@ -184,6 +184,8 @@ test("many are set all or none, and a bad one is named", async () => {
   await expect(owner.set("nothing/acme", { credential: { key: "a-key" } })).rejects.toThrow("no baseUrl");
   await expect(owner.set("api", { toolPolicy: { tools: { remov: "deny" } } })).rejects.toThrow("no operation of api");
   await expect(owner.set("api", { credential: { key: "a\nb" } })).rejects.toThrow("printable ASCII");
+  await expect(owner.set("api", { headers: { Authorization: "Bearer a-key" } })).rejects.toThrow("no secret");
+  await expect(owner.set("api", { headers: { "Accept-Encoding": "deflate" } })).rejects.toThrow("sets itself");
 });
 
 test("an alias is the caller's own connection, and every other looks absent", async () => {
