@@ -24,7 +24,7 @@ function checkUrls(name: string, { baseUrl, auth }: Service, reach: Reach): void
   }
 }
 
-/** A misspelled name would leave the real operation allowed. An MCP server's tools come and go. */
+/** A misspelled or renamed one would leave the real operation allowed. An MCP server's tools come and go. */
 function checkTools(name: string, { kind, operations = {} }: Service, { tools }: ToolPolicy): void {
   const unknown = kind !== "mcp" && Object.keys(tools).find((tool) => !Object.hasOwn(operations, tool));
   if (unknown) refuse("invalid_request", `The tool policy names "${unknown}", which is no operation of ${name}.`);
@@ -58,7 +58,7 @@ export function changedRow(table: ConnectionTable, before: Row, change: Connecti
   if (!service)
     refuse("invalid_request", `${name}: ${problem} Give it one, or set up the connection that it takes from.`);
   checkUrls(name, service, reach);
-  if (change.toolPolicy) checkTools(name, service, change.toolPolicy);
+  if (settings.toolPolicy && (change.toolPolicy || change.operations)) checkTools(name, service, settings.toolPolicy);
   if (credential === null) return { ...row, sealed: undefined };
   if (credential) return { ...row, sealed: table.seal(row, heldOf(name, service, credential, held)) };
   if (!held && standingOf(table, before).held)

@@ -96,6 +96,13 @@ test("the strictest policy wins, and nobody lifts a limit of their own role", as
   expect(await called).toMatchObject({ path: "/contacts" });
 });
 
+test("an operation does not slip out of the policy by being renamed", async () => {
+  const operations = { erase: { method: "DELETE", path: "/contacts/{id}" } } as const;
+  await expect(owner.set("crm", { operations })).rejects.toThrow('names "remove", which is no operation of crm');
+  await owner.set("crm", { operations, toolPolicy: { tools: { erase: "deny" } } });
+  await expect(owner.call("crm", "erase", { id: 1 })).rejects.toThrow("denies erase");
+});
+
 test("where a connection names approvers, only they answer", async () => {
   await owner.set("crm", { approvers: ["role:lead"] });
   const called = owner.call("crm", "remove", { id: 1 });
