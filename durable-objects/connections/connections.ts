@@ -181,7 +181,8 @@ export class Connections extends DurableObject<Env> {
     const policies = [...standing.policies, ...wanted.policies];
     const opened: Opened = {
       ...this.#reach(),
-      owner: viewOf(standing).owner,
+      // With no account, a member's own is the project's by another name, and the member must not answer its asks.
+      owner: row.memberId && service.auth.type === "none" ? "project" : viewOf(standing).owner,
       service: isKnown ? { ...service, operations: Object.fromEntries(called) } : service,
       policies,
       canRenew: canRenew(standing),

@@ -1,6 +1,7 @@
 // Tool policies, and the calls that wait for a person.
 import { afterAll, beforeAll, beforeEach, expect, inject, test } from "vitest";
 import { calling, connectionsOf, keyed } from "../support/connections.ts";
+import { newMember } from "../support/members.ts";
 import { roleFiles, tokenWith } from "../support/roles.ts";
 import { startService } from "../support/service.ts";
 import { newProject, type TestProject } from "../support/stack.ts";
@@ -31,6 +32,7 @@ beforeAll(async () => {
     reader: { toolPolicies: { crm: { default: "deny", tools: { list: "allow" } } } },
     manager: { permissions: ["secrets:write"] },
     lead: {},
+    local: { connections: ["open"] },
   });
   const answering = `export const answering = defineWorkflow(({ defineBoundary }) => ({ permissions: ["*"], connections: ["*"],
     steps: [defineBoundary({ run: ({ input, now }: BoundaryContext<any>): Promise<any> => now.host[input.group][input.action](input.args) })] }));`;
@@ -148,4 +150,18 @@ test("a project's manager does not answer for the organization's connection, or 
   }
   expect(api.received.map(({ headers }) => headers.authorization)).toEqual(["Bearer the-key", "Bearer own-key"]);
   await client.ownConnections.delete({ projectId, name: "crm" });
+});
+
+test("a member does not take over the asks of a connection that has no credential", async () => {
+  const { client, projectId } = project;
+  await owner.set("open", { ...keyed(api.url), auth: { type: "none" }, toolPolicy: { default: "ask" } });
+  const member = await newMember(stack);
+  await client.memberships.set({ projectId, memberId: member.id, roles: ["local"] });
+  await member.client.ownConnections.set({ projectId, name: "open", description: "Mine" });
+  const own = connectionsOf(project, member.client);
+  const called = own.call("open", "list");
+  const { id } = await onlyAsk();
+  await expect(own.answer(id, true)).rejects.toMatchObject({ code: "not_found" });
+  await owner.answer(id, true);
+  expect(await called).toMatchObject({ path: "/contacts" });
 });
