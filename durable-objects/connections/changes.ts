@@ -38,7 +38,7 @@ function heldOf(name: string, service: Service, given: Credential, before: Held 
     auth.grant === "authorization_code" &&
     !given.accessToken &&
     !given.refreshToken &&
-    given.clientId === before?.credential.clientId;
+    (given.clientId === undefined || given.clientId === before?.credential.clientId);
   // A new secret for the same OAuth client leaves its tokens good.
   if (before && keepsGrant) return { ...before, credential: { ...before.credential, ...given } };
   const credential = given.privateKey === undefined ? given : { ...given, privateKey: pkcs8Of(name, given.privateKey) };

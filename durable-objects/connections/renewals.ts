@@ -7,7 +7,7 @@ import type { Reach } from "../../core/outbound.ts";
 import type { AuditOutbox } from "../shared/audit-outbox.ts";
 import { mintInstallationToken } from "./github.ts";
 import { isDeadGrant, requestTokens } from "./oauth.ts";
-import type { Standing } from "./standing.ts";
+import { type Standing, termsOf } from "./standing.ts";
 import type { ConnectionTable, Held, Key } from "./table.ts";
 
 const RENEW_EARLY_MS = 60_000;
@@ -54,27 +54,28 @@ export class Renewals {
     if (!service || !held || !canRenew(standing)) return undefined;
     const isForced = wasRefused && Date.now() - (held.forcedAtMs ?? 0) > FORCE_EVERY_MS;
     if (!isForced && isUsable(credential) && Date.now() < (held.renewAtMs ?? Infinity)) return undefined;
+    const terms = termsOf(service, credential);
     const renewal =
       this.#underWay.get(held.id) ??
       obtain(service, credential, reach)
         .then(
           (tokens) =>
-            this.#store(row, held, (now) => withTokens({ ...now, forcedAtMs: isForced ? Date.now() : 0 }, tokens)),
-          (error) => this.#fail(standing, held, error),
+            this.#store(row, held, (now) => withTokens({ ...now, terms, isExpired: false, forcedAtMs: isForced ? Date.now() : 0 }, tokens)),
+          (error) => this.#fail(standing, held, terms, error),
         )
         .finally(() => this.#underWay.delete(held.id));
     this.#underWay.set(held.id, renewal);
     return renewal;
   }
 
-  #fail({ row, service }: Standing, held: Held, error: unknown): void {
+  #fail({ row, service }: Standing, held: Held, terms: string, error: unknown): void {
     const hasGrant = service?.auth.type === "oauth2" && service.auth.grant === "authorization_code";
     if (!hasGrant || !isDeadGrant(error)) throw error;
     this.#store(row, held, (now) => {
       this.#audit.add(
         auditEntry({ id: "gateway" }, "connection.expired", row.name, { memberId: row.memberId || undefined }),
       );
-      return { ...now, isExpired: true };
+      return { ...now, terms, isExpired: true };
     });
   }
 

@@ -5,6 +5,7 @@ import { aliasOf } from "../../core/access/access.ts";
 import type { ToolPolicy } from "../../core/access/tool-policy.ts";
 import { applicationOf, type Credential, lackOf } from "../../core/connections/credential.ts";
 import { destinationOf, type Service, type Settings } from "../../core/connections/settings.ts";
+import { sha256Hex } from "../../core/ids.ts";
 import type { ConnectionView } from "../../core/operations/connections.ts";
 import type { ConnectionTable, Held, Row } from "./table.ts";
 
@@ -45,9 +46,24 @@ function inheritedApplication(table: ConnectionTable, row: Row, parents: Row[], 
   return {};
 }
 
-function hasExpired({ auth }: Service, { isExpired, credential: { refreshToken, expiresAt } }: Held): boolean {
+export function termsOf({ auth }: Service, { clientId, clientSecret }: Credential): string {
+  return sha256Hex(JSON.stringify([auth, clientId, clientSecret]));
+}
+
+/** A provider also refuses a good grant to the wrong client, so its refusal lasts only as long as the terms do. */
+function hasExpired(service: Service, { isExpired, terms }: Held, credential: Credential): boolean {
+  const { auth } = service;
+  const { refreshToken, expiresAt } = credential;
+  if (isExpired && terms === termsOf(service, credential)) return true;
   const isLastToken = auth.type === "oauth2" && auth.grant === "authorization_code" && !refreshToken;
-  return isExpired || (isLastToken && expiresAt !== undefined && Date.parse(expiresAt) <= Date.now());
+  return isLastToken && expiresAt !== undefined && Date.parse(expiresAt) <= Date.now();
+}
+
+/** A token that was asked for with other scopes is as good as none. */
+function ownCredentialOf(service: Service, { credential, terms }: Held): Credential {
+  const isMinted = service.auth.type === "oauth2" && service.auth.grant === "client_credentials";
+  const isStale = isMinted && terms !== undefined && terms !== termsOf(service, credential);
+  return isStale ? { ...credential, accessToken: undefined } : credential;
 }
 
 export function standingOf(table: ConnectionTable, row: Row): Standing {
@@ -66,7 +82,7 @@ export function standingOf(table: ConnectionTable, row: Row): Standing {
 
   const stored = table.open(row);
   const held = stored?.destination === destinationOf(service) ? stored : undefined;
-  const own = held?.credential ?? {};
+  const own = held ? ownCredentialOf(service, held) : {};
   const credential =
     own.clientId || own.privateKey ? own : { ...inheritedApplication(table, row, parents, service), ...own };
   const lack = lackOf(service.auth, credential);
@@ -80,7 +96,7 @@ export function standingOf(table: ConnectionTable, row: Row): Standing {
           : "Its credential was sealed under a master key that this server no longer has.";
     return { ...standing, status: "incomplete", problem };
   }
-  return held && hasExpired(service, held)
+  return held && hasExpired(service, held, credential)
     ? { ...standing, status: "expired", problem: "Its grant has expired or was revoked. Authorize it again." }
     : { ...standing, status: "ready" };
 }

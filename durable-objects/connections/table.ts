@@ -30,6 +30,8 @@ export interface Held {
   /** When the service's refusal of a token last led to a new one. */
   forcedAtMs?: number;
   isExpired?: boolean;
+  /** A digest of the OAuth client and settings with which a renewal gave the token, or found the grant dead. */
+  terms?: string;
 }
 
 type Stored = {

@@ -177,6 +177,47 @@ test("client credentials get one token, go to no new token URL, and are not inhe
   });
 });
 
+/** A token endpoint and an API in one. It takes a refresh token only from the client "right". */
+async function startProvider() {
+  const provider = await startService(({ path, headers, body }, response) => {
+    if (path !== "/token") return sendJson(response, 200, headers.authorization?.split(".")[1]);
+    const { client_id, client_secret, scope = client_secret } = Object.fromEntries(new URLSearchParams(body));
+    if (client_id !== "right") return sendJson(response, 400, { error: "invalid_grant" });
+    sendJson(response, 200, { access_token: `${randomUUID()}.${scope}` });
+  });
+  onTestFinished(provider.stop);
+  return { ...keyed(provider.url), auth: { type: "oauth2", tokenUrl: `${provider.url}/token` } } as const;
+}
+
+test("a wrong client that is put right again costs no customer its grant", async () => {
+  await owner.set("mixed", { ...(await startProvider()), credential: { clientId: "wrong", clientSecret: "first" } });
+  await owner.set("mixed/acme", { credential: { refreshToken: "acme-grant" } });
+  await expect(owner.call("mixed/acme", "list")).rejects.toMatchObject({ details: { status: "expired" } });
+  await owner.set("mixed", { credential: { clientId: "right", clientSecret: "first" } });
+  expect(await owner.call("mixed/acme", "list")).toBe("first");
+  expect(await owner.get("mixed/acme")).toMatchObject({ status: "ready" });
+});
+
+test("a new secret alone leaves the client and its grant", async () => {
+  const credential = { clientId: "right", clientSecret: "first", refreshToken: "the-grant" };
+  await owner.set("rotated", { ...(await startProvider()), credential });
+  await owner.set("rotated", { credential: { clientSecret: "second" } });
+  expect(await owner.call("rotated", "list")).toBe("second");
+});
+
+test("new scopes of client credentials count from the next call", async () => {
+  const settings = await startProvider();
+  await owner.set("scoped", {
+    ...settings,
+    auth: { ...settings.auth, grant: "client_credentials" },
+    credential: { clientId: "right", clientSecret: "first" },
+  });
+  for (const scope of ["read", "write"]) {
+    await owner.set("scoped", { auth: { ...settings.auth, grant: "client_credentials", scopes: [scope] } });
+    expect(await owner.call("scoped", "list")).toBe(scope);
+  }
+});
+
 test("a GitHub App's key mints a token for each installation, and again as it runs out", async () => {
   const { publicKey, privateKey } = generateKeyPairSync("rsa", { modulusLength: 2048 });
   const minted = new Map<string, string>();
