@@ -1,15 +1,19 @@
 // The connections of one project, with its members' own, or those of one organization. The Worker makes the calls:
 // this object only says where to, under which policy and with which credential.
 import { DurableObject } from "cloudflare:workers";
+import { eq } from "drizzle-orm";
 import { type ToolPolicy, verdictOf } from "../../core/access/tool-policy.ts";
 import { type Actor, auditEntry } from "../../core/audit.ts";
 import { type Proof, proofOf } from "../../core/connections/credential.ts";
 import type { Service, Settings } from "../../core/connections/settings.ts";
+import { query } from "../../core/database.ts";
 import { type Answer, answer, refuse } from "../../core/errors.ts";
 import { newId } from "../../core/ids.ts";
+import { OWN_CONNECTIONS_MAX_COUNT } from "../../core/limits.ts";
 import { CALLBACK_PATH, type ConnectionChange, type ConnectionView } from "../../core/operations/connections.ts";
 import type { Reach } from "../../core/outbound.ts";
 import { directoryOf, Placement, projectOfObject } from "../../core/placement.ts";
+import { members } from "../../core/schema/directory.ts";
 import { type ResealCount, sealerOf } from "../../core/sealing.ts";
 import type { Env } from "../env.ts";
 import { AuditOutbox } from "../shared/audit-outbox.ts";
@@ -103,9 +107,18 @@ export class Connections extends DurableObject<Env> {
   }
 
   delete(key: Key, actor: Actor): Promise<Answer<void>> {
-    return this.#change(() => {
-      this.#table.delete(this.#table.get(key) ?? refuseUnknown(key.name));
-      this.#audit.add(auditEntry(actor, "connection.deleted", key.name, { memberId: key.memberId || undefined }));
+    return this.#change(() => this.#delete(this.#table.get(key) ?? refuseUnknown(key.name), actor));
+  }
+
+  /** For one who has no membership in the project. An owner of the organization needs none, and keeps theirs. */
+  async forgetMember(memberId: string, actor: Actor): Promise<void> {
+    if (!memberId || this.#table.list(memberId, "", 1).length === 0) return;
+    const [member] = await query(
+      directoryOf(this.env).select({ role: members.role }).from(members).where(eq(members.id, memberId)),
+    );
+    if (member?.role === "owner") return;
+    this.ctx.storage.transactionSync(() => {
+      for (const row of this.#table.list(memberId, "", OWN_CONNECTIONS_MAX_COUNT)) this.#delete(row, actor);
     });
   }
 
@@ -211,6 +224,11 @@ export class Connections extends DurableObject<Env> {
     this.#table.put(row);
     this.#audit.add(auditEntry(actor, action, row.name, { ...details, memberId: row.memberId || undefined }));
     return this.#viewOf(row);
+  }
+
+  #delete(row: Row, actor: Actor): void {
+    this.#table.delete(row);
+    this.#audit.add(auditEntry(actor, "connection.deleted", row.name, { memberId: row.memberId || undefined }));
   }
 
   #rowOrNew({ memberId, name }: Key): Row {

@@ -60,7 +60,9 @@ export class Renewals {
       obtain(service, credential, reach)
         .then(
           (tokens) =>
-            this.#store(row, held, (now) => withTokens({ ...now, terms, isExpired: false, forcedAtMs: isForced ? Date.now() : 0 }, tokens)),
+            this.#store(row, held, (now) =>
+              withTokens({ ...now, terms, isExpired: false, forcedAtMs: isForced ? Date.now() : 0 }, tokens),
+            ),
           (error) => this.#fail(standing, held, terms, error),
         )
         .finally(() => this.#underWay.delete(held.id));

@@ -183,8 +183,11 @@ export class Project extends DurableObject<Env> {
     this.#holders.setMembership(memberId, holding, actor);
   }
 
-  deleteMembership(memberId: string, actor: Actor): boolean {
-    return this.#holders.deleteMembership(memberId, actor);
+  /** Access ends first. Where the rest fails, asking again finishes it. */
+  async deleteMembership(memberId: string, actor: Actor): Promise<boolean> {
+    const wasThere = this.#holders.deleteMembership(memberId, actor);
+    await this.#placement.connections().forgetMember(memberId, actor);
+    return wasThere;
   }
 
   token(id: string): TokenView | undefined {

@@ -275,6 +275,32 @@ test("a member's own is used for that member alone, and only where the project p
   await expect(connectionsOf(project, ada.client).call("mail", "remove", { id: 1 })).rejects.toThrow("denies");
 });
 
+test("a member's own are deleted when that member leaves the project or the organization", async () => {
+  const { client, projectId } = project;
+  await owner.set("mail", keyed(api.url, "shared-key"));
+  const member = await newMember(stack);
+  const { id: memberId } = member;
+  const join = () => client.memberships.set({ projectId, memberId, roles: ["staff"] });
+  const connect = () => member.client.ownConnections.set({ projectId, name: "mail", credential: { key: "own-key" } });
+  const own = async () => (await member.client.ownConnections.list({ projectId })).items;
+  await join();
+  await connect();
+  await client.memberships.delete({ projectId, memberId });
+  await join();
+  expect(await own()).toEqual([]);
+
+  await connect();
+  await client.members.setRole({ memberId, role: "owner" });
+  await client.memberships.delete({ projectId, memberId });
+  expect(await own()).toHaveLength(1);
+  await client.members.remove({ memberId });
+  const { items } = await client.audit.ofProject({ projectId, action: "connection.deleted" });
+  expect(items.filter(({ target }) => target === "mail")).toMatchObject([
+    { details: { memberId } },
+    { details: { memberId } },
+  ]);
+});
+
 test("another organization than the operator's reaches no private address, by number or by name", async () => {
   const tenant = connectionsOf(await newProject(await newOrganization(stack)));
   await expect(tenant.set("local", keyed(elsewhere.url, "a-key"))).rejects.toThrow("loopback address");
