@@ -55,8 +55,7 @@ export function changedRow(table: ConnectionTable, before: Row, change: Connecti
 
   const row = { ...before, settings, projects };
   const { service, held, problem } = standingOf(table, row);
-  if (!service)
-    refuse("invalid_request", `${name}: ${problem} Give it one, or set up the connection that it takes from.`);
+  if (!service) refuse("invalid_request", `${name}: ${problem}`);
   checkUrls(name, service, reach);
   if (settings.toolPolicy && (change.toolPolicy || change.operations)) checkTools(name, service, settings.toolPolicy);
   if (credential === null) return { ...row, sealed: undefined };

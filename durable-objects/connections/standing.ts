@@ -72,13 +72,13 @@ export function standingOf(table: ConnectionTable, row: Row): Standing {
   const settings: Settings = Object.assign({}, ...layers);
   const service = serviceOf(settings);
   const known = { row, settings, service, policies: layers.flatMap(({ toolPolicy }) => toolPolicy ?? []) };
-  if (!service)
-    return {
-      ...known,
-      credential: {},
-      status: "incomplete",
-      problem: `It has no ${settings.baseUrl ? "auth" : "baseUrl"}.`,
-    };
+  if (!service) {
+    const isOrphan = parents.length === 0 && (row.memberId !== "" || row.name.includes("/"));
+    const whose = row.projects ? "organization" : "project";
+    const why = isOrphan ? `, and the ${whose} has no "${aliasOf(row.name)}" to take it from` : "";
+    const problem = `It has no ${settings.baseUrl ? "auth" : "baseUrl"}${why}.`;
+    return { ...known, credential: {}, status: "incomplete", problem };
+  }
 
   const stored = table.open(row);
   const held = stored?.destination === destinationOf(service) ? stored : undefined;

@@ -151,6 +151,20 @@ test("a credential does not follow its connection, or its alias, to another host
   await expect(owner.call("moving/acme", "added")).rejects.toMatchObject({ code: "not_found" });
 });
 
+test("a name under an alias never falls back on its key, and outlives it", async () => {
+  await owner.set("parent", keyed(api.url, "company-key"));
+  await owner.set("parent/acme", { credential: { key: "acme-key" } });
+  await owner.set("parent/keyless", {});
+  const count = api.received.length;
+  await expect(owner.call("parent/keyless", "list")).rejects.toThrow("It has no key in its credential");
+  await project.client.connections.delete({ projectId: project.projectId, name: "parent" });
+  await expect(owner.call("parent/acme", "list")).rejects.toThrow('the project has no "parent" to take it from');
+  expect(api.received).toHaveLength(count);
+  await owner.set("parent", keyed(api.url, "company-key"));
+  await owner.call("parent/acme", "list");
+  expect(lastKey()).toBe("acme-key");
+});
+
 test.each([
   [
     { type: "query", name: "key" },
