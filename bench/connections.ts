@@ -1,4 +1,4 @@
-// What the gateway adds to a call of an API on loopback, among 2,000 customers' connections.
+// What the gateway adds to a call of a large API on loopback, among 2,000 customers' connections.
 import assert from "node:assert/strict";
 import { keyed } from "../test/support/connections.ts";
 import { sendJson, startService } from "../test/support/service.ts";
@@ -7,6 +7,7 @@ import { get, measure, post, report } from "./measure.ts";
 import type { BenchProject } from "./project.ts";
 
 const CUSTOMER_COUNT = 2000;
+const OPERATION_COUNT = 500;
 
 export async function connections({ client, projectId, apiUrl, authorization }: BenchProject): Promise<void> {
   const api = await startService(({ headers }, response) =>
@@ -16,7 +17,13 @@ export async function connections({ client, projectId, apiUrl, authorization }: 
     name: `crm/c${index}`,
     credential: { key: `secret-key-${index}` },
   }));
-  const all = [{ name: "crm", ...keyed(api.url) }, ...customers];
+  const { operations, ...settings } = keyed(api.url);
+  const others = Array.from({ length: OPERATION_COUNT }, (_, index) => [
+    `other${index}`,
+    { path: `/others${index}/{id}`, description: "Gets one of the other things, by its id." },
+  ]);
+  const alias = { name: "crm", ...settings, operations: { ...operations, ...Object.fromEntries(others) } };
+  const all = [alias, ...customers];
   const set = await measure({ count: 1 }, () => client.connections.setMany({ projectId, connections: all }));
   report("Setting 2,000 connections in one request", set.p50Ms, "ms");
 

@@ -189,19 +189,18 @@ export class Connections extends DurableObject<Env> {
     if (!service || status !== "ready") refuse("wrong_state", `${name} is ${status}. ${problem}`, { status });
 
     const { operations = {}, kind } = service;
-    const called = Object.entries(operations).filter(([known]) => known === action);
-    const isKnown = called.length > 0;
+    const called = action !== undefined && Object.hasOwn(operations, action) && operations[action];
     const policies = [...standing.policies, ...wanted.policies];
     const opened: Opened = {
       ...this.#reach(),
       // With no account, a member's own is the project's by another name, and the member must not answer its asks.
       owner: row.memberId && service.auth.type === "none" ? "project" : viewOf(standing).owner,
-      service: isKnown ? { ...service, operations: Object.fromEntries(called) } : service,
+      service: called ? { ...service, operations: { [action]: called } } : service,
       policies,
       canRenew: canRenew(standing),
     };
     const verdict = action === undefined ? "allow" : verdictOf(policies, action);
-    if (verdict === "deny" || (verdict === "ask" && !wanted.isAllowed) || (kind !== "mcp" && !isKnown)) return opened;
+    if (verdict === "deny" || (verdict === "ask" && !wanted.isAllowed) || (kind !== "mcp" && !called)) return opened;
 
     const proof = proofOf(service.auth, credential);
     const wasRefused = wanted.refused !== undefined && proof?.value === wanted.refused;

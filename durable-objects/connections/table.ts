@@ -1,7 +1,8 @@
+import QuickLRU from "quick-lru";
 import type { Credential } from "../../core/connections/credential.ts";
 import type { Settings } from "../../core/connections/settings.ts";
 import { refuse } from "../../core/errors.ts";
-import { CONNECTIONS_MAX_COUNT, OWN_CONNECTIONS_MAX_COUNT } from "../../core/limits.ts";
+import { CONNECTIONS_MAX_COUNT, KIB, OWN_CONNECTIONS_MAX_COUNT } from "../../core/limits.ts";
 import type { ResealCount, Sealer } from "../../core/sealing.ts";
 
 const RESEAL_MAX_VALUES = 1000;
@@ -43,11 +44,20 @@ type Stored = {
   updated_at: number;
 };
 
+/** An alias's settings are read again for each name under it. The text is the key, so none is ever stale. */
+const parsedSettings = new QuickLRU<string, Settings>({ maxSize: 8 });
+
+function settingsOf(text: string): Settings {
+  const settings = parsedSettings.get(text) ?? JSON.parse(text);
+  if (text.length > 4 * KIB) parsedSettings.set(text, settings);
+  return settings;
+}
+
 function rowOf({ member_id, name, settings, projects, sealed, updated_at }: Stored): Row {
   return {
     memberId: member_id,
     name,
-    settings: JSON.parse(settings),
+    settings: settingsOf(settings),
     projects: projects === null ? undefined : JSON.parse(projects),
     sealed: sealed ?? undefined,
     updatedAtMs: updated_at,
