@@ -7,6 +7,7 @@ type Issue = z.core.$ZodIssue;
 
 /** A union fails as a whole. Its causes are in the option that came nearest, or else in all that were of no use. */
 function causesOf(issue: Issue): Issue[] {
+  if (issue.code === "invalid_key") return issue.issues.map((inner) => ({ ...inner, path: issue.path }));
   if (issue.code !== "invalid_union" || issue.errors.length === 0) return [issue];
   const near = issue.errors.filter((option) => option.some(({ path }) => path.length > 0));
   const distance = (option: Issue[]): number =>
