@@ -178,10 +178,11 @@ test("client credentials get one token, go to no new token URL, and are not inhe
 });
 
 /** A token endpoint and an API in one. It takes a refresh token only from the client "right". */
-async function startProvider() {
-  const provider = await startService(({ path, headers, body }, response) => {
+async function startProvider(beforeToken = async (): Promise<unknown> => undefined) {
+  const provider = await startService(async ({ path, headers, body }, response) => {
     if (path !== "/token") return sendJson(response, 200, headers.authorization?.split(".")[1]);
     const { client_id, client_secret, scope = client_secret } = Object.fromEntries(new URLSearchParams(body));
+    await beforeToken();
     if (client_id !== "right") return sendJson(response, 400, { error: "invalid_grant" });
     sendJson(response, 200, { access_token: `${randomUUID()}.${scope}` });
   });
@@ -196,6 +197,20 @@ test("a wrong client that is put right again costs no customer its grant", async
   await owner.set("mixed", { credential: { clientId: "right", clientSecret: "first" } });
   expect(await owner.call("mixed/acme", "list")).toBe("first");
   expect(await owner.get("mixed/acme")).toMatchObject({ status: "ready" });
+});
+
+test("a renewal undoes no change that was made while it took", async () => {
+  let change = async (): Promise<unknown> => undefined;
+  await owner.set("slow", { ...(await startProvider(() => change())), credential: { clientId: "right" } });
+  const name = "slow/acme";
+  const callDuring = async (during: typeof change) => {
+    await owner.set(name, { credential: { refreshToken: "old-grant" } });
+    change = during;
+    return owner.call(name, "list").catch(({ code }) => code);
+  };
+  expect(await callDuring(() => owner.set(name, { credential: { accessToken: "pasted.newer" } }))).toBe("newer");
+  expect(await callDuring(() => client.connections.delete({ projectId, name }))).toBe("not_found");
+  expect(await callDuring(() => owner.set("slow", { toolPolicy: { default: "deny" } }))).toBe("forbidden");
 });
 
 test("a new secret alone leaves the client and its grant", async () => {
