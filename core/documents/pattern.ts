@@ -9,16 +9,22 @@ const PATTERN_MAX_SIZE = 300;
 const LITERAL_MAX_GRAMS = 24;
 
 /**
- * In characters times instructions. Linear time is still seconds for a hostile pattern on a long text, so the text is read
- * in pieces that overlap by 1,000 characters or more, and other requests are served in between.
+ * Linear time is still seconds for some patterns on a long text, and a Worker's clock stands still while it computes,
+ * so work is counted. A step is about one instruction on one character. More than this on one text is refused.
  */
-export const PIECE_MAX_STEPS = 2_400_000;
+export const PATTERN_MAX_STEPS = 5_000_000;
+
+/** Telling where a match begins takes the slow engine, which then reads only the piece that has it. */
+const PIECE_CHARACTERS = 8000;
+const OVERLAP_CHARACTERS = 1010;
+const STATE_BASE_STEPS = 100;
+const STATE_STEPS_PER_INSTRUCTION = 4;
 
 export interface Pattern {
   /** The text of a `tsquery` that each matching document's grams satisfy. Undefined where any document may match. */
   grams: string | undefined;
-  /** Where the first match begins. `pause` is told the cost of each piece before it is read. */
-  find(text: string, pause: (steps: number) => Promise<void> | void): Promise<number | undefined>;
+  /** Where the first match begins, if there is one, and what it cost to tell. */
+  find(text: string): { at?: number; steps: number };
 }
 
 /** What RE2JS has worked out that every match contains. Its types leave this open, so a test holds it to this form. */
@@ -45,30 +51,72 @@ function compile(source: string): RE2JS {
   }
 }
 
+/** RE2JS's fast engine. It has no budget of its own, and no types, so a test holds it to this form too. */
+interface Automaton {
+  /** Works out a state that it has not kept. */
+  closure(...parts: unknown[]): { pcs: number[] };
+  /** Null when it gives up, and leaves the text to the slow engine. */
+  match(...parts: unknown[]): boolean | null;
+}
+
+function metered(expression: RE2JS, spend: (steps: number) => void): RE2JS {
+  const automaton: Automaton = expression.re2().dfa;
+  const [closure, match] = [automaton.closure.bind(automaton), automaton.match.bind(automaton)];
+  automaton.closure = (...parts) => {
+    const state = closure(...parts);
+    spend(STATE_BASE_STEPS + STATE_STEPS_PER_INSTRUCTION * state.pcs.length);
+    return state;
+  };
+  automaton.match = (...parts) => {
+    const isMatch = match(...parts);
+    if (isMatch === null) spend(PIECE_CHARACTERS * expression.programSize());
+    return isMatch;
+  };
+  return expression;
+}
+
+/** A \Q that is left open would take the bracket for text. */
+function grouped(source: string): string {
+  const isQuoting = source.match(/\\Q.*?(?:\\E|$)|\\./gs)?.some((part) => /^\\Q(?!.*\\E$)/s.test(part));
+  return `(?:${source}${isQuoting ? "\\E" : ""})`;
+}
+
 export function parsePattern(source: string): Pattern {
   const expression = compile(source);
   const size = expression.programSize();
   if (size > PATTERN_MAX_SIZE) refuse("invalid_request", "query is too complex. Shorten it, or lower its {counts}.");
   // RE2JS finds no literals where case is ignored, and the index ignores it anyway.
   const literal = source.startsWith("(?i)") ? compile(`(?:)${source.slice("(?i)".length)}`) : expression;
-  const pieceLength = Math.floor(PIECE_MAX_STEPS / size);
-  const overlap = Math.floor(pieceLength / 8);
-  // Such a pattern would take the end of a piece for the end of a line or a word.
-  const looksAtEnd = /\$|\\[zbB]/.test(source);
+
+  let steps = 0;
+  function spend(more: number): void {
+    steps += more;
+    if (steps > PATTERN_MAX_STEPS)
+      refuse("invalid_request", "query takes too long on these documents. Lower its {counts}, or narrow the prefix.");
+  }
+
+  const compiled = new Map<string, RE2JS>();
+  /** A match keeps one character away from a cut, which ^, $ and \b would take for the end of a line or a word. */
+  function forPiece(isFirst: boolean, isLast: boolean): RE2JS {
+    const guarded = `${isFirst ? "" : "(?s:.)"}${grouped(source)}${isLast ? "" : "(?s:.)"}`;
+    const known = compiled.get(guarded) ?? metered(compile(guarded), spend);
+    compiled.set(guarded, known);
+    return known;
+  }
+
   return {
     grams: gramsNeededBy(literal.re2().prefilter),
-    async find(text, pause): Promise<number | undefined> {
-      for (let from = 0; ; from += pieceLength - overlap) {
-        // The character before the piece tells ^ and \b where they are.
-        const start = Math.max(0, from - 1);
-        const piece = text.slice(start, from + pieceLength);
-        const isLast = from + pieceLength >= text.length;
-        await pause(piece.length * size);
-        // The test alone runs on the faster engine.
-        const matcher = expression.test(piece) ? expression.matcher(piece) : undefined;
-        const isFound = matcher?.find(from - start) && (isLast || !looksAtEnd || matcher.end() < piece.length);
-        if (matcher && isFound) return start + matcher.start();
-        if (isLast) return undefined;
+    find(text) {
+      steps = 0;
+      for (let from = 0; ; from += PIECE_CHARACTERS - OVERLAP_CHARACTERS) {
+        const piece = text.slice(from, from + PIECE_CHARACTERS);
+        const isLast = from + PIECE_CHARACTERS >= text.length;
+        const guarded = forPiece(from === 0, isLast);
+        spend(piece.length);
+        const matcher = guarded.test(piece) ? guarded.matcher(piece) : undefined;
+        if (matcher?.find())
+          return { at: from + matcher.start() + Math.sign(from), steps: steps + piece.length * size };
+        if (isLast) return { steps };
       }
     },
   };

@@ -83,6 +83,11 @@ describe.each(["embedded", "server"])("on the %s Postgres", (kind) => {
     );
     await put("store/han", han.join(""));
     expect(await search("^(a+)+$", { mode: "pattern" })).toEqual([]);
+    await put(
+      "store/noise",
+      randomBytes(400 * KIB).map((byte) => 97 + (byte % 2)),
+    );
+    await expect(search("a[ab]{280}[cd]", { mode: "pattern" })).rejects.toThrow("takes too long");
     expect(await search(han.slice(50, 55).join(""))).toEqual(["store/han"]);
     expect(await search(han.slice(170_000, 170_005).join(""), { mode: "pattern" })).toEqual(["store/han"]);
   });

@@ -2,7 +2,7 @@
 // where it stopped, so a page may be short, or empty, and still have a next one.
 import { type SQL, sql } from "drizzle-orm";
 import type { Scope } from "../../core/documents/paths.ts";
-import { PIECE_MAX_STEPS, parsePattern } from "../../core/documents/pattern.ts";
+import { PATTERN_MAX_STEPS, parsePattern } from "../../core/documents/pattern.ts";
 import type { DocumentMatch } from "../../core/operations/documents.ts";
 import { documents } from "../../core/schema/region-documents.ts";
 import type { ProjectHandle } from "../projects/project-handle.ts";
@@ -13,23 +13,13 @@ import { hasTerms, type Matches, type Search, snippetAt, withTexts } from "./sea
 const NEARBY_COUNT = 300;
 const ROUND_MAX_COUNT = 500;
 const ROUNDS_MAX_COUNT = 5;
-/** In characters times the pattern's instructions. */
-const WORK_MAX_STEPS = 50_000_000;
 
 export async function searchByPattern(project: ProjectHandle, scope: Scope, search: Search): Promise<Matches> {
   const { projectId } = project;
   const { grams, find } = parsePattern(search.query);
   const items: DocumentMatch[] = [];
   let after = pathOfCursor(search.cursor);
-  let [steps, pausedAtSteps] = [0, 0];
-
-  async function pause(nextSteps: number): Promise<void> {
-    if (steps + nextSteps - pausedAtSteps > PIECE_MAX_STEPS) {
-      pausedAtSteps = steps;
-      await scheduler.wait(0);
-    }
-    steps += nextSteps;
-  }
+  let steps = 0;
 
   function candidates(count: number): SQL {
     if (!grams) return sql`SELECT path FROM ${nextInScope(projectId, scope, after, count)}`;
@@ -57,9 +47,10 @@ export async function searchByPattern(project: ProjectHandle, scope: Scope, sear
       sql`SELECT path, path AS place, count(*) OVER () AS total FROM (${candidates(count)}) candidates`,
     );
     for (const { view, text } of rows) {
-      if (items.length === search.limit || steps > WORK_MAX_STEPS) return page(false);
-      const at = text ? await find(text, pause) : undefined;
-      if (at !== undefined) items.push({ ...viewOf(view), ...snippetAt(text, at) });
+      if (items.length === search.limit || steps > PATTERN_MAX_STEPS) return page(false);
+      const found = text ? find(text) : undefined;
+      if (found?.at !== undefined) items.push({ ...viewOf(view), ...snippetAt(text, found.at) });
+      steps += found?.steps ?? 0;
       [after] = view;
     }
     if (rows.length < count && rows.length === (rows[0]?.total ?? 0)) return page(true);
