@@ -5,7 +5,7 @@ import { stemmer } from "stemmer";
 import { KIB } from "../limits.ts";
 import { folderOf, isStored } from "./paths.ts";
 
-export const TERMS_FORMAT = 1;
+export const TERMS_FORMAT = 2;
 
 /** What follows is stored, and not searched. */
 export const SEARCHED_MAX_BYTES = 512 * KIB;
@@ -27,11 +27,19 @@ const RUN = new RegExp(`(${UNSPACED}+)|[${LETTER}--${UNSPACED}]+`, "gv");
 /** Compatibility forms unfold into spaces and punctuation, which a vector's syntax would read. */
 const NOT_LETTERS = /[^\p{L}\p{N}\p{M}]/gu;
 
+/** With the vowel points of Hebrew and Arabic, which a writer may as well leave out. */
+const ACCENTS = /[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0670]/g;
+
+/** Normalizing sorts each row of marks, in quadratic time. No language has more than 30 in a row (UAX #15). */
+const SURPLUS_MARKS = /([\p{M}\uff9e\uff9f]{30})[\p{M}\uff9e\uff9f]+/gu;
+
+const normalized = (run: string, form: string): string => run.replace(SURPLUS_MARKS, "$1").normalize(form);
+
 /** The same for all cases of a text, and the fold of a part is a part of the fold. */
 const foldCase = (text: string): string => text.toLowerCase().toUpperCase();
 
 function wordOf(run: string): string {
-  const plain = /^\w+$/.test(run) ? run : foldCase(run.normalize("NFKD").replace(/[\u0300-\u036f]/g, ""));
+  const plain = /^\w+$/.test(run) ? run : foldCase(normalized(run, "NFKD").replace(ACCENTS, ""));
   const word = plain.toLowerCase().replace(NOT_LETTERS, "");
   if (word.length > WORD_MAX_CHARACTERS) return hash("sha1", word);
   return /^[a-z]+$/.test(word) ? stemmer(word) : word;
@@ -45,7 +53,7 @@ export function* wordsOf(text: string, use: "index" | "query"): Generator<{ word
       if (word) yield { word, at };
       continue;
     }
-    const characters = [...run.normalize("NFKC").replace(NOT_LETTERS, "")];
+    const characters = [...normalized(run, "NFKC").replace(NOT_LETTERS, "")];
     for (const [index, character] of characters.entries()) {
       const place = at + Math.min(index, run.length - 1);
       if (use === "index" || characters.length === 1) yield { word: character, at: place };
