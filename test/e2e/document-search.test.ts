@@ -92,6 +92,13 @@ describe.each(["embedded", "server"])("on the %s Postgres", (kind) => {
     expect(await search(han.slice(170_000, 170_005).join(""), { mode: "pattern" })).toEqual(["store/han"]);
   });
 
+  test("a match far into a long text has its line", async () => {
+    const { project, put } = await fresh();
+    await put("store/a", `${"Some filler.\n".repeat(30_000)}Our policy`);
+    const { items } = await project.client.documents.search({ projectId: project.projectId, query: "policies" });
+    expect(items).toMatchObject([{ line: 30_001, snippet: "Our policy" }]);
+  });
+
   test("search follows writes, deletes and commits, and stays in its project", async () => {
     const { project, put, search, delete: remove } = await fresh();
     expect(await search("refund")).toEqual([]);

@@ -15,6 +15,8 @@ const WORDS_MAX_COUNT = 64;
 /** Terms are taken for common when one document in COMMON_ONE_IN has them, in a sample of this size. */
 const SAMPLE_COUNT = 48;
 const COMMON_ONE_IN = 8;
+/** Shared among the matches of a page. */
+const SNIPPETS_MAX_READ_CHARACTERS = 200_000;
 
 /** The index collects every match before it gives the first, so common terms are looked for in the table itself. */
 function someRanked(projectId: string, scope: Scope, terms: string, rankedBy: string): SQL {
@@ -31,14 +33,16 @@ function someRanked(projectId: string, scope: Scope, terms: string, rankedBy: st
       WHERE ${hasTerms(projectId, scope, "words", terms)} AND (SELECT count(*) FROM direct) < ${count} LIMIT ${count}))`;
 }
 
-function firstPlaceOf(words: Set<string>, query: string, text: string): number {
-  // Most often the text has the query as it was typed, which spares reading it word by word.
-  const typed = text.search(
-    new RegExp(`(?<![a-z])${query.trim().replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}(?![a-z])`, "i"),
-  );
+const startOf = (source: string, text: string): number => text.search(new RegExp(`(?<![a-z])(?:${source})`, "i"));
+
+/** `readLength` is how much of the text may be read word by word, which is slow. */
+function firstPlaceOf(words: string[], query: string, text: string, readLength: number): number {
+  // Most often the text has the query as it was typed.
+  const typed = startOf(`${query.trim().replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")}(?![a-z])`, text);
   if (typed >= 0) return typed;
-  for (const { word, at } of wordsOf(text, "index")) if (words.has(word)) return at;
-  return 0;
+  for (const { word, at } of wordsOf(text.slice(0, readLength), "index")) if (words.includes(word)) return at;
+  // A stem begins its word, but for the "i" of "policy" and the "e" of "hoping".
+  return Math.max(0, startOf(words.map((word) => word.replace(/(?<=...)[ie]$/, "")).join("|"), text));
 }
 
 export async function searchByText(project: ProjectHandle, scope: Scope, search: Search): Promise<Matches> {
@@ -55,9 +59,12 @@ export async function searchByText(project: ProjectHandle, scope: Scope, search:
       FROM (${some(words.map(titleTerm))} UNION ${some(words)}) ranked ORDER BY place OFFSET ${skipped} LIMIT ${limit}`,
   );
   const total = rows[0]?.total ?? 0;
-  const wanted = new Set(words);
+  const readLength = SNIPPETS_MAX_READ_CHARACTERS / rows.length;
   return {
-    items: rows.map(({ view, text }) => ({ ...viewOf(view), ...snippetAt(text, firstPlaceOf(wanted, query, text)) })),
+    items: rows.map(({ view, text }) => ({
+      ...viewOf(view),
+      ...snippetAt(text, firstPlaceOf(words, query, text, readLength)),
+    })),
     nextCursor: skipped + rows.length < total ? String(skipped + rows.length) : null,
     isPartial: total > RANKED_MAX_COUNT,
   };
