@@ -13,7 +13,7 @@ const SEARCH_DEFAULT_ITEMS = 20;
 const Version = z.preprocess<unknown, z.ZodInt, number>(
   (value) => (typeof value === "string" && /^\d+$/.test(value) ? Number(value) : value),
   z
-    .int()
+    .int("must be a whole number from 0")
     .min(0)
     .max(2 ** 31 - 1),
 );

@@ -129,7 +129,7 @@ describe("the store", () => {
     ["store/a%0Ab", "control"],
     ["store/a%FF", "percent-encoded"],
     [`store/${"報".repeat(400).replace(/./g, encodeURIComponent)}`, "1024 bytes"],
-    ["store/a?ifVersion=", "ifVersion"],
+    ["store/a?ifVersion=", "ifVersion: must be a whole number"],
   ])("refuses a bad address (%#), and says why", async (path, words) => {
     const { status, text } = await send("PUT", `documents/${path}`, { body: "x" });
     expect([status, JSON.parse(text).error]).toMatchObject([400, refused("invalid_request", words)]);
@@ -153,6 +153,19 @@ describe("the store", () => {
     expect(await owner.history(path)).toMatchObject(
       [4, 3, 2, 1].map((version) => ({ version, isDeleted: version === 3, author: { id: caller.id } })),
     );
+  });
+
+  test("a condition in the wrong place is refused, and never passed over", async () => {
+    await owner.put("store/guarded");
+    const stale = '{"ifVersion":7}';
+    const answers = await Promise.all([
+      send("PUT", "document-text/store/guarded?ifVersion=7", { body: '{"text":"lost"}' }),
+      send("PUT", "documents/store/guarded", { headers: { "if-match": '"7"' } }),
+      send("PUT", "documents/store/guarded", { headers: { "if-none-match": "*" } }),
+      send("DELETE", "documents/store/guarded", { body: stale, headers: { "content-length": `${stale.length}` } }),
+    ]);
+    for (const { text } of answers) expect(JSON.parse(text).error).toEqual(refused("invalid_request", "as ifVersion"));
+    expect(await owner.history("store/guarded")).toHaveLength(1);
   });
 
   test.each([10, 100 * KIB])("of writers of %i bytes with one ifVersion, one wins", async (size) => {

@@ -49,11 +49,26 @@ function checkEscapes(url: string): void {
   }
 }
 
+/** A condition that was passed over would overwrite the very change that it was sent to protect. */
+async function checkCondition({ req }: RequestContext, body: RequestBody, isJson: boolean): Promise<void> {
+  const misplaced =
+    req.header("if-match") ??
+    req.header("if-none-match") ??
+    (isJson
+      ? req.query("ifVersion")
+      : req.method === "DELETE"
+        ? Reflect.get(await fieldsOfBody(body), "ifVersion")
+        : undefined);
+  if (misplaced !== undefined)
+    refuse("invalid_request", `Send the condition as ifVersion, in the ${isJson ? "JSON body" : "query"}.`);
+}
+
 export function serveOperation(contract: Contract): (context: RequestContext, body: RequestBody) => Promise<Response> {
   const isStream = eventSchemaOf(contract) !== undefined;
   const canResume = "lastEventId" in contract.input.shape;
   const isRaw = takesRawBody(contract);
   const isJson = takesBody(contract);
+  const isConditional = "ifVersion" in contract.input.shape;
   return async (context, body) => {
     const { req, env } = context;
     const credential = await authenticate(env, req.raw);
@@ -61,12 +76,13 @@ export function serveOperation(contract: Contract): (context: RequestContext, bo
     if (parameters.path?.includes("%")) checkEscapes(req.url);
     const lastEventId = canResume && req.header("last-event-id");
     if (lastEventId) parameters.lastEventId = lastEventId;
-    const output = await invoke(contract, { env, credential, projectId: parameters.projectId }, async () =>
-      Object.assign(
+    const output = await invoke(contract, { env, credential, projectId: parameters.projectId }, async () => {
+      if (isConditional) await checkCondition(context, body, isJson);
+      return Object.assign(
         isJson ? await fieldsOfBody(body) : isRaw ? fieldsOfRawBody(context, body) : fieldsOfQuery(req.query()),
         parameters,
-      ),
-    );
+      );
+    });
     if (contract.output === Bytes)
       return new Response(output as ReadableStream, { headers: { ...BYTES_HEADERS, ...headersOf(output as object) } });
     if (isStream) return eventStreamResponse(output as AsyncIterable<StreamedEvent>);
