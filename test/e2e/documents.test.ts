@@ -181,7 +181,20 @@ describe("the store", () => {
     }
   });
 
-  test.each(["text/html", "image/svg+xml", "text/plain;a=b,text/html"])(
+  test.each([
+    ["a.csv", "Text/CSV; charset=windows-1252", "text/csv; charset=windows-1252"],
+    ["a.docx", "", "application/vnd.openxmlformats-officedocument.wordprocessingml.document"],
+    ["a.mp3", "application/x-www-form-urlencoded", "audio/mpeg"],
+    ["a.md", "text/plain;charset=UTF-8", "text/markdown"],
+    ["a", "text/plain;charset=UTF-8", "text/plain;charset=UTF-8"],
+  ])("%s, sent as %j, is stored and comes back as %s", async (name, sent, type) => {
+    const headers = sent ? { "content-type": sent } : {};
+    const stored = await send("PUT", `documents/store/types/${name}`, { headers });
+    expect(JSON.parse(stored.text).contentType).toBe(type);
+    expect((await send("GET", `documents/store/types/${name}`)).headers["content-type"]).toBe(type);
+  });
+
+  test.each(["text/html", "application/vnd.wap.xhtml+xml", "image/svg+xml", "text/plain;a=b,text/html"])(
     "%s is no page on the API's origin",
     async (type) => {
       await owner.put("store/page", "<script>1</script>", { contentType: type });
