@@ -66,6 +66,13 @@ test("a folder's link gives its index.html or a list, and nothing outside it", a
   expect((await visit((await publish("docs/")).url)).text).toBe("<h1>Docs</h1>");
 });
 
+test.each([10, 200_000])("a page of %i characters that names its own charset keeps it", async (length) => {
+  const text = `<meta http-equiv=Content-Type content="text/html; charset=windows-1252">${"x".repeat(length)}`;
+  await owner.put("store/saved.htm", text);
+  const page = await visit((await publish("store/saved.htm")).url);
+  expect([page.headers["content-type"], page.text]).toEqual(["text/html", text]);
+});
+
 test("the content origin serves no API, and the API's origin no publication", async () => {
   for (const path of ["/api/projects", "/api/health", "/"])
     expect(await visit(CONTENT_URL + path, as(stack.token))).toEqual(unknown);

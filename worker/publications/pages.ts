@@ -30,11 +30,26 @@ function headersFor({ CONTENT_URL }: Env, contentType: string): Record<string, s
   };
 }
 
-export function documentPage(env: Env, { view: { contentType }, bytes }: OpenDocument): Response {
+/** A browser looks this far for a page's own charset, which one in the header would overrule. */
+const PRESCAN_BYTES = 1024;
+
+async function declaresCharset(page: ReadableStream<Uint8Array>): Promise<boolean> {
+  let head = "";
+  for await (const chunk of page.values({ preventCancel: true })) {
+    head += Buffer.from(chunk.subarray(0, PRESCAN_BYTES - head.length)).toString("latin1");
+    if (head.length === PRESCAN_BYTES) break;
+  }
+  // Cancelling one half of a stream settles only with the other.
+  page.cancel().catch(() => {});
+  return /<meta\s[^>]*charset\s*=/i.test(head);
+}
+
+export async function documentPage(env: Env, { view: { contentType }, bytes }: OpenDocument): Promise<Response> {
   // Some browsers would only offer to save Markdown.
-  const type = contentType.replace(/^text\/markdown/i, "text/plain");
-  const needsCharset = type === essenceOf(type) && type.startsWith("text/");
-  return new Response(bytes, { headers: headersFor(env, needsCharset ? `${type}; charset=utf-8` : type) });
+  const type = contentType.replace(/^text\/markdown/, "text/plain");
+  const [body, copy] = type === "text/html" ? bytes.tee() : [bytes];
+  const needsCharset = type === essenceOf(type) && type.startsWith("text/") && !(copy && (await declaresCharset(copy)));
+  return new Response(body, { headers: headersFor(env, needsCharset ? `${type}; charset=utf-8` : type) });
 }
 
 export async function folderPage(
