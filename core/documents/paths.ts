@@ -24,6 +24,8 @@ function checked(faultOf: (text: string) => string | undefined): z.ZodString {
 
 export const DocumentPath = checked(faultOfPath);
 
+export const DocumentOrFolder = checked((path) => faultOfPath(path.replace(/\/$/, "")));
+
 /** Its last part may be empty or unfinished. */
 export const PathPrefix = checked((prefix) => faultOfText(prefix) ?? faultOfPath(prefix.replace(/[^/]*$/, "x")));
 

@@ -1,6 +1,6 @@
 // A publication gives a document or a folder a revocable link.
 import { z } from "zod";
-import { DocumentPath } from "../documents/paths.ts";
+import { DocumentOrFolder } from "../documents/paths.ts";
 import { DisplayName } from "../names.ts";
 import { contract, inProject, PROJECT_PATH, paged, pageOf } from "./contract.ts";
 
@@ -36,10 +36,7 @@ export const publications = {
     permission: "publications:write",
     input: z.strictObject({
       ...inProject,
-      path: z.preprocess<unknown, typeof DocumentPath, string>(
-        (path) => (typeof path === "string" ? path.replace(/\/$/, "") : path),
-        DocumentPath,
-      ),
+      path: DocumentOrFolder.describe('A document, or else a folder. With a last "/", only a folder'),
       audience: Audience.default("members"),
       guests: z.array(DisplayName).max(GUESTS_MAX_COUNT).default([]).describe("Each name gets a link of its own"),
       expiresAt: z.iso.datetime({ offset: true }).optional(),

@@ -73,6 +73,12 @@ test.each([10, 200_000])("a page of %i characters that names its own charset kee
   expect([page.headers["content-type"], page.text]).toEqual(["text/html", text]);
 });
 
+test("a last slash asks for the folder, where a document has its name", async () => {
+  for (const path of ["store/both", "store/both/a", "store/alone"]) await owner.put(path);
+  for (const path of ["store/both", "store/both/"]) expect(await publish(path)).toMatchObject({ path });
+  await expect(publish("store/alone/")).rejects.toMatchObject({ code: "not_found" });
+});
+
 test("the content origin serves no API, and the API's origin no publication", async () => {
   for (const path of ["/api/projects", "/api/health", "/"])
     expect(await visit(CONTENT_URL + path, as(stack.token))).toEqual(unknown);

@@ -15,7 +15,7 @@ import { actorOf } from "../access/principal.ts";
 import { listDocuments } from "../documents/namespace.ts";
 import { isInScope } from "../documents/rows.ts";
 import type { Handlers, ProjectContext } from "../operations/handler.ts";
-import { contentUrl, entryOf, handoverUrl, mayReadAll, type Publication } from "./links.ts";
+import { contentUrl, entryOf, handoverUrl, isFolder, mayReadAll, type Publication } from "./links.ts";
 
 interface NewLink {
   row: typeof publicationLinks.$inferSelect;
@@ -45,9 +45,9 @@ function viewOf(env: Env, publication: Publication): Omit<PublicationView, "gues
 
 /** The document of that name, or else the folder, if the caller may read all of it. */
 async function publishable({ project, principal: { access } }: ProjectContext, name: string): Promise<string> {
-  for (const path of [name, `${name}/`].filter((path) => mayReadAll(access, path))) {
+  for (const path of (isFolder(name) ? [name] : [name, `${name}/`]).filter((path) => mayReadAll(access, path))) {
     const [first] = (await listDocuments(project, scopeOf(access, path), { limit: 1 })).items;
-    if (first && (path !== name || first.path === name)) return path;
+    if (first && (isFolder(path) || first.path === name)) return path;
   }
   refuseUnknownDocument(name);
 }
