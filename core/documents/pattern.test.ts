@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import * as fc from "fast-check";
-import { expect, test } from "vitest";
+import { RE2JS } from "re2js";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { PATTERN_MAX_STEPS, parsePattern } from "./pattern.ts";
 import { gramsOf, SEARCHED_MAX_BYTES } from "./terms.ts";
 
@@ -66,3 +67,10 @@ test.each(["[ab]{280}[cd]", "^\\pL{280}[cd]", "(.*){70}[cd]"])(
     expect(parsePattern(source).find(NOISE).steps).toBeLessThan(PATTERN_MAX_STEPS / 2);
   },
 );
+
+test("a short pattern that would compile to a huge one is refused uncompiled", () => {
+  const compile = vi.spyOn(RE2JS, "compile");
+  onTestFinished(() => compile.mockRestore());
+  expect(() => parsePattern(`(?:${"a?".repeat(200)}){1000}`)).toThrow("too complex");
+  expect(compile).not.toHaveBeenCalled();
+});

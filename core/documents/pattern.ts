@@ -1,11 +1,12 @@
 // A user's regular expression. It never reaches Postgres, whose engine can backtrack without end and which PGlite cannot
 // interrupt: the index finds the documents that hold its literal parts, and RE2 reads those in linear time.
-import { RE2JS } from "re2js";
+import { RE2JS, RE2Set } from "re2js";
 import { messageOf, refuse } from "../errors.ts";
 import { gramsOf } from "./terms.ts";
 
 /** A pattern that compiles to more instructions is refused, since at worst each character costs them all. */
 const PATTERN_MAX_SIZE = 300;
+const SYNTAX_MAX_NODES = 10 * PATTERN_MAX_SIZE;
 const LITERAL_MAX_GRAMS = 24;
 
 /**
@@ -20,11 +21,13 @@ const OVERLAP_CHARACTERS = 1010;
 const STATE_BASE_STEPS = 100;
 const STATE_STEPS_PER_INSTRUCTION = 4;
 
+/** Where the first match begins, if there is one, and what it cost to tell. */
+type Found = { at?: number; steps: number };
+
 export interface Pattern {
   /** The text of a `tsquery` that each matching document's grams satisfy. Undefined where any document may match. */
   grams: string | undefined;
-  /** Where the first match begins, if there is one, and what it cost to tell. */
-  find(text: string): { at?: number; steps: number };
+  find(text: string): Found;
 }
 
 /** What RE2JS has worked out that every match contains. Its types leave this open, so a test holds it to this form. */
@@ -43,11 +46,24 @@ function gramsNeededBy(filter: Prefilter | null): string | undefined {
   return filter?.type === ANY && known.length === parts.length ? known.join(" | ") : undefined;
 }
 
-function compile(source: string): RE2JS {
+const compile = (source: string): RE2JS => RE2JS.compile(source, RE2JS.MULTILINE);
+
+function refuseComplex(): never {
+  refuse("invalid_request", "query is too complex. Shorten it, or lower its {counts}.");
+}
+
+/** Compiling writes each repetition out, which can fill an isolate's memory. A set parses without compiling. */
+function checkSyntax(source: string): void {
+  const parsed = new RE2Set();
   try {
-    return RE2JS.compile(source, RE2JS.MULTILINE);
+    parsed.add(source);
   } catch (error) {
     refuse("invalid_request", `query is not a regular expression in RE2's syntax: ${messageOf(error)}`);
+  }
+  const nodes = [...parsed.regexps];
+  for (const { subs } of nodes) {
+    if (nodes.length + subs.length > SYNTAX_MAX_NODES) refuseComplex();
+    nodes.push(...subs);
   }
 }
 
@@ -82,9 +98,10 @@ function grouped(source: string): string {
 }
 
 export function parsePattern(source: string): Pattern {
+  checkSyntax(source);
   const expression = compile(source);
   const size = expression.programSize();
-  if (size > PATTERN_MAX_SIZE) refuse("invalid_request", "query is too complex. Shorten it, or lower its {counts}.");
+  if (size > PATTERN_MAX_SIZE) refuseComplex();
   // RE2JS finds no literals where case is ignored, and the index ignores it anyway.
   const literal = source.startsWith("(?i)") ? compile(`(?:)${source.slice("(?i)".length)}`) : expression;
 
@@ -106,7 +123,7 @@ export function parsePattern(source: string): Pattern {
 
   return {
     grams: gramsNeededBy(literal.re2().prefilter),
-    find(text) {
+    find(text): Found {
       steps = 0;
       for (let from = 0; ; from += PIECE_CHARACTERS - OVERLAP_CHARACTERS) {
         const piece = text.slice(from, from + PIECE_CHARACTERS);
