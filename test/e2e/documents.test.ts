@@ -58,7 +58,7 @@ beforeAll(async () => {
 });
 
 describe("the store", () => {
-  test.each([0, 1, 64 * KIB, 64 * KIB + 1, 5 * MIB, 5 * MIB + 1])("keeps %i bytes exactly", async (size) => {
+  test.each([0, 1, 64 * KIB, 64 * KIB + 1, MIB + 1, 5 * MIB, 5 * MIB + 1])("keeps %i bytes exactly", async (size) => {
     const bytes = randomBytes(size);
     expect(await owner.put(`store/sizes/${size}`, bytes)).toMatchObject({ version: 1, size, digest: sha256(bytes) });
     expect(sha256(await owner.get(`store/sizes/${size}`))).toBe(sha256(bytes));

@@ -21,24 +21,25 @@ export interface Body {
   objectName?: string;
 }
 
-/** All but the last have exactly PART_BYTES. */
+/** All but the last have exactly PART_BYTES. Each overwrites the one before, so an upload holds one part's memory. */
 async function* partsOf(chunks: Chunks): AsyncGenerator<Buffer> {
-  const held: Uint8Array[] = [];
+  let part = Buffer.alloc(0);
   let [heldBytes, size] = [0, 0];
   for await (let rest of chunks) {
     size += rest.length;
     if (size > DOCUMENT_MAX_BYTES)
       refuse("too_large", `The document is larger than the limit of ${formatBytes(DOCUMENT_MAX_BYTES)}.`);
+    if (part.length < Math.min(size, PART_BYTES)) part = Buffer.concat([part], size > MIB ? PART_BYTES : 2 * size);
     while (heldBytes + rest.length > PART_BYTES) {
-      held.push(rest.subarray(0, PART_BYTES - heldBytes));
+      part.set(rest.subarray(0, PART_BYTES - heldBytes), heldBytes);
       rest = rest.subarray(PART_BYTES - heldBytes);
       heldBytes = 0;
-      yield Buffer.concat(held.splice(0));
+      yield part;
     }
-    held.push(rest);
+    part.set(rest, heldBytes);
     heldBytes += rest.length;
   }
-  yield Buffer.concat(held.splice(0));
+  yield part.subarray(0, heldBytes);
 }
 
 export async function storeBody(project: ProjectHandle, chunks: Chunks): Promise<Body> {
