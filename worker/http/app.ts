@@ -6,14 +6,15 @@ import { CALLBACK_PATH } from "../../core/operations/connections.ts";
 import { PROJECT_PATH } from "../../core/operations/contract.ts";
 import { allOperations } from "../../core/operations/index.ts";
 import { serveConnectionCallback } from "../connections/callback.ts";
-import { HANDOVER_PATH } from "../publications/links.ts";
-import { CONTENT_ROUTE, handOver, isForContent, serveContent } from "../publications/serve.ts";
+import { CONTENT_ROUTE, HANDOVER_PATH, isForContent } from "../publications/links.ts";
 import { addSignInRoutes } from "../sign-in/routes.ts";
 import { serveMcp } from "../tools/mcp.ts";
 import { receiveWebhook } from "../webhooks/receive.ts";
 import { openApiDocument } from "./openapi.ts";
 import { serveOperation } from "./operation-route.ts";
 import { type App, route } from "./route.ts";
+
+const loadPublications = (): Promise<typeof import("../publications/serve.ts")> => import("../publications/serve.ts");
 
 /** A route's `.+` stops at a line break, so those stay escaped until the parameter is read. */
 function pathOf(request: Request): string {
@@ -29,8 +30,14 @@ export function createApp(): App {
   app.all(`${PROJECT_PATH}/mcp`, route(serveMcp));
   app.all("/hooks/:projectId/:name/:token", route(receiveWebhook));
   addSignInRoutes(app);
-  app.all(CONTENT_ROUTE, route(serveContent));
-  app.get(`${HANDOVER_PATH}/*`, route(handOver));
+  app.all(
+    CONTENT_ROUTE,
+    route(async (context, body) => (await loadPublications()).serveContent(context, body)),
+  );
+  app.get(
+    `${HANDOVER_PATH}/*`,
+    route(async (context) => (await loadPublications()).handOver(context)),
+  );
   app.get(CALLBACK_PATH, route(serveConnectionCallback));
   app.get("/api/health", (context) => context.json({ status: "ok" }));
   app.get("/api/openapi.json", (context) => context.json(openApiDocument(context.env.PUBLIC_URL)));

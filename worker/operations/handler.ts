@@ -25,6 +25,16 @@ export type Handlers<Group extends keyof Operations> = {
   [Action in keyof Operations[Group]]: Handler<Operations[Group][Action]>;
 };
 
+/** For handlers whose libraries would otherwise slow the start of every isolate. */
+export function loadedOnUse<Group extends object>(load: () => Promise<Group>): Group {
+  return new Proxy({} as Group, {
+    get:
+      (_, action) =>
+      async (input: unknown, context: unknown): Promise<unknown> =>
+        (Reflect.get(await load(), action) as (...parts: unknown[]) => unknown)(input, context),
+  });
+}
+
 export function refuseCursor(): never {
   refuse("invalid_request", "cursor is not one that this list gave. Pass the nextCursor of the page before.");
 }

@@ -17,7 +17,6 @@ import {
   ownConnectionHandlers,
 } from "../connections/management.ts";
 import { deploymentHandlers, workflowHandlers } from "../deployments/handlers.ts";
-import { documentHandlers } from "../documents/handlers.ts";
 import { enablementHandlers, ownEnablementHandlers } from "../enablements/handlers.ts";
 import { commitHandlers, fileHandlers } from "../files/handlers.ts";
 import { memberHandlers } from "../members/handlers.ts";
@@ -26,7 +25,6 @@ import { ownTokenHandlers, signInLinkHandlers } from "../members/tokens.ts";
 import { policyHandlers } from "../policies/handlers.ts";
 import { organizationHandlers, projectHandlers, regionHandlers } from "../projects/handlers.ts";
 import { ProjectHandle } from "../projects/project-handle.ts";
-import { publicationHandlers } from "../publications/handlers.ts";
 import { retentionHandlers } from "../retention/sweep.ts";
 import { bulkHandlers } from "../runs/bulk.ts";
 import { eventHandlers } from "../runs/events.ts";
@@ -36,7 +34,7 @@ import { masterKeyHandlers } from "../secrets/reseal.ts";
 import { signInProviderHandlers } from "../sign-in/providers.ts";
 import { toolHandlers } from "../tools/handlers.ts";
 import { webhookHandlers } from "../webhooks/handlers.ts";
-import type { Handlers, OperationContext } from "./handler.ts";
+import { type Handlers, loadedOnUse, type OperationContext } from "./handler.ts";
 
 const HANDLERS: { [Group in keyof Operations]: Handlers<Group> } = {
   organizations: organizationHandlers,
@@ -55,8 +53,8 @@ const HANDLERS: { [Group in keyof Operations]: Handlers<Group> } = {
   audit: auditHandlers,
   commits: commitHandlers,
   files: fileHandlers,
-  documents: documentHandlers,
-  publications: publicationHandlers,
+  documents: loadedOnUse(async () => (await import("../documents/handlers.ts")).documentHandlers),
+  publications: loadedOnUse(async () => (await import("../publications/handlers.ts")).publicationHandlers),
   deployments: deploymentHandlers,
   workflows: workflowHandlers,
   enablements: enablementHandlers,

@@ -13,6 +13,15 @@ const PASS_LIFETIME_MS = 15 * 60_000;
 
 export const HANDOVER_PATH = "/publications";
 
+/** What the router is given in place of the path of any request to the content origin. */
+export const CONTENT_ROUTE = "/content";
+
+const hostOf = (url: string): string | undefined => url.split("/", 3)[2];
+
+export function isForContent(request: Request, env: Env): boolean {
+  return hostOf(request.url) === hostOf(env.CONTENT_URL);
+}
+
 export const isFolder = (path: string): boolean => path.endsWith("/");
 
 export function mayReadAll(access: Access, path: string): boolean {

@@ -26,21 +26,13 @@ import {
   HANDOVER_PATH,
   handoverUrl,
   isFolder,
+  isForContent,
   isGenuine,
   mayReadAll,
   newPass,
   type Publication,
 } from "./links.ts";
 import { documentPage, folderPage, nothingHere, redirectTo } from "./pages.ts";
-
-/** What the router is given in place of the path of any request to the content origin. */
-export const CONTENT_ROUTE = "/content";
-
-const hostOf = (url: string): string | undefined => url.split("/", 3)[2];
-
-export function isForContent(request: Request, env: Env): boolean {
-  return hostOf(request.url) === hostOf(env.CONTENT_URL);
-}
 
 interface Address {
   projectId: string;
