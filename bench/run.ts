@@ -10,6 +10,7 @@ import { access } from "./access.ts";
 import { connections } from "./connections.ts";
 import { documents } from "./documents.ts";
 import { batches, waits } from "./engine.ts";
+import { git } from "./git.ts";
 import { largeBatches, longHistory, paused } from "./growth.ts";
 import { measure, post, report } from "./measure.ts";
 import { type BenchProject, createProject, WEBHOOK_SECRET } from "./project.ts";
@@ -130,6 +131,7 @@ const SUITES: Record<string, Suite> = {
   "large-batches": largeBatches,
   "long-history": longHistory,
   documents,
+  git,
 };
 
 const wanted = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(USUAL);

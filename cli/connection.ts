@@ -27,19 +27,25 @@ export async function defaultUrl(folder: string): Promise<string> {
 export async function connect(folder: string): Promise<Connection> {
   const server = await defaultServer(folder);
   const token = process.env.FOLDWORK_TOKEN?.trim() || server.token || (await knownTokenFor(server.url));
-  return { url: server.url, client: createClient({ url: server.url, token }) };
-}
-
-async function knownTokenFor(url: string): Promise<string> {
-  const origin = URL.parse(url)?.origin;
-  return (
-    [readSignIn(), ...(await runningServers())].find((server) => server && new URL(server.url).origin === origin)
-      ?.token ??
+  if (!token)
     refuse(
       "unauthenticated",
       "FOLDWORK_URL is set and FOLDWORK_TOKEN is not. Set it to a token of that server, or run `foldwork login`.",
-    )
-  );
+    );
+  return { url: server.url, client: createClient({ url: server.url, token }) };
+}
+
+async function knownTokenFor(url: string): Promise<string | undefined> {
+  const origin = URL.parse(url)?.origin;
+  return [readSignIn(), ...(await runningServers())].find((server) => server && new URL(server.url).origin === origin)
+    ?.token;
+}
+
+/** FOLDWORK_TOKEN goes only to the server that the other commands would send it to. */
+export async function tokenFor(url: string): Promise<string | undefined> {
+  const given = process.env.FOLDWORK_TOKEN?.trim();
+  const isDefault = given && URL.parse(await defaultUrl(".").catch(() => ""))?.origin === new URL(url).origin;
+  return isDefault ? given : knownTokenFor(url);
 }
 
 /** Of several, the one that the folder was deployed to, else the one whose data is in or above the folder. */

@@ -16,6 +16,7 @@ import { start } from "./commands/start.ts";
 import { webhooks } from "./commands/webhooks.ts";
 import { addConnectionCommands } from "./connections-program.ts";
 import { addDocumentCommands } from "./documents-program.ts";
+import { addGitCommands } from "./git-program.ts";
 import { DATA_FOLDER } from "./paths.ts";
 import { addRunCommands } from "./runs-program.ts";
 import { addSecretCommands } from "./secrets-program.ts";
@@ -83,6 +84,7 @@ program
   .action((workflow, input, _options, command) => run(workflow, input, command.optsWithGlobals()));
 
 addRunCommands(program);
+addGitCommands(program);
 addAccessCommands(program);
 addDocumentCommands(program);
 addSignInCommands(program);

@@ -37,6 +37,13 @@ export function auditEntry(actor: Actor, action: string, target: string, details
   return { id: auditIdAt(atMs, suffix), atMs, actor, action, target, details };
 }
 
+/** The commit itself has the rest. */
+const AUDITED_PATHS_MAX_COUNT = 200;
+
+export function auditOfRoles(actor: Actor, paths: string[], commitSha: string): AuditEntry {
+  return auditEntry(actor, "roles.changed", commitSha, { paths: paths.slice(0, AUDITED_PATHS_MAX_COUNT) });
+}
+
 /** `scopeId` is a project's id or an organization's. */
 export function auditTableOf(scopeId: string): typeof projectAudit {
   return scopeId.startsWith("org_") ? (organizationAudit as unknown as typeof projectAudit) : projectAudit;

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 
-export type ObjectType = "commit" | "tree" | "blob";
+export type ObjectType = "commit" | "tree" | "blob" | "tag";
 
 export function objectId(type: ObjectType, content: Uint8Array): string {
   return createHash("sha1").update(`${type} ${content.length}\0`).update(content).digest("hex");

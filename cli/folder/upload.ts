@@ -66,7 +66,7 @@ export async function uploadFolder(project: OpenProject, upload: Upload): Promis
   };
 }
 
-async function listServerFiles({
+export async function listServerFiles({
   client,
   projectId,
 }: OpenProject): Promise<{ head: string | null; files: FileEntry[] }> {

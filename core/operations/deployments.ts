@@ -22,6 +22,14 @@ export const DeploymentView = z.object({
 });
 export type DeploymentView = z.infer<typeof DeploymentView>;
 
+export const ListedDeployment = z.object({
+  id: z.string(),
+  commitSha: z.string(),
+  createdBy: z.string(),
+  createdAt: z.iso.datetime(),
+});
+export type ListedDeployment = z.infer<typeof ListedDeployment>;
+
 export const deployments = {
   create: contract({
     summary: "Build a commit and make it live",
@@ -34,6 +42,36 @@ export const deployments = {
       enable: z.boolean().default(false).describe("Also enable its triggers"),
     }),
     output: DeploymentView,
+  }),
+  list: contract({
+    summary: "List the deployments, newest first. The first is live, and deploying another's commit takes no build",
+    method: "GET",
+    path: `${PROJECT_PATH}/deployments`,
+    permission: "program:read",
+    input: z.strictObject({ ...inProject, ...paged }),
+    output: pageOf(ListedDeployment),
+  }),
+};
+
+export const Settings = z.object({ deployOnPush: z.boolean().describe("Whether a git push to main deploys it") });
+export type Settings = z.infer<typeof Settings>;
+
+export const settings = {
+  get: contract({
+    summary: "Get the project's settings",
+    method: "GET",
+    path: `${PROJECT_PATH}/settings`,
+    permission: "program:read",
+    input: z.strictObject(inProject),
+    output: Settings,
+  }),
+  set: contract({
+    summary: "Change the settings that are given",
+    method: "PUT",
+    path: `${PROJECT_PATH}/settings`,
+    permission: "program:publish",
+    input: z.strictObject({ ...inProject, ...Settings.partial().shape }),
+    output: Settings,
   }),
 };
 

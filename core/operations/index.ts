@@ -2,7 +2,7 @@ import type { z } from "zod";
 import { access, audit, memberships, roles, tokens } from "./access.ts";
 import { connections, organizationConnections, ownConnections } from "./connections.ts";
 import type { Contract } from "./contract.ts";
-import { deployments, workflows } from "./deployments.ts";
+import { deployments, settings, workflows } from "./deployments.ts";
 import { documents } from "./documents.ts";
 import { enablements, ownEnablements } from "./enablements.ts";
 import { commits, files } from "./files.ts";
@@ -35,6 +35,7 @@ export const operations = {
   documents,
   publications,
   deployments,
+  settings,
   workflows,
   enablements,
   ownEnablements,

@@ -1,7 +1,9 @@
 // A build is made once for a commit. A deployment makes a build live.
+
 import { refuse } from "../../core/errors.ts";
 import { newId } from "../../core/ids.ts";
 import type { Manifest } from "../../core/manifest.ts";
+import type { ListedDeployment } from "../../core/operations/deployments.ts";
 import type { Target } from "../../core/routing.ts";
 
 export interface Build {
@@ -46,6 +48,16 @@ export class Deployments {
   live(): Deployment | undefined {
     const [row] = this.#sql.exec<{ id: string }>("SELECT id FROM deployments ORDER BY position DESC LIMIT 1").toArray();
     return row && this.get(row.id);
+  }
+
+  /** Newest first. */
+  list(afterId: string | undefined, limit: number): ListedDeployment[] {
+    const query = `SELECT id, commit_sha AS commitSha, created_by AS createdBy, created_at AS atMs FROM deployments
+      WHERE position < iif(?1 IS NULL, 1e18, (SELECT position FROM deployments WHERE id = ?1)) ORDER BY position DESC LIMIT ?2`;
+    return this.#sql
+      .exec<Omit<ListedDeployment, "createdAt"> & { atMs: number }>(query, afterId ?? null, limit)
+      .toArray()
+      .map(({ atMs, ...deployment }) => ({ ...deployment, createdAt: new Date(atMs).toISOString() }));
   }
 
   activate(build: Build, callerId: string, nowMs: number): Deployment {

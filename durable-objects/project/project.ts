@@ -10,7 +10,7 @@ import { newToken, SLOT_COUNT } from "../../core/ids.ts";
 import { QUEUE_WEIGHT_MAX, SECRETS_MAX_COUNT } from "../../core/limits.ts";
 import type { WorkflowManifest } from "../../core/manifest.ts";
 import type { MembershipView, TokenView } from "../../core/operations/access.ts";
-import type { DeploymentView } from "../../core/operations/deployments.ts";
+import type { DeploymentView, ListedDeployment, Settings } from "../../core/operations/deployments.ts";
 import type { EnablementPreview } from "../../core/operations/enablements.ts";
 import type { SecretView } from "../../core/operations/secrets.ts";
 import { Placement, projectOfObject } from "../../core/placement.ts";
@@ -128,6 +128,20 @@ export class Project extends DurableObject<Env> {
     const deploying = this.#lastDeploy.then(() => answer(() => this.#deploy(commitSha, deployer, enable)));
     this.#lastDeploy = deploying.catch(() => {});
     return deploying;
+  }
+
+  deployments(afterId: string | undefined, limit: number): ListedDeployment[] {
+    return this.#deployments.list(afterId, limit);
+  }
+
+  settings(): Settings {
+    return { deployOnPush: true, ...this.ctx.storage.kv.get<Partial<Settings>>("settings") };
+  }
+
+  changeSettings(changes: Partial<Settings>, actor: Actor): Settings {
+    this.ctx.storage.kv.put("settings", { ...this.settings(), ...changes });
+    this.#audit.add(auditEntry(actor, "settings.changed", this.#placement.projectId, changes));
+    return this.settings();
   }
 
   preview(workflowName: string, isForMember: boolean): Promise<Answer<EnablementPreview>> {

@@ -45,7 +45,9 @@ export async function listProgram(
     for await (const file of filesIn(objects, commit, span, toByteString(after))) {
       const path = fromByteString(file.path);
       if (isStored(path) || faultOfPath(path) || toByteString(path) !== file.path) continue;
-      if (files.push({ path, blobId: file.sha, size: objects.sizeOf(file.sha) }) === limit) return files;
+      const about = objects.about(file.sha);
+      // A submodule is listed like a file.
+      if (about?.type === "blob" && files.push({ path, blobId: file.sha, size: about.size }) === limit) return files;
     }
   }
   return files;

@@ -3,9 +3,17 @@ import { Pack as Tar, WriteEntry } from "tar/core";
 import { refuse } from "../../core/errors.ts";
 import { type Page, toPage } from "../../core/operations/contract.ts";
 import type { FileEntry } from "../../core/operations/files.ts";
-import { fromByteString, idOf, isDirectory, sortKey, toByteString } from "./format/tree.ts";
+import {
+  fromByteString,
+  idOf,
+  isDirectory,
+  SUBMODULE_MODE,
+  SYMLINK_MODE,
+  sortKey,
+  toByteString,
+} from "./format/tree.ts";
 import { quote } from "./names.ts";
-import type { ObjectStore, StoredCommit } from "./object-store.ts";
+import { newReading, type ObjectStore, type Reading, type StoredCommit } from "./object-store.ts";
 import { byteStream } from "./streams.ts";
 
 export interface Cursor {
@@ -54,10 +62,11 @@ export async function findEntry(
   objects: ObjectStore,
   commit: StoredCommit,
   path: string,
+  reading?: Reading,
 ): Promise<{ id: string; isDirectory: boolean } | undefined> {
   let found = { id: commit.treeId, isDirectory: true };
   for (const name of toByteString(path).split("/")) {
-    const entry = (found.isDirectory ? await objects.tree(found.id) : []).find((entry) => entry.name === name);
+    const entry = (found.isDirectory ? await objects.tree(found.id, reading) : []).find((entry) => entry.name === name);
     if (!entry) return undefined;
     found = { id: idOf(entry), isDirectory: isDirectory(entry) };
   }
@@ -76,9 +85,12 @@ export async function findFile(objects: ObjectStore, commit: StoredCommit, path:
 const tarPath = (path: string): string => fromByteString(path).replace(/^(?=[a-z]:|\\)/i, "./");
 
 async function* tarEntries(objects: ObjectStore, commit: StoredCommit): AsyncGenerator<WriteEntry> {
+  const reading = newReading();
   const mtime = new Date(commit.committedAtSeconds * 1000);
   for await (const { path, sha, mode } of walk(objects, commit.treeId)) {
-    const { size, chunks } = await objects.open(sha);
+    // A build gets plain files only: a link could lead out of its folder.
+    if (mode === SUBMODULE_MODE || mode === SYMLINK_MODE) continue;
+    const { size, chunks } = await objects.open(sha, reading);
     yield new WriteEntry({ path: tarPath(path), mode: Number.parseInt(mode, 8) & 0o777, size, mtime }, chunks);
   }
 }

@@ -20,7 +20,7 @@ export const BRANCH_MAX_BYTES = NAME_MAX_BYTES - ".lock".length;
 export const COMMIT_MAX_FILES = 20_000;
 export const COMMIT_MAX_DIRECTORIES = 20_000;
 
-/** A commit whose new files and rewritten directories hold more is refused. A rebuild reads its pack whole. */
+/** A commit whose new files and rewritten directories hold more is refused. */
 export const COMMIT_MAX_BYTES = 24 * MIB;
 
 /** A longer line in .gitattributes or .gitmodules is refused. `git fsck` rejects one in the first. */
@@ -28,3 +28,26 @@ export const GIT_FILE_LINE_MAX_BYTES = 2047;
 
 /** Ref-log entries that have not reached R2 are sent again after this long. */
 export const LOG_RETRY_MS = 30_000;
+
+/** A push with a larger file, pack or count of objects or refs is refused. */
+export const OBJECT_MAX_BYTES = 256 * MIB;
+export const PACK_MAX_BYTES = 1024 * MIB;
+export const PACK_INFLATED_MAX_BYTES = 16 * 1024 * MIB;
+export const PACK_MAX_OBJECTS = 300_000;
+export const PUSH_MAX_REFS = 4000;
+
+/** A larger object is never held in memory, so it can be only a file, and neither a delta nor the base of one. */
+export const WHOLE_OBJECT_MAX_BYTES = COMMIT_MAX_BYTES;
+
+/** A pack with more of deltas that come before their base is refused. Git itself sends none. */
+export const WAITING_DELTAS_MAX_BYTES = 8 * MIB;
+
+/** An object at the end of a longer chain of deltas is stored whole. */
+export const DELTA_MAX_DEPTH = 50;
+
+/** What one push or fetch keeps of the objects that it has read. */
+export const CONTENT_CACHE_BYTES = 12 * MIB;
+
+/** A clone of fewer objects is as quick to make again. Past the count, the oldest is dropped. */
+export const CACHED_CLONE_MIN_OBJECTS = 1000;
+export const CACHED_CLONES_MAX_COUNT = 4;

@@ -55,21 +55,33 @@ export function checkPath(path: string): void {
   if (fault) refuse("invalid_request", `The path ${quote(path)} ${fault}.`);
 }
 
-function faultOfBranch(branch: string): string | undefined {
-  if (Buffer.byteLength(branch) > BRANCH_MAX_BYTES) return `it is longer than ${BRANCH_MAX_BYTES} bytes`;
-  if (!branch.isWellFormed()) return "it holds half a surrogate pair";
-  const [forbidden] = /[^!-~\x80-\uffff]|[~^:?*[\\]|\.\.|@\{/.exec(branch) ?? [];
+function faultOfRef(name: string): string | undefined {
+  if (Buffer.byteLength(name) > BRANCH_MAX_BYTES) return `it is longer than ${BRANCH_MAX_BYTES} bytes`;
+  if (!name.isWellFormed()) return "it holds half a surrogate pair";
+  const [forbidden] = /[^!-~\x80-\uffff]|[~^:?*[\\]|\.\.|@\{/.exec(name) ?? [];
   if (forbidden) return `git does not allow ${quote(forbidden)} in one`;
-  if (branch.split("/").some((part) => /^$|^\.|\.lock$/.test(part))) {
+  if (name.split("/").some((part) => /^$|^\.|\.lock$/.test(part))) {
     return 'no part between slashes may be empty, start with "." or end in ".lock"';
   }
-  if (/^-|\.$/.test(branch)) return 'it may not start with "-" or end in "."';
+  return /^-|\.$/.test(name) ? 'it may not start with "-" or end in "."' : undefined;
+}
+
+function faultOfBranch(branch: string): string | undefined {
   if (/^(@$|HEAD($|\/)|refs\/)/.test(branch) || isObjectId(branch)) return "git would read it as something else";
   if (branch.startsWith(`${DEFAULT_BRANCH}/`)) return `git cannot keep it beside ${quote(DEFAULT_BRANCH)}`;
   return undefined;
 }
 
 export function checkBranch(branch: string): void {
-  const fault = faultOfBranch(branch);
+  const fault = faultOfRef(branch) ?? faultOfBranch(branch);
   if (fault) refuse("invalid_request", `${quote(branch)} cannot name a branch: ${fault}. Choose another name.`);
+}
+
+/** `ref` is in full. */
+export function checkRefName(ref: string): void {
+  const [, kind, name] = /^refs\/(heads|tags|notes)\/(.*)$/s.exec(ref) ?? [];
+  if (name === undefined) refuse("invalid_request", "Only branches, tags and notes can be pushed.");
+  if (kind === "heads") checkBranch(name);
+  const fault = faultOfRef(name);
+  if (fault) refuse("invalid_request", `${quote(ref)} cannot name a ref: ${fault}. Choose another name.`);
 }

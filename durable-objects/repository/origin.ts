@@ -1,9 +1,14 @@
 // The repository as R2 holds it: packs, and a numbered ref log that says which packs count and where the refs are.
-// Nothing here is ever overwritten.
+// Neither is ever overwritten. Beside them are cached clones, which nothing depends on.
+
 import { invariant, refuse } from "../../core/errors.ts";
 import { newId } from "../../core/ids.ts";
+import { formatBytes } from "../../core/limits.ts";
+import { PACK_MAX_BYTES } from "./limits.ts";
+import { type Chunks, inLargeChunks } from "./streams.ts";
+import { Upload } from "./upload.ts";
 
-export const LOG_VERSION = 1;
+export const LOG_VERSION = 2;
 const SEQUENCE_DIGITS = 12;
 
 export interface RefUpdate {
@@ -11,11 +16,15 @@ export interface RefUpdate {
   ref: string;
   /** null when the ref did not exist. */
   oldId: string | null;
-  newId: string;
+  /** null deletes it. */
+  newId: string | null;
+  /** For a tag object: what it points to in the end. */
+  peeledId?: string;
 }
 
 export interface LogEntry {
-  version: typeof LOG_VERSION;
+  /** Version 1 had no deletes, no tags and no deltas. */
+  version: number;
   atMs: number;
   /** null when the update needed no new object. */
   packId: string | null;
@@ -35,11 +44,13 @@ export class Origin {
   readonly #bucket: R2Bucket;
   readonly #packPrefix: string;
   readonly #logPrefix: string;
+  readonly #clonePrefix: string;
 
   constructor(bucket: R2Bucket, key: (name: string) => string) {
     this.#bucket = bucket;
     this.#packPrefix = key("packs/");
     this.#logPrefix = key("log/");
+    this.#clonePrefix = key("clones/");
   }
 
   /** Its id is random, not its checksum: R2 takes one write a second to a key, and two commits can be alike. */
@@ -49,13 +60,52 @@ export class Origin {
     return packId;
   }
 
-  async readPack(packId: string, range?: R2Range): Promise<Buffer> {
+  /** Gives its bytes too, where they were few. */
+  async receivePack(chunks: Chunks): Promise<{ id: string; bytes: Buffer | undefined }> {
+    const id = newId("pack");
+    const upload = new Upload(this.#bucket, this.#packKey(id));
+    try {
+      let total = 0;
+      for await (const chunk of chunks) {
+        total += chunk.length;
+        if (total > PACK_MAX_BYTES)
+          refuse(
+            "too_large",
+            `The pack is larger than the limit of ${formatBytes(PACK_MAX_BYTES)}. Push an earlier commit first.`,
+          );
+        await reach(() => upload.write(chunk));
+      }
+      return { id, bytes: await reach(() => upload.finish()) };
+    } finally {
+      await upload.abandon();
+    }
+  }
+
+  /** Only for one that the log does not name. One that stays behind does no harm. */
+  async deletePack(packId: string): Promise<void> {
+    await reach(() => this.#bucket.delete(this.#packKey(packId))).catch(() => {});
+  }
+
+  async readPack(packId: string, range: R2Range): Promise<Buffer> {
     const pack = await this.#get(this.#packKey(packId), range);
     return Buffer.from(await reach(() => pack.arrayBuffer()));
   }
 
-  async streamPack(packId: string, range: R2Range): Promise<ReadableStream<Uint8Array>> {
-    return (await this.#get(this.#packKey(packId), range)).body;
+  async streamPack(packId: string, range?: R2Range): Promise<Chunks> {
+    return inLargeChunks((await this.#get(this.#packKey(packId), range)).body);
+  }
+
+  uploadClone(key: string): Upload {
+    return new Upload(this.#bucket, this.#clonePrefix + key);
+  }
+
+  async streamClone(key: string): Promise<Chunks | undefined> {
+    const clone = await reach(() => this.#bucket.get(this.#clonePrefix + key));
+    return clone ? inLargeChunks(clone.body) : undefined;
+  }
+
+  deleteClone(key: string): Promise<void> {
+    return this.#bucket.delete(this.#clonePrefix + key);
   }
 
   /** Safe to repeat. Gives false if the log has another entry under that number. */
@@ -73,7 +123,7 @@ export class Origin {
       for (const { key } of page.objects) {
         invariant(key === this.#logKey(++last), `R2 has lost ${this.#logKey(last)}`);
         const entry: LogEntry = JSON.parse(await this.#readText(key));
-        invariant(entry.version === LOG_VERSION, `${key} is at version ${entry.version}, from a newer Foldwork`);
+        invariant(entry.version <= LOG_VERSION, `${key} is at version ${entry.version}, from a newer Foldwork`);
         yield entry;
       }
     }

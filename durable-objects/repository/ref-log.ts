@@ -1,8 +1,12 @@
 // SQLite is the result of applying the ref log's entries in order. An entry is applied here first and then saved to R2,
 // strictly in order, so R2 always holds a prefix of the log and that prefix holds all that was acknowledged.
-import { parsePack } from "./format/pack.ts";
+import { inflateSync } from "node:zlib";
+import { Refusal } from "../../core/errors.ts";
+import { parseCommit } from "./format/commit.ts";
+import type { PackEntry } from "./format/pack.ts";
+import { stagePack } from "./indexer.ts";
 import { LOG_RETRY_MS } from "./limits.ts";
-import type { ObjectStore, StoredPack } from "./object-store.ts";
+import type { ObjectStore } from "./object-store.ts";
 import { LOG_VERSION, type LogEntry, type Origin, type RefUpdate } from "./origin.ts";
 import type { Refs } from "./refs.ts";
 
@@ -11,6 +15,11 @@ const SEQUENCE_KEY = "log_sequence";
 const RESTORED_KEY = "restored";
 
 type UnsavedEntry = { sequence: number; entry: string };
+
+export interface StagedPack {
+  id: string;
+  staged: number;
+}
 
 export class RefLog {
   readonly #state: DurableObjectState;
@@ -30,15 +39,46 @@ export class RefLog {
     this.#refs = refs;
   }
 
-  /** The one commit point. `pack` is already in R2. A refusal changes nothing. */
-  publish(updates: RefUpdate[], pack: StoredPack | undefined): void {
-    const entry: LogEntry = { version: LOG_VERSION, atMs: Date.now(), packId: pack?.id ?? null, updates };
-    this.#storage.transactionSync(() => {
-      const sequence = this.#apply(updates, pack);
-      this.#storage.sql.exec("INSERT INTO unsaved_log VALUES (?, ?)", sequence, JSON.stringify(entry));
+  /** For a commit that was built here. `pack` is already in R2. A refusal changes nothing. */
+  publish(update: RefUpdate, pack: { id: string; entries: PackEntry[] } | undefined): void {
+    this.#commit(() => {
+      this.#refs.move(update);
+      if (!pack) return this.#append([update], undefined);
+      const staged = this.#objects.stage(pack.id);
+      for (const { compressed, ...entry } of pack.entries.filter(({ id }) => !this.#objects.has(id))) {
+        this.#objects.add(
+          staged,
+          { ...entry, baseId: null, dataSize: entry.size, depth: 0, length: compressed.length },
+          compressed,
+        );
+        if (entry.type === "commit") this.#objects.addToGraph(entry.id, parseCommit(inflateSync(compressed)));
+      }
+      this.#append([update], { id: pack.id, staged });
     });
-    // Stored along with the transaction, so a crash before `save` cannot leave the entry waiting for ever.
-    this.#setRetry();
+  }
+
+  /** Gives why each ref that did not move was refused. The pack stays staged if none moved. */
+  publishEach(updates: RefUpdate[], pack: StagedPack | undefined, isAtomic: boolean): Map<string, string> {
+    const refused = new Map<string, string>();
+    try {
+      this.#commit(() => {
+        const moved: RefUpdate[] = [];
+        for (const { ref, oldId, newId, peeledId } of updates) {
+          try {
+            this.#refs.move({ ref, oldId, newId, peeledId });
+            moved.push({ ref, oldId, newId, peeledId });
+          } catch (error) {
+            if (!(error instanceof Refusal)) throw error;
+            refused.set(ref, error.message);
+            if (isAtomic) throw error;
+          }
+        }
+        if (moved.length > 0) this.#append(moved, pack);
+      });
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+    }
+    return refused;
   }
 
   /** Returns once R2 has every entry published so far. */
@@ -69,16 +109,40 @@ export class RefLog {
 
   async #replay(): Promise<void> {
     for await (const { packId, updates } of this.#origin.logAfter(this.#sequence())) {
-      const pack = packId ? { id: packId, entries: parsePack(await this.#origin.readPack(packId)) } : undefined;
-      this.#storage.transactionSync(() => this.#apply(updates, pack));
+      const staged = packId ? await this.#stageAgain(packId) : undefined;
+      this.#storage.transactionSync(() => {
+        for (const update of updates) this.#refs.move(update);
+        this.#advance(staged);
+      });
     }
     this.#storage.kv.put(RESTORED_KEY, true);
   }
 
-  #apply(updates: RefUpdate[], pack: StoredPack | undefined): number {
-    for (const update of updates) this.#refs.move(update);
-    if (pack) this.#objects.add(pack);
+  async #stageAgain(packId: string): Promise<number> {
+    try {
+      return await stagePack(this.#objects, packId, await this.#origin.streamPack(packId));
+    } catch (error) {
+      // It was whole when it was accepted, so this is no fault of the caller's.
+      if (!(error instanceof Refusal) || error.code === "unavailable") throw error;
+      throw new Error(`R2's copy of ${packId} is damaged. ${error.message}`);
+    }
+  }
+
+  /** The one commit point. */
+  #commit(work: () => void): void {
+    this.#storage.transactionSync(work);
+    // Stored along with the transaction, so a crash before `save` cannot leave the entry waiting for ever.
+    this.#setRetry();
+  }
+
+  #append(updates: RefUpdate[], pack: StagedPack | undefined): void {
+    const entry: LogEntry = { version: LOG_VERSION, atMs: Date.now(), packId: pack?.id ?? null, updates };
+    this.#storage.sql.exec("INSERT INTO unsaved_log VALUES (?, ?)", this.#advance(pack?.staged), JSON.stringify(entry));
+  }
+
+  #advance(staged: number | undefined): number {
     const sequence = this.#sequence() + 1;
+    if (staged !== undefined) this.#objects.reveal(staged, sequence);
     this.#storage.kv.put(SEQUENCE_KEY, sequence);
     return sequence;
   }

@@ -4,6 +4,10 @@ import type { RefUpdate } from "./origin.ts";
 
 const BRANCH_PREFIX = "refs/heads/";
 
+export const NULL_ID = "0".repeat(40);
+
+export type Ref = { name: string; id: string; peeledId: string | null };
+
 export const branchRef = (branch: string): string => BRANCH_PREFIX + branch;
 
 const quoteRef = (ref: string): string => quote(ref.replace(BRANCH_PREFIX, ""));
@@ -17,6 +21,11 @@ export class Refs {
 
   target(ref: string): string | null {
     return this.#first("SELECT target_id FROM refs WHERE name = ?", ref);
+  }
+
+  /** In git's order. */
+  all(): Ref[] {
+    return this.#sql.exec<Ref>("SELECT name, target_id AS id, peeled_id AS peeledId FROM refs ORDER BY name").toArray();
   }
 
   isEmpty(): boolean {
@@ -41,9 +50,10 @@ export class Refs {
     }
   }
 
-  move({ ref, oldId, newId }: RefUpdate): void {
+  move({ ref, oldId, newId, peeledId }: RefUpdate): void {
     this.expect(ref, oldId);
-    this.#sql.exec("INSERT OR REPLACE INTO refs VALUES (?, ?)", ref, newId);
+    if (newId) this.#sql.exec("INSERT OR REPLACE INTO refs VALUES (?, ?, ?)", ref, newId, peeledId ?? null);
+    else this.#sql.exec("DELETE FROM refs WHERE name = ?", ref);
   }
 
   /** A clone keeps refs as files, so `a` and `a/b` exclude each other. "0" is the character after "/". */

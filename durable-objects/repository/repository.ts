@@ -3,7 +3,7 @@
 
 import { DurableObject } from "cloudflare:workers";
 import type { RoleFile } from "../../core/access/role.ts";
-import type { AuditEntry } from "../../core/audit.ts";
+import { type Actor, auditOfRoles } from "../../core/audit.ts";
 import { type Answer, answer, Refusal, refuse } from "../../core/errors.ts";
 import { isObjectId } from "../../core/git-objects.ts";
 import type { Page } from "../../core/operations/contract.ts";
@@ -22,9 +22,14 @@ import { ObjectStore, type StoredCommit } from "./object-store.ts";
 import { Origin } from "./origin.ts";
 import { RefLog } from "./ref-log.ts";
 import { branchRef, Refs } from "./refs.ts";
-import { RoleFiles } from "./roles.ts";
+import { advertisementOf, type Service } from "./remote/advertisement.ts";
+import { CloneCache } from "./remote/clone-cache.ts";
+import { parseFetchRequest } from "./remote/fetch-request.ts";
+import { type Pusher, type PushResult, receivePush } from "./remote/receive-pack.ts";
+import { UploadPack } from "./remote/upload-pack.ts";
+import { readRoleFiles } from "./roles.ts";
 import { SCHEMA } from "./schema.ts";
-import { byteStream } from "./streams.ts";
+import { byteStream, inLargeChunks } from "./streams.ts";
 import { Turns } from "./turns.ts";
 
 export interface CommitRequest {
@@ -34,8 +39,8 @@ export interface CommitRequest {
   /** null expects that the branch does not exist. */
   expectedHead?: string | null;
   author: Author;
-  /** Stored, with the commit's id among its details, if the branch moves. */
-  audit?: AuditEntry;
+  /** For the audit log, where it changes role files on main. */
+  roleChange?: { actor: Actor; paths: string[] };
 }
 
 export interface FileContent {
@@ -52,7 +57,7 @@ export class Repository extends DurableObject<Env> {
   readonly #objects: ObjectStore;
   readonly #refs: Refs;
   readonly #log: RefLog;
-  readonly #roles: RoleFiles;
+  readonly #clones: CloneCache;
   readonly #audit: AuditOutbox;
   /** Racing commits to a branch take turns, where building on the same head would waste all packs but one. */
   readonly #turns = new Turns();
@@ -65,7 +70,7 @@ export class Repository extends DurableObject<Env> {
     this.#objects = new ObjectStore(ctx.storage.sql, this.#origin);
     this.#refs = new Refs(ctx.storage.sql);
     this.#log = new RefLog(ctx, this.#origin, this.#objects, this.#refs);
-    this.#roles = new RoleFiles(this.#objects);
+    this.#clones = new CloneCache(ctx.storage.kv, this.#origin);
     this.#audit = new AuditOutbox(ctx.storage.kv, placement.projectId, () => placement.database());
   }
 
@@ -114,7 +119,7 @@ export class Repository extends DurableObject<Env> {
   /** As they stand on main. */
   roles(): Promise<Answer<RoleFile[]>> {
     return this.#answer(() =>
-      this.#refs.target(branchRef(DEFAULT_BRANCH)) ? this.#roles.of(this.#commitAt(DEFAULT_BRANCH)) : [],
+      this.#refs.target(branchRef(DEFAULT_BRANCH)) ? readRoleFiles(this.#objects, this.#commitAt(DEFAULT_BRANCH)) : [],
     );
   }
 
@@ -124,6 +129,28 @@ export class Repository extends DurableObject<Env> {
       const commitSha = this.#refs.target(branchRef(DEFAULT_BRANCH)) ?? null;
       return { commitSha, files: commitSha ? await listProgram(this.#objects, this.#commitAt(commitSha), query) : [] };
     });
+  }
+
+  advertise(service: Service): Promise<Answer<string>> {
+    return this.#answer(() => advertisementOf(service, this.#refs.all()));
+  }
+
+  uploadPack(body: Uint8Array, version: 0 | 2): Promise<Answer<ReadableStream<Uint8Array>>> {
+    return this.#answer(async () => {
+      const request = await parseFetchRequest(body);
+      return byteStream(await new UploadPack(this.#objects, this.#clones, this.#refs.all(), request).answer(version));
+    });
+  }
+
+  receivePack(body: ReadableStream<Uint8Array>, pusher: Pusher): Promise<Answer<PushResult>> {
+    const parts = {
+      objects: this.#objects,
+      refs: this.#refs,
+      origin: this.#origin,
+      log: this.#log,
+      audit: this.#audit,
+    };
+    return this.#answer(() => receivePush(parts, inLargeChunks(body), pusher));
   }
 
   flushAudit(): Promise<Answer<void>> {
@@ -138,7 +165,7 @@ export class Repository extends DurableObject<Env> {
     return answer(() => this.#log.restore().then(work));
   }
 
-  async #land({ branch, expectedHead, author, message, audit }: CommitRequest, changes: Changes): Promise<string> {
+  async #land({ branch, expectedHead, author, message, roleChange }: CommitRequest, changes: Changes): Promise<string> {
     const ref = branchRef(branch);
     const oldId = expectedHead === undefined ? this.#refs.target(ref) : (expectedHead?.toLowerCase() ?? null);
     this.#refs.expect(ref, oldId);
@@ -150,8 +177,8 @@ export class Repository extends DurableObject<Env> {
     if (id === oldId) return id;
     // Upload first: a crash here leaves an unused pack, where the other order leaves a branch that cannot be rebuilt.
     const stored = pack && { id: await this.#origin.putPack(pack.bytes), entries: pack.entries };
-    this.#log.publish([{ ref, oldId, newId: id }], stored);
-    if (audit) this.#audit.add({ ...audit, details: { ...audit.details, commitSha: id } });
+    this.#log.publish({ ref, oldId, newId: id }, stored);
+    if (roleChange) this.#audit.add(auditOfRoles(roleChange.actor, roleChange.paths, id));
     return id;
   }
 

@@ -2,36 +2,25 @@
 import { parseRoleFile, ROLE_MAX_BYTES, ROLES_FOLDER, ROLES_MAX_COUNT, type RoleFile } from "../../core/access/role.ts";
 import { formatBytes } from "../../core/limits.ts";
 import { findEntry } from "./files.ts";
-import { fromByteString, idOf, isDirectory } from "./format/tree.ts";
-import type { ObjectStore, StoredCommit } from "./object-store.ts";
+import { fromByteString, idOf, isDirectory, SUBMODULE_MODE } from "./format/tree.ts";
+import type { ObjectStore, Reading, StoredCommit } from "./object-store.ts";
 
-export class RoleFiles {
-  readonly #objects: ObjectStore;
-  #last: { treeId: string; files: RoleFile[] } | undefined;
-
-  constructor(objects: ObjectStore) {
-    this.#objects = objects;
-  }
-
-  async of(commit: StoredCommit): Promise<RoleFile[]> {
-    const folder = await findEntry(this.#objects, commit, ROLES_FOLDER);
-    if (!folder?.isDirectory) return [];
-    if (this.#last?.treeId === folder.id) return this.#last.files;
-    const files: RoleFile[] = [];
-    for (const entry of await this.#objects.tree(folder.id)) {
-      const name = fromByteString(entry.name);
-      if (isDirectory(entry) || !/\.json$/i.test(name)) continue;
-      files.push(await this.#read(name, idOf(entry), files.length));
-    }
-    this.#last = { treeId: folder.id, files };
-    return files;
-  }
-
-  async #read(name: string, blobId: string, position: number): Promise<RoleFile> {
+export async function readRoleFiles(
+  objects: ObjectStore,
+  commit: StoredCommit,
+  reading?: Reading,
+): Promise<RoleFile[]> {
+  const folder = await findEntry(objects, commit, ROLES_FOLDER, reading);
+  const files: RoleFile[] = [];
+  for (const entry of folder?.isDirectory ? await objects.tree(folder.id, reading) : []) {
+    const name = fromByteString(entry.name);
+    if (isDirectory(entry) || entry.mode === SUBMODULE_MODE || !/\.json$/i.test(name)) continue;
     const slug = name.replace(/\.json$/, "");
-    if (position >= ROLES_MAX_COUNT) return { slug, problem: `A project has at most ${ROLES_MAX_COUNT} roles.` };
-    const { size, chunks } = await this.#objects.open(blobId);
-    if (size > ROLE_MAX_BYTES) return { slug, problem: `It is larger than ${formatBytes(ROLE_MAX_BYTES)}.` };
-    return parseRoleFile(name, Buffer.concat(await Array.fromAsync(chunks)));
+    if (files.length >= ROLES_MAX_COUNT)
+      files.push({ slug, problem: `A project has at most ${ROLES_MAX_COUNT} roles.` });
+    else if (Number(objects.about(idOf(entry), reading?.staged)?.size) > ROLE_MAX_BYTES)
+      files.push({ slug, problem: `It is larger than ${formatBytes(ROLE_MAX_BYTES)}.` });
+    else files.push(parseRoleFile(name, await objects.content(idOf(entry), reading)));
   }
+  return files;
 }

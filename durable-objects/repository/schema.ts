@@ -25,4 +25,32 @@ export const SCHEMA = [
   -- The end of the ref log that R2 may not have yet.
   CREATE TABLE unsaved_log (sequence INTEGER PRIMARY KEY, entry TEXT NOT NULL) STRICT;
   `,
+  `
+  -- sequence is that of the ref-log entry that made the pack visible. Its objects' rowids are above after_position.
+  CREATE TABLE packs (number INTEGER PRIMARY KEY, id TEXT NOT NULL, after_position INTEGER NOT NULL, sequence INTEGER) STRICT;
+  CREATE INDEX staged_packs ON packs (number) WHERE sequence IS NULL;
+  INSERT INTO packs SELECT min(rowid), pack_id, 0, 0 FROM objects GROUP BY pack_id;
+
+  -- With a base_id, compressed is a delta, which inflates to data_size.
+  CREATE TABLE packed_objects (
+    id TEXT NOT NULL,
+    pack INTEGER NOT NULL,
+    type TEXT NOT NULL,
+    size INTEGER NOT NULL,
+    base_id TEXT,
+    data_size INTEGER NOT NULL,
+    depth INTEGER NOT NULL,
+    pack_offset INTEGER NOT NULL,
+    compressed_size INTEGER NOT NULL,
+    compressed BLOB,
+    UNIQUE (id, pack)
+  ) STRICT;
+  INSERT INTO packed_objects
+    SELECT objects.id, number, type, size, NULL, size, 0, pack_offset, compressed_size, compressed
+    FROM objects JOIN packs ON packs.id = pack_id ORDER BY objects.rowid;
+  DROP TABLE objects;
+  ALTER TABLE packed_objects RENAME TO objects;
+
+  ALTER TABLE refs ADD COLUMN peeled_id TEXT;
+  `,
 ];

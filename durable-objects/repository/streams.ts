@@ -4,8 +4,24 @@ import { KIB } from "../../core/limits.ts";
 
 /** Smaller pieces are gathered up to this, since each chunk of a stream is a message over RPC. */
 const CHUNK_BYTES = 64 * KIB;
+const READ_MAX_BYTES = 512 * KIB;
 
 export type Chunks = Iterable<Uint8Array> | AsyncIterable<Uint8Array>;
+
+/** The runtime would give a few kilobytes at a time, and each is a turn through every reader. */
+export async function* inLargeChunks(stream: ReadableStream<Uint8Array>): AsyncGenerator<Uint8Array> {
+  const reader = stream.getReader({ mode: "byob" });
+  try {
+    for (let bytes = CHUNK_BYTES / 4; ; bytes = Math.min(2 * bytes, READ_MAX_BYTES)) {
+      const { value, done } = await reader.readAtLeast(bytes, new Uint8Array(bytes));
+      if (value?.length) yield value;
+      if (done) return;
+    }
+  } finally {
+    // It repeats the error of a stream that broke, which has been thrown already.
+    await reader.cancel().catch(() => {});
+  }
+}
 
 /** Inflates no further than its reader has asked, however much a small input expands. */
 export function inflating(compressed: Chunks): AsyncIterable<Uint8Array> {

@@ -1,6 +1,8 @@
 import { evictDurableObject, runDurableObjectAlarm, runInDurableObject } from "cloudflare:test";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { KIB } from "../../core/limits.ts";
+import { SCHEMA } from "../../durable-objects/repository/schema.ts";
+import { migrate } from "../../durable-objects/shared/migrate.ts";
 import { newRepository, noise, refusal, type TestRepository } from "../support/repository.ts";
 
 const bucket: R2Bucket = Object.getPrototypeOf(newRepository().placement.bucket());
@@ -65,11 +67,35 @@ test("a rebuild that R2 cuts off serves nothing old, and resumes", async () => {
   expect(await repository.head()).toBe(head);
 });
 
+test("an object whose tables are of the first version keeps all that it had", async () => {
+  const repository = newRepository();
+  await repository.commit({ a: "1" });
+  await repository.commit({ "b/c": "2" });
+  await runInDurableObject(repository.stub(), (_, { storage }) => {
+    const rowsOf = (query: string) => Array.from(storage.sql.exec(query).raw());
+    const old = {
+      objects: rowsOf(
+        "SELECT objects.id, type, size, packs.id, pack_offset, compressed_size, compressed FROM objects JOIN packs ON number = pack",
+      ),
+      commits: rowsOf("SELECT * FROM commits"),
+      refs: rowsOf("SELECT name, target_id FROM refs"),
+    };
+    for (const table of [...Object.keys(old), "packs", "unsaved_log"]) storage.sql.exec(`DROP TABLE ${table}`);
+    storage.kv.delete("schema_version");
+    migrate(storage, SCHEMA.slice(0, 1));
+    for (const [table, rows] of Object.entries(old))
+      for (const row of rows) storage.sql.exec(`INSERT INTO ${table} VALUES (${row.map(() => "?")})`, ...row);
+  });
+  await evictDurableObject(repository.stub());
+  await repository.commit({ "b/d": "3" });
+  expect(await Promise.all(["a", "b/c", "b/d"].map((path) => repository.text(path)))).toEqual(["1", "2", "3"]);
+});
+
 test.each([
   ["log", null, "R2 has lost"],
-  ["log", '{"version": 2}', "newer Foldwork"],
+  ["log", '{"version": 3}', "newer Foldwork"],
   ["packs", null, "R2 has lost"],
-  ["packs", "damaged", "checksum"],
+  ["packs", "damaged", "is damaged"],
 ] as const)("a rebuild stops when one of the %s is replaced by %s", async (folder, content, words) => {
   const repository = newRepository();
   await repository.commit({ a: "1" });

@@ -148,7 +148,7 @@ describe("commit", () => {
     using adds = vi.spyOn(ObjectStore.prototype, "add");
     await repository.commit({ "src/7/7.ts": "changed" });
     expect(trees).toHaveBeenCalledTimes(3);
-    expect(adds.mock.calls[0]?.[0].entries.map(({ type }) => type)).toEqual(["blob", "tree", "tree", "tree", "commit"]);
+    expect(adds.mock.calls.map(([, { type }]) => type)).toEqual(["blob", "tree", "tree", "tree", "commit"]);
     expect(await repository.text("src/99/9999.ts")).toBe("9999\n");
   });
 });

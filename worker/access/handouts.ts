@@ -1,6 +1,8 @@
 // Nobody hands out more than they hold: not to a member or a token, and not by changing a role's file.
-import { accessOf, EXPANSIONS_MAX_COUNT, excessOf, isTooLarge } from "../../core/access/access.ts";
+
+import { EXPANSIONS_MAX_COUNT, excessOf, isTooLarge } from "../../core/access/access.ts";
 import { type Holding, parseRoleFile, ROLES_FOLDER } from "../../core/access/role.ts";
+import { checkRoleChange } from "../../core/access/role-changes.ts";
 import { refuse, unwrap } from "../../core/errors.ts";
 import type { FileChange } from "../../core/operations/files.ts";
 import type { ProjectHandle } from "../projects/project-handle.ts";
@@ -24,19 +26,14 @@ export async function checkHandout(project: ProjectHandle, giver: Principal, hol
   if (excess) refuse("forbidden", `That would hand out ${excess}, which you do not hold yourself.`);
 }
 
-/** Gives the paths among them that bear on roles. Others may hold a role with any grants, so all of those count. */
+/** Gives the paths among them that bear on roles. */
 export function checkRoleChanges({ access }: Principal, files: Record<string, FileChange>): string[] {
   const changes = Object.entries(files).filter(
     ([path]) => `${path}/`.startsWith(`${ROLES_FOLDER}/`) || ROLES_FOLDER.startsWith(`${path}/`),
   );
   for (const [path, change] of changes) {
-    if (!access.permissions.has("roles:write"))
-      refuse("forbidden", `Changing ${path} needs the permission roles:write.`);
-    if (change === null) continue;
-    const bytes = typeof change === "string" ? Buffer.from(change) : Buffer.from(change.base64, "base64");
-    const { role } = parseRoleFile(path.slice(ROLES_FOLDER.length + 1), bytes);
-    const excess = role && excessOf(accessOf([role], undefined), access);
-    if (excess) refuse("forbidden", `${path} would hand out ${excess}, which you do not hold yourself.`);
+    const bytes = typeof change === "string" ? Buffer.from(change) : change && Buffer.from(change.base64, "base64");
+    checkRoleChange(access, path, bytes ? parseRoleFile(path.slice(ROLES_FOLDER.length + 1), bytes).role : undefined);
   }
   return changes.map(([path]) => path);
 }

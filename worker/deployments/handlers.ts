@@ -1,4 +1,5 @@
 import { unwrap } from "../../core/errors.ts";
+import { toPage } from "../../core/operations/contract.ts";
 import { actorOf } from "../access/principal.ts";
 import { type Handlers, pageByName } from "../operations/handler.ts";
 
@@ -9,6 +10,15 @@ export const deploymentHandlers: Handlers<"deployments"> = {
       await project.project().deploy(commitSha, { actor: actorOf(principal), access: principal.access }, enable),
     );
   },
+
+  list: async ({ limit, cursor }, { project }) =>
+    toPage(await project.project().deployments(cursor, limit + 1), limit, ({ id }) => id),
+};
+
+export const settingHandlers: Handlers<"settings"> = {
+  get: async (_, { project }) => project.project().settings(),
+  set: async ({ projectId: _, ...changes }, { project, principal }) =>
+    project.project().changeSettings(changes, actorOf(principal)),
 };
 
 export const workflowHandlers: Handlers<"workflows"> = {

@@ -1,14 +1,10 @@
 import { STORE_PREFIX } from "../../core/access/access.ts";
-import { auditEntry } from "../../core/audit.ts";
 import { refuse, unwrap } from "../../core/errors.ts";
 import { cut } from "../../core/json.ts";
 import { DEFAULT_BRANCH } from "../../core/operations/files.ts";
 import { checkRoleChanges } from "../access/handouts.ts";
 import { actorOf, forgetAccess } from "../access/principal.ts";
 import type { Handlers } from "../operations/handler.ts";
-
-/** The commit itself has the rest. */
-const AUDITED_PATHS_MAX_COUNT = 200;
 
 export const commitHandlers: Handlers<"commits"> = {
   create: async ({ projectId, ...change }, { project, principal }) => {
@@ -22,15 +18,11 @@ export const commitHandlers: Handlers<"commits"> = {
       );
     const paths = checkRoleChanges(principal, change.files);
     const changesRoles = paths.length > 0 && change.branch === DEFAULT_BRANCH;
-    const audit = changesRoles
-      ? auditEntry(actorOf(principal), "roles.changed", DEFAULT_BRANCH, {
-          paths: paths.slice(0, AUDITED_PATHS_MAX_COUNT),
-        })
-      : undefined;
+    const roleChange = changesRoles ? { actor: actorOf(principal), paths } : undefined;
     const { id } = principal.caller;
     const reply = await project
       .repository()
-      .commit({ ...change, author: { name: id, email: `${id}@foldwork.invalid` }, audit });
+      .commit({ ...change, author: { name: id, email: `${id}@foldwork.invalid` }, roleChange });
     if (changesRoles) forgetAccess(projectId);
     return unwrap(reply);
   },

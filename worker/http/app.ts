@@ -6,6 +6,7 @@ import { CALLBACK_PATH } from "../../core/operations/connections.ts";
 import { PROJECT_PATH } from "../../core/operations/contract.ts";
 import { allOperations } from "../../core/operations/index.ts";
 import { serveConnectionCallback } from "../connections/callback.ts";
+import { addGitRoutes } from "../git/routes.ts";
 import { CONTENT_ROUTE, HANDOVER_PATH, isForContent } from "../publications/links.ts";
 import { addSignInRoutes } from "../sign-in/routes.ts";
 import { serveMcp } from "../tools/mcp.ts";
@@ -29,6 +30,7 @@ export function createApp(): App {
   for (const { contract } of allOperations) app.on(contract.method, contract.path, route(serveOperation(contract)));
   app.all(`${PROJECT_PATH}/mcp`, route(serveMcp));
   app.all("/hooks/:projectId/:name/:token", route(receiveWebhook));
+  addGitRoutes(app);
   addSignInRoutes(app);
   app.all(
     CONTENT_ROUTE,

@@ -16,7 +16,7 @@ import {
   organizationConnectionHandlers,
   ownConnectionHandlers,
 } from "../connections/management.ts";
-import { deploymentHandlers, workflowHandlers } from "../deployments/handlers.ts";
+import { deploymentHandlers, settingHandlers, workflowHandlers } from "../deployments/handlers.ts";
 import { enablementHandlers, ownEnablementHandlers } from "../enablements/handlers.ts";
 import { commitHandlers, fileHandlers } from "../files/handlers.ts";
 import { memberHandlers } from "../members/handlers.ts";
@@ -56,6 +56,7 @@ const HANDLERS: { [Group in keyof Operations]: Handlers<Group> } = {
   documents: loadedOnUse(async () => (await import("../documents/handlers.ts")).documentHandlers),
   publications: loadedOnUse(async () => (await import("../publications/handlers.ts")).publicationHandlers),
   deployments: deploymentHandlers,
+  settings: settingHandlers,
   workflows: workflowHandlers,
   enablements: enablementHandlers,
   ownEnablements: ownEnablementHandlers,

@@ -1,9 +1,12 @@
 // Git's names are bytes. Here they are byte strings, one character a byte, which compare in git's order and come back
 // unchanged whatever their encoding. Ids stay raw too, so an entry that nobody looks at costs no conversion.
+import { refuse } from "../../../core/errors.ts";
 
 export const DIRECTORY_MODE = "40000";
 export const FILE_MODE = "100644";
 export const EXECUTABLE_MODE = "100755";
+export const SYMLINK_MODE = "120000";
+export const SUBMODULE_MODE = "160000";
 
 const RAW_ID_BYTES = 20;
 
@@ -34,6 +37,8 @@ export function parseTree(content: Buffer): TreeEntry[] {
     const space = bytes.indexOf(" ", start);
     const nul = bytes.indexOf("\0", space);
     const end = nul + 1 + RAW_ID_BYTES;
+    if (space < 0 || nul < 0 || end > bytes.length)
+      refuse("invalid_request", "A tree is cut off in the middle of an entry.");
     entries.push({
       mode: bytes.slice(start, space),
       name: bytes.slice(space + 1, nul),

@@ -1,0 +1,85 @@
+// What an object points to. A pushed one is refused where `git fsck --strict` would call it broken or unsafe.
+import { refuse } from "../../../core/errors.ts";
+import type { ObjectType } from "../../../core/git-objects.ts";
+import { quote, standsFor } from "../names.ts";
+import {
+  DIRECTORY_MODE,
+  EXECUTABLE_MODE,
+  FILE_MODE,
+  fromByteString,
+  isDirectory,
+  parseTree,
+  SUBMODULE_MODE,
+  SYMLINK_MODE,
+  sortKey,
+  type TreeEntry,
+} from "./tree.ts";
+
+export interface Link {
+  id: string;
+  type: ObjectType;
+}
+
+const MODES = new Set([DIRECTORY_MODE, FILE_MODE, EXECUTABLE_MODE, SYMLINK_MODE, SUBMODULE_MODE]);
+const NULL_RAW_ID = "\0".repeat(20);
+const IDENTITY = String.raw`[^<>\n\0]* <[^<>\n\0]*> (?:0|[1-9]\d{0,17}) [+-]\d{4}\n`;
+const COMMIT_HEADER = new RegExp(
+  String.raw`^tree [0-9a-f]{40}\n(?:parent [0-9a-f]{40}\n)*author ${IDENTITY}committer ${IDENTITY}`,
+);
+const TAG_HEADER = new RegExp(
+  String.raw`^object ([0-9a-f]{40})\ntype (commit|tree|blob|tag)\ntag [^\n\0]+\n(?:tagger ${IDENTITY}|(?!tagger ))`,
+);
+
+function refuseObject(type: ObjectType, id: string, fault: string): never {
+  refuse("invalid_request", `The ${type} ${id} ${fault}.`);
+}
+
+export function checkCommit(id: string, content: Buffer): void {
+  if (content.includes(0) || !COMMIT_HEADER.test(content.toString("latin1")))
+    refuseObject(
+      "commit",
+      id,
+      "is malformed: it needs a tree, an author and a committer, each with an email and a time, and no NUL",
+    );
+}
+
+export function targetOfTag(id: string, content: Buffer): Link {
+  const [, targetId, type] = TAG_HEADER.exec(content.toString("latin1")) ?? [];
+  return targetId ? { id: targetId, type: type as ObjectType } : refuseObject("tag", id, "is malformed");
+}
+
+function faultOfEntry(entry: TreeEntry): string | undefined {
+  const { mode, rawId } = entry;
+  const name = fromByteString(entry.name);
+  if (!MODES.has(mode)) return `has the mode ${quote(mode)}`;
+  if (rawId.length < NULL_RAW_ID.length || rawId === NULL_RAW_ID) return "has no id";
+  if (name === "" || name === "." || name === ".." || name.includes("/")) return "is no name for a file";
+  if (standsFor(name, ".git")) return 'would be taken for ".git" by a checkout';
+  const isPlainFile = mode === FILE_MODE || mode === EXECUTABLE_MODE;
+  return !isPlainFile && standsFor(name, ".gitmodules") ? "must be a plain file" : undefined;
+}
+
+/** Gives the entries that `base` lacks. It is a tree that has been checked, so what the two share needs no more. */
+export function checkTree(id: string, content: Buffer, base: Buffer | undefined): TreeEntry[] {
+  const entries = parseTree(content);
+  const known = base ? parseTree(base) : [];
+  const fresh: TreeEntry[] = [];
+  const names = new Set<string>();
+  let previous = "";
+  let at = 0;
+  for (const entry of entries) {
+    const key = sortKey(entry);
+    while (at < known.length && sortKey(known[at] as TreeEntry) < key) at++;
+    const twin = known[at];
+    const isKnown = twin?.rawId === entry.rawId && twin.name === entry.name && twin.mode === entry.mode;
+    const fault =
+      (isKnown ? undefined : faultOfEntry(entry)) ??
+      (key === previous || (isDirectory(entry) && names.has(entry.name)) ? "is there twice" : undefined) ??
+      (key < previous ? "is out of order" : undefined);
+    if (fault) refuseObject("tree", id, `has an entry ${quote(fromByteString(entry.name))} that ${fault}`);
+    if (!isKnown) fresh.push(entry);
+    names.add(entry.name);
+    previous = key;
+  }
+  return fresh;
+}

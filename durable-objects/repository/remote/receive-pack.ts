@@ -1,0 +1,139 @@
+// A push goes: its pack to R2, its objects staged, each ref checked, one `publish`, and the ref log to R2.
+import type { Access } from "../../../core/access/access.ts";
+import { type Actor, auditOfRoles } from "../../../core/audit.ts";
+import { Refusal, refuse } from "../../../core/errors.ts";
+import { cut } from "../../../core/json.ts";
+import { DEFAULT_BRANCH } from "../../../core/operations/files.ts";
+import type { AuditOutbox } from "../../shared/audit-outbox.ts";
+import { ByteReader } from "../format/byte-reader.ts";
+import { targetOfTag } from "../format/links.ts";
+import { HEADER_BYTES } from "../format/pack.ts";
+import { PackReader } from "../format/pack-reader.ts";
+import { readPacket } from "../format/packet-line.ts";
+import { stagePack } from "../indexer.ts";
+import { PUSH_MAX_REFS } from "../limits.ts";
+import type { ObjectStore, Reading } from "../object-store.ts";
+import type { Origin, RefUpdate } from "../origin.ts";
+import type { RefLog, StagedPack } from "../ref-log.ts";
+import { branchRef, NULL_ID, type Refs } from "../refs.ts";
+import type { Chunks } from "../streams.ts";
+import { PushRules } from "./push-rules.ts";
+
+export interface Pusher {
+  actor: Actor;
+  access: Access;
+}
+
+export interface PushResult {
+  /** What the client asked to use. */
+  capabilities: string[];
+  /** Why the pack was refused, and with it every ref. */
+  packProblem?: string;
+  updates: (RefUpdate & { problem?: string })[];
+}
+
+export interface Parts {
+  objects: ObjectStore;
+  refs: Refs;
+  origin: Origin;
+  log: RefLog;
+  audit: AuditOutbox;
+}
+
+async function readCommands(reader: ByteReader): Promise<PushResult> {
+  const push: PushResult = { capabilities: [], updates: [] };
+  const named = new Set<string>();
+  for (
+    let packet = await readPacket(reader), count = 0;
+    packet && "line" in packet;
+    packet = await readPacket(reader)
+  ) {
+    if (++count > PUSH_MAX_REFS) refuse("too_large", `One push can change at most ${PUSH_MAX_REFS} refs.`);
+    // A clone may be shallow as long as the repository has what it lacks, and staging checks that.
+    if (packet.line.startsWith("shallow ")) continue;
+    const [, oldId, newId, ref, capabilities] =
+      /^([0-9a-f]{40}) ([0-9a-f]{40}) ([^\0\n]{1,1000})(?:\0(.*))?$/.exec(packet.line) ?? [];
+    if (!oldId || !newId || !ref)
+      refuse("invalid_request", `${JSON.stringify(cut(packet.line, 100))} is no command of a push.`);
+    if (named.has(ref)) refuse("invalid_request", `The push names ${ref} twice.`);
+    named.add(ref);
+    if (capabilities) push.capabilities = capabilities.split(" ");
+    push.updates.push({ ref, oldId: oldId === NULL_ID ? null : oldId, newId: newId === NULL_ID ? null : newId });
+  }
+  return push;
+}
+
+/** Undefined for a pack with no object, which a push of what the repository has already sends. */
+async function receive({ objects, origin }: Parts, reader: ByteReader): Promise<StagedPack | undefined> {
+  const header = await reader.peek(HEADER_BYTES);
+  if (header.length < HEADER_BYTES || header.readUInt32BE(HEADER_BYTES - 4) === 0) {
+    await new PackReader(reader.rest()).entries().next();
+    return undefined;
+  }
+  // Upload first: a crash after this leaves an unused pack, where the other order leaves a ref that cannot be rebuilt.
+  const { id, bytes } = await origin.receivePack(reader.rest());
+  try {
+    return { id, staged: await stagePack(objects, id, bytes ? [bytes] : await origin.streamPack(id)) };
+  } catch (error) {
+    await origin.deletePack(id);
+    throw error;
+  }
+}
+
+async function problemOf(work: () => unknown): Promise<string | undefined> {
+  try {
+    await work();
+    return undefined;
+  } catch (error) {
+    if (error instanceof Refusal) return error.message;
+    throw error;
+  }
+}
+
+async function peeledOf(objects: ObjectStore, id: string, reading: Reading): Promise<string | undefined> {
+  let peeledId = id;
+  while (objects.about(peeledId, reading.staged)?.type === "tag")
+    peeledId = targetOfTag(peeledId, await objects.content(peeledId, reading)).id;
+  return peeledId === id ? undefined : peeledId;
+}
+
+export async function receivePush(parts: Parts, body: Chunks, { actor, access }: Pusher): Promise<PushResult> {
+  const { objects, refs, origin, log, audit } = parts;
+  const reader = new ByteReader(body);
+  const push = await readCommands(reader);
+  const { updates, capabilities } = push;
+  let pack: StagedPack | undefined;
+  push.packProblem = await problemOf(async () => {
+    if (updates.some(({ newId }) => newId)) pack = await receive(parts, reader);
+  });
+  // A client that is still sending would get a broken pipe in place of the reason.
+  for await (const _ of reader.rest());
+  if (push.packProblem) return push;
+
+  let published: RefUpdate[] = [];
+  try {
+    const rules = new PushRules(objects, refs, pack?.staged, access);
+    for (const update of updates) {
+      update.problem = await problemOf(() => rules.check(update));
+      if (!update.problem && update.newId) update.peeledId = await peeledOf(objects, update.newId, rules.reading);
+    }
+    const isAtomic = capabilities.includes("atomic");
+    const allowed = isAtomic && updates.some(({ problem }) => problem) ? [] : updates.filter(({ problem }) => !problem);
+    const refused = log.publishEach(allowed, pack, isAtomic);
+    for (const update of updates) update.problem ??= refused.get(update.ref);
+    if (isAtomic && updates.some(({ problem }) => problem))
+      for (const update of updates) update.problem ??= "Another ref of this atomic push was refused.";
+    published = updates.filter(({ problem }) => !problem);
+    const main = published.find(({ ref }) => ref === branchRef(DEFAULT_BRANCH));
+    if (main?.newId && rules.changedRoles.length > 0) audit.add(auditOfRoles(actor, rules.changedRoles, main.newId));
+  } finally {
+    if (pack && published.length === 0) {
+      objects.discard(pack.staged);
+      await origin.deletePack(pack.id);
+    }
+  }
+  const unconfirmed = await problemOf(() => log.save());
+  for (const update of unconfirmed ? updates : [])
+    update.problem ??= "It has moved, but storage has not confirmed that. Fetch to see whether it stays.";
+  return push;
+}

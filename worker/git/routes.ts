@@ -1,0 +1,127 @@
+// Git's smart HTTP. The Repository object speaks the protocol; this checks the caller and carries the bytes.
+import { gunzipSync } from "node:zlib";
+import { ERROR_STATUS, refuse, unwrap } from "../../core/errors.ts";
+import { formatBytes, MIB } from "../../core/limits.ts";
+import { packetLine } from "../../durable-objects/repository/format/packet-line.ts";
+import { type Service, VERSION_2_ADVERTISEMENT } from "../../durable-objects/repository/remote/advertisement.ts";
+import { authenticate } from "../access/authenticate.ts";
+import { admit } from "../access/authorize.ts";
+import { actorOf } from "../access/principal.ts";
+import { RequestBody } from "../http/body.ts";
+import { type App, errorBodyOf, type RequestContext } from "../http/route.ts";
+import type { ProjectContext } from "../operations/handler.ts";
+import { ProjectHandle } from "../projects/project-handle.ts";
+import { reportOfPush } from "./push.ts";
+
+/** A larger request for a fetch is refused, also where it only inflates to that. */
+const FETCH_REQUEST_MAX_BYTES = 8 * MIB;
+
+const NEEDS = { "git-upload-pack": "program:read", "git-receive-pack": "program:write" } as const;
+
+/** Git sends a token as the password. No cookie counts here. */
+function asBearer(request: Request): Request {
+  const given = request.headers.get("authorization") ?? "";
+  const basic = /^Basic +(\S+)$/i.exec(given)?.[1];
+  const token = basic
+    ? /^[^:]*:([!-~]+)$/.exec(Buffer.from(basic, "base64").toString())?.[1]
+    : /^Bearer +(\S+)$/i.exec(given)?.[1];
+  if (!token) refuse("unauthenticated", "Give any user name, and a token as the password.");
+  return new Request(request.url, { headers: { authorization: `Bearer ${token}` } });
+}
+
+async function admitted({ req, env }: RequestContext, service: Service): Promise<ProjectContext> {
+  const credential = await authenticate(env, asBearer(req.raw));
+  const projectId = String(req.param("repository")).replace(/\.git$/, "");
+  const project = await ProjectHandle.open(env, projectId);
+  return { env, project, principal: admit(NEEDS[service], await credential(project), projectId) };
+}
+
+const versionOf = ({ req }: RequestContext): 0 | 2 =>
+  req.header("git-protocol")?.split(":").includes("version=2") ? 2 : 0;
+
+function gitResponse(body: BodyInit, type: string): Response {
+  const headers = {
+    "content-type": `application/x-${type}`,
+    "cache-control": "no-store",
+    "content-encoding": "identity",
+  };
+  return new Response(body, { headers });
+}
+
+/** Git shows the text of a refusal only if it is plain text. */
+function gitRoute(
+  serve: (context: RequestContext, body: RequestBody) => Promise<Response>,
+): (context: RequestContext) => Promise<Response> {
+  return async (context) => {
+    const body = new RequestBody(context.req.raw);
+    try {
+      return await serve(context, body);
+    } catch (error) {
+      await body.discard().catch(() => {});
+      const { code, message } = errorBodyOf(error);
+      const status = ERROR_STATUS[code];
+      const response = new Response(`${message}\n`, {
+        status,
+        headers: { "content-type": "text/plain; charset=utf-8" },
+      });
+      if (status === 401) response.headers.set("www-authenticate", 'Basic realm="Foldwork"');
+      return response;
+    }
+  };
+}
+
+async function advertise(context: RequestContext): Promise<Response> {
+  const service = context.req.query("service");
+  if (service !== "git-upload-pack" && service !== "git-receive-pack")
+    refuse("invalid_request", "This server speaks only git's smart protocol.");
+  const { project } = await admitted(context, service);
+  const isVersion2 = service === "git-upload-pack" && versionOf(context) === 2;
+  return gitResponse(
+    isVersion2 ? VERSION_2_ADVERTISEMENT : unwrap(await project.repository().advertise(service)),
+    `${service}-advertisement`,
+  );
+}
+
+async function fetchRequestOf({ req }: RequestContext, body: RequestBody): Promise<Uint8Array> {
+  const bytes = await body.bytes(FETCH_REQUEST_MAX_BYTES);
+  if (!/^(x-)?gzip$/.test(req.header("content-encoding") ?? "")) return bytes;
+  try {
+    return gunzipSync(bytes, { maxOutputLength: FETCH_REQUEST_MAX_BYTES });
+  } catch {
+    refuse("invalid_request", `The request is not gzip, or inflates past ${formatBytes(FETCH_REQUEST_MAX_BYTES)}.`);
+  }
+}
+
+/** Git shows the text of a refusal here only as an ERR line. */
+async function resultOf(service: Service, work: () => Promise<BodyInit>): Promise<Response> {
+  return gitResponse(
+    await work().catch((error) => packetLine(`ERR ${errorBodyOf(error).message}`)),
+    `${service}-result`,
+  );
+}
+
+async function uploadPack(context: RequestContext, body: RequestBody): Promise<Response> {
+  const { project } = await admitted(context, "git-upload-pack");
+  const request = await fetchRequestOf(context, body);
+  return resultOf("git-upload-pack", async () =>
+    unwrap(await project.repository().uploadPack(request, versionOf(context))),
+  );
+}
+
+async function receivePack(context: RequestContext): Promise<Response> {
+  const pushing = await admitted(context, "git-receive-pack");
+  const { project, principal } = pushing;
+  const body = context.req.raw.body ?? refuse("invalid_request", "The push has no body.");
+  return resultOf("git-receive-pack", async () => {
+    const push = unwrap(
+      await project.repository().receivePack(body, { actor: actorOf(principal), access: principal.access }),
+    );
+    return reportOfPush(push, pushing, (work) => context.executionCtx.waitUntil(work));
+  });
+}
+
+export function addGitRoutes(app: App): void {
+  app.get("/git/:repository/info/refs", gitRoute(advertise));
+  app.post("/git/:repository/git-upload-pack", gitRoute(uploadPack));
+  app.post("/git/:repository/git-receive-pack", gitRoute(receivePack));
+}
