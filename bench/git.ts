@@ -49,7 +49,7 @@ export async function git({ client }: BenchProject, stack: BenchStack): Promise<
     await run(".", ["config", "--global", name, value]);
   for (const name of ["source.git", "backend.git"]) await run(".", ["init", "--bare", name]);
   await run("source.git", ["fast-import", "--quiet"], history());
-  await run("source.git", ["repack", "-adq"]);
+  await run("source.git", ["repack", "-adfq"]);
   const counts = await run("source.git", ["count-objects", "-v"]);
   report("Objects in the repository", Number(/in-pack: (\d+)/.exec(counts)?.[1]), "");
   report("Its pack", Number(/size-pack: (\d+)/.exec(counts)?.[1]) / 1024, "MiB");

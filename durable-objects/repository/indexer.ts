@@ -1,5 +1,6 @@
 // Stages the objects of one pack: it resolves deltas, checks each object, and checks that nothing points to what is
 // missing. Memory grows with the count of objects, and not with their size. A rebuild from R2 goes the same way.
+
 import { deflateSync } from "node:zlib";
 import { refuse } from "../../core/errors.ts";
 import { type ObjectType, objectId } from "../../core/git-objects.ts";
@@ -7,6 +8,7 @@ import { formatBytes } from "../../core/limits.ts";
 import { type CommitLinks, parseCommit } from "./format/commit.ts";
 import { applyDelta } from "./format/delta.ts";
 import { checkCommit, checkTree, targetOfTag } from "./format/links.ts";
+import { TYPES } from "./format/pack.ts";
 import { PackReader, type RawEntry } from "./format/pack-reader.ts";
 import { idOf, isDirectory, SUBMODULE_MODE } from "./format/tree.ts";
 import {
@@ -18,6 +20,13 @@ import {
 import { type Form, newReading, type ObjectStore, type Reading } from "./object-store.ts";
 import { Pace } from "./pace.ts";
 import type { Chunks } from "./streams.ts";
+
+type Known = Pick<Form, "type" | "depth">;
+
+/** Every depth from the limit on counts the same. */
+const KNOWN = new Map(
+  TYPES.map((type) => [type, Array.from({ length: DELTA_MAX_DEPTH + 1 }, (_, depth): Known => ({ type, depth }))]),
+);
 
 type Delta = RawEntry & { kind: "delta" };
 
@@ -38,6 +47,10 @@ class Indexer {
   readonly #staged: number;
   readonly #reading: Reading;
   readonly #pace = new Pace();
+  /** A first push need not ask the store what it has. */
+  readonly #wasEmpty: boolean;
+  /** What it has staged. The values are shared, so an entry costs no more than its place in the map. */
+  readonly #added = new Map<string, Known>();
   readonly #idsByStart = new Map<number, string>();
   /** What has been pointed to, and has not come yet. */
   readonly #expected = new Map<string, ObjectType>();
@@ -51,6 +64,7 @@ class Indexer {
     this.#objects = objects;
     this.#staged = staged;
     this.#reading = newReading(staged);
+    this.#wasEmpty = objects.isEmpty;
   }
 
   async read(chunks: Chunks): Promise<void> {
@@ -82,13 +96,12 @@ class Indexer {
     const place = { baseId: null, dataSize: size, depth: 0, offset, length };
     if (entry.kind === "streamed") {
       await this.#count(size);
-      if (this.#isNew(entry.id, "blob"))
-        this.#objects.add(this.#staged, { id: entry.id, type: "blob", size, ...place }, null);
+      if (this.#isNew(entry.id, "blob")) this.#add({ id: entry.id, type: "blob", size, ...place }, null);
       return entry.id;
     }
     if (entry.kind === "whole") return this.#store(entry.type, entry.data, place, entry.compressed, undefined);
     const baseId = typeof entry.base === "string" ? entry.base : this.#idsByStart.get(entry.base);
-    const about = baseId && this.#objects.about(baseId, this.#staged);
+    const about = baseId && this.#about(baseId);
     if (!baseId || !about) return this.#hold(entry);
     const base = await this.#objects.content(baseId, this.#reading);
     const content = applyDelta(base, entry.data);
@@ -116,7 +129,7 @@ class Indexer {
     const id = objectId(type, content);
     this.#reading.cache.set(id, content);
     if (!this.#isNew(id, type)) return id;
-    this.#objects.add(this.#staged, { id, type, size: content.length, ...place }, compressed);
+    this.#add({ id, type, size: content.length, ...place }, compressed);
     if (type === "tree") {
       for (const entry of checkTree(id, content, base))
         if (entry.mode !== SUBMODULE_MODE) this.#expect(idOf(entry), isDirectory(entry) ? "tree" : "blob");
@@ -133,6 +146,15 @@ class Indexer {
     return id;
   }
 
+  #add(form: Form, compressed: Buffer | null): void {
+    this.#objects.add(this.#staged, form, compressed);
+    this.#added.set(form.id, KNOWN.get(form.type)?.[Math.min(form.depth, DELTA_MAX_DEPTH)] as Known);
+  }
+
+  #about(id: string): Known | undefined {
+    return this.#added.get(id) ?? (this.#wasEmpty ? undefined : this.#objects.about(id));
+  }
+
   #count(bytes: number): Promise<void> | undefined {
     this.#inflatedBytes += bytes;
     if (this.#inflatedBytes > PACK_INFLATED_MAX_BYTES)
@@ -147,11 +169,11 @@ class Indexer {
     const expected = this.#expected.get(id);
     if (expected) checkType(id, type, expected);
     this.#expected.delete(id);
-    return !this.#objects.about(id, this.#staged);
+    return !this.#about(id);
   }
 
   #expect(id: string, type: ObjectType): void {
-    const known = this.#expected.get(id) ?? this.#objects.about(id, this.#staged)?.type;
+    const known = this.#expected.get(id) ?? this.#about(id)?.type;
     if (known) checkType(id, known, type);
     else this.#expected.set(id, type);
   }

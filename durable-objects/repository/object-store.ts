@@ -51,10 +51,22 @@ export function newReading(staged?: number): Reading {
   return { cache: new LRUCache({ maxSize: CONTENT_CACHE_BYTES, sizeCalculation }), staged };
 }
 
-const ROW = `objects.rowid AS position, objects.id, type, size, base_id AS baseId, data_size AS dataSize, depth,
-  packs.id AS packId, pack_offset AS offset, compressed_size AS length, compressed`;
-const OBJECTS = "objects JOIN packs ON packs.number = objects.pack";
-const FIRST_FORM = `FROM ${OBJECTS} WHERE objects.id = ? AND (sequence IS NOT NULL OR pack = ?) ORDER BY sequence NULLS LAST LIMIT 1`;
+export type About = Pick<ObjectRow, "type" | "size" | "depth">;
+
+type Placed = { pack: number; sequence: number | null };
+
+// Subqueries, since SQLite plans a join again each time that it is run, which doubles the cost of a look-up.
+const PLACED = "pack, (SELECT sequence FROM packs WHERE number = pack) AS sequence";
+const ROW = `rowid AS position, id, type, size, base_id AS baseId, data_size AS dataSize, depth, pack_offset AS offset,
+  compressed_size AS length, compressed, (SELECT packs.id FROM packs WHERE number = pack) AS packId`;
+
+/** Racing pushes may each have stored the object. */
+function firstForm<Row extends Placed>(rows: Row[], staged: number | undefined): Row | undefined {
+  const visible = rows
+    .filter(({ sequence }) => sequence !== null)
+    .sort((a, b) => Number(a.sequence) - Number(b.sequence));
+  return visible[0] ?? rows.find(({ pack }) => pack === staged);
+}
 
 export class ObjectStore {
   readonly #sql: SqlStorage;
@@ -68,9 +80,24 @@ export class ObjectStore {
       this.discard(number);
   }
 
-  about(id: string, staged = 0): Pick<ObjectRow, "position" | "type" | "size" | "depth"> | undefined {
-    const query = `SELECT objects.rowid AS position, type, size, depth ${FIRST_FORM}`;
-    return this.#sql.exec<Pick<ObjectRow, "position" | "type" | "size" | "depth">>(query, id, staged).toArray()[0];
+  get isEmpty(): boolean {
+    return this.#sql.exec("SELECT 1 FROM packs WHERE sequence IS NOT NULL LIMIT 1").toArray().length === 0;
+  }
+
+  about(id: string, staged?: number): About | undefined {
+    return firstForm(
+      this.#sql.exec<About & Placed>(`SELECT type, size, depth, ${PLACED} FROM objects WHERE id = ?`, id).toArray(),
+      staged,
+    );
+  }
+
+  positionsOf(ids: string[]): number[] {
+    const query = `SELECT id, rowid AS position, ${PLACED} FROM objects WHERE id IN (SELECT value FROM json_each(?))`;
+    const forms = Map.groupBy(
+      this.#sql.exec<Placed & { id: string; position: number }>(query, JSON.stringify(ids)),
+      ({ id }) => id,
+    );
+    return ids.map((id) => firstForm(forms.get(id) ?? [], undefined)?.position ?? refuseMissing(id));
   }
 
   has(id: string): boolean {
@@ -109,7 +136,7 @@ export class ObjectStore {
 
   /** By position. It stops early once it holds about `maxBytes`. */
   rowsAt(positions: number[], maxBytes: number): ObjectRow[] {
-    const query = `SELECT ${ROW} FROM ${OBJECTS} WHERE objects.rowid IN (SELECT value FROM json_each(?)) ORDER BY objects.rowid`;
+    const query = `SELECT ${ROW} FROM objects WHERE rowid IN (SELECT value FROM json_each(?)) ORDER BY rowid`;
     const rows: ObjectRow[] = [];
     let bytes = 0;
     for (const row of this.#sql.exec<ObjectRow>(query, JSON.stringify(positions))) {
@@ -178,8 +205,12 @@ export class ObjectStore {
     return content as Buffer;
   }
 
-  #row(id: string, staged = 0): ObjectRow {
-    const [row] = this.#sql.exec<ObjectRow>(`SELECT ${ROW} ${FIRST_FORM}`, id, staged).toArray();
-    return row ?? refuse("not_found", `The repository has no object ${id}. It may be a submodule's.`);
+  #row(id: string, staged: number | undefined): ObjectRow {
+    const rows = this.#sql.exec<ObjectRow & Placed>(`SELECT ${ROW}, ${PLACED} FROM objects WHERE id = ?`, id).toArray();
+    return firstForm(rows, staged) ?? refuseMissing(id);
   }
+}
+
+function refuseMissing(id: string): never {
+  refuse("not_found", `The repository has no object ${id}. It may be a submodule's.`);
 }

@@ -8,9 +8,9 @@ export class Keys implements KeyStore {
     this.#sql = sql;
   }
 
-  /** Ids sort in the order of their making. */
+  /** Ids sort in the order of their making. With a bare parameter as its limit, SQLite plans a query again each time. */
   holdersOf(key: string, limit: number): string[] {
-    const query = "SELECT run_id FROM keys WHERE key = ? ORDER BY run_id LIMIT ?";
+    const query = "SELECT run_id FROM keys WHERE key = ? ORDER BY run_id LIMIT ? + 0";
     return this.#sql
       .exec<{ run_id: string }>(query, key, limit)
       .toArray()

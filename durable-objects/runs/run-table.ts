@@ -62,7 +62,7 @@ export class RunTable {
   }
 
   #inLane(lane: string, limit: number, dueByMs = Number.MAX_SAFE_INTEGER): Run[] {
-    const query = "SELECT state, input, value FROM runs WHERE lane = ? AND due_at <= ? ORDER BY due_at, id LIMIT ?";
+    const query = "SELECT state, input, value FROM runs WHERE lane = ? AND due_at <= ? ORDER BY due_at, id LIMIT ? + 0";
     return this.#sql.exec<RunRow>(query, lane, dueByMs, limit).toArray().map(runOf);
   }
 

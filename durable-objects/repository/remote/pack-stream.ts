@@ -18,9 +18,13 @@ async function* entriesOf(
   const pace = new Pace();
   const positions = new Float64Array(ids.size);
   let count = 0;
-  for (const id of ids) {
-    positions[count++] = Number(objects.about(id)?.position);
-    await pace.step();
+  for (const rest = ids.values(); count < ids.size; await pace.step(BATCH_MAX_BYTES)) {
+    const batch = Array.from(
+      { length: Math.min(BATCH_MAX_OBJECTS, ids.size - count) },
+      () => rest.next().value as string,
+    );
+    positions.set(objects.positionsOf(batch), count);
+    count += batch.length;
   }
   // In the order of storing, which has a base before its deltas.
   positions.sort();

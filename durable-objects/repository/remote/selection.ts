@@ -2,12 +2,29 @@
 // with what changed and not with the size of the repository.
 import { invariant } from "../../../core/errors.ts";
 import { targetOfTag } from "../format/links.ts";
-import { idOf, isDirectory, SUBMODULE_MODE, type TreeEntry } from "../format/tree.ts";
+import { idOf, isDirectory, SUBMODULE_MODE, sortKey, type TreeEntry } from "../format/tree.ts";
 import { newReading, type ObjectStore, type Reading } from "../object-store.ts";
 import { Pace } from "../pace.ts";
 
 /** Past this, the client's objects are no longer noted, and some deltas are sent whole. */
 const HELD_MAX_COUNT = 50_000;
+
+/** The entries of that name and kind, or undefined if one is the same. Trees are sorted, so `places` only move on. */
+function counterpartsOf(entry: TreeEntry, trees: TreeEntry[][], places: number[]): TreeEntry[] | undefined {
+  const counterparts: TreeEntry[] = [];
+  for (const [index, tree] of trees.entries()) {
+    let at = places[index] as number;
+    while (at < tree.length && tree[at]?.name !== entry.name && sortKey(tree[at] as TreeEntry) < sortKey(entry)) at++;
+    const other = tree[at];
+    const isMatch =
+      other?.name === entry.name && isDirectory(other) === isDirectory(entry) && other.mode !== SUBMODULE_MODE;
+    places[index] = isMatch ? at + 1 : at;
+    if (!isMatch) continue;
+    if (other.rawId === entry.rawId) return undefined;
+    counterparts.push(other);
+  }
+  return counterparts;
+}
 
 export class Selection {
   readonly ids = new Set<string>();
@@ -34,13 +51,12 @@ export class Selection {
         known.push(await this.#objects.tree(id, this.reading));
       }
       const entries = await this.#objects.tree(next.treeId, this.reading);
-      const byName = Map.groupBy(known.flat(), ({ name }) => name);
+      const places = known.map(() => 0);
       for (const entry of entries) {
-        const older = byName
-          .get(entry.name)
-          ?.filter((other) => other.mode !== SUBMODULE_MODE && isDirectory(other) === isDirectory(entry));
-        if (entry.mode === SUBMODULE_MODE || older?.some(({ rawId }) => rawId === entry.rawId)) continue;
-        const olderIds = older?.map(idOf) ?? [];
+        if (entry.mode === SUBMODULE_MODE) continue;
+        const older = counterpartsOf(entry, known, places);
+        if (!older) continue;
+        const olderIds = older.map(idOf);
         if (isDirectory(entry)) stack.push({ treeId: idOf(entry), knownTreeIds: olderIds });
         else {
           this.ids.add(idOf(entry));
