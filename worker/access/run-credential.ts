@@ -8,7 +8,7 @@ import type { HostCall } from "../../core/protocol/host-calls.ts";
 import type { Env } from "../../durable-objects/env.ts";
 import type { ProjectHandle } from "../projects/project-handle.ts";
 import type { Credential } from "./authenticate.ts";
-import { memberById } from "./members.ts";
+import { confirmMember } from "./members.ts";
 import { type Principal, principalOfMember, principalOfTokenId } from "./principal.ts";
 
 interface Declared {
@@ -43,7 +43,7 @@ export async function principalOfCaller(
 ): Promise<Principal | undefined> {
   if (caller.kind === "token") return principalOfTokenId(project, caller.id);
   if (caller.kind === "member") {
-    const member = await memberById(env, caller.id);
+    const member = await confirmMember(env, caller.id);
     return member && principalOfMember(member, project);
   }
   const { organizationId } = project.routing;
