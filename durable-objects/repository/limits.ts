@@ -23,6 +23,9 @@ export const COMMIT_MAX_DIRECTORIES = 20_000;
 /** A commit whose new files and rewritten directories hold more is refused. */
 export const COMMIT_MAX_BYTES = 24 * MIB;
 
+/** A commit that pushes overtake so often is refused. */
+export const COMMIT_MAX_ATTEMPTS = 10;
+
 /** A longer line in .gitattributes or .gitmodules is refused. `git fsck` rejects one in the first. */
 export const GIT_FILE_LINE_MAX_BYTES = 2047;
 

@@ -17,6 +17,7 @@ import { CommitBuilder } from "./commit-builder.ts";
 import { listProgram, type ProgramFile, type ProgramQuery } from "./documents.ts";
 import { archiveFiles, findFile, listFiles, parseCursor } from "./files.ts";
 import type { Author } from "./format/commit.ts";
+import { COMMIT_MAX_ATTEMPTS } from "./limits.ts";
 import { checkBranch, quote } from "./names.ts";
 import { ObjectStore, type StoredCommit } from "./object-store.ts";
 import { Origin } from "./origin.ts";
@@ -79,7 +80,7 @@ export class Repository extends DurableObject<Env> {
       checkBranch(request.branch);
       checkMessage(request.message);
       const changes = parseChanges(request.files);
-      const sha = await this.#turns.take(request.branch, () => this.#land(request, changes));
+      const sha = await this.#turns.take(request.branch, () => this.#landOnLatest(request, changes));
       // Also with nothing changed: this may be the retry of a commit whose entry never reached R2.
       await this.#log.save().catch((error: unknown) => {
         if (!(error instanceof Refusal)) throw error;
@@ -165,6 +166,19 @@ export class Repository extends DurableObject<Env> {
     return answer(() => this.#log.restore().then(work));
   }
 
+  /** Pushes do not take turns, so one may move the branch while the commit's pack goes to R2. */
+  async #landOnLatest(request: CommitRequest, changes: Changes): Promise<string> {
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return await this.#land(request, changes);
+      } catch (error) {
+        const isOvertaken =
+          error instanceof Refusal && error.code === "ref_moved" && request.expectedHead === undefined;
+        if (!isOvertaken || attempt === COMMIT_MAX_ATTEMPTS) throw error;
+      }
+    }
+  }
+
   async #land({ branch, expectedHead, author, message, roleChange }: CommitRequest, changes: Changes): Promise<string> {
     const ref = branchRef(branch);
     const oldId = expectedHead === undefined ? this.#refs.target(ref) : (expectedHead?.toLowerCase() ?? null);
@@ -177,7 +191,12 @@ export class Repository extends DurableObject<Env> {
     if (id === oldId) return id;
     // Upload first: a crash here leaves an unused pack, where the other order leaves a branch that cannot be rebuilt.
     const stored = pack && { id: await this.#origin.putPack(pack.bytes), entries: pack.entries };
-    this.#log.publish({ ref, oldId, newId: id }, stored);
+    try {
+      this.#log.publish({ ref, oldId, newId: id }, stored);
+    } catch (error) {
+      if (stored && error instanceof Refusal) await this.#origin.deletePack(stored.id);
+      throw error;
+    }
     if (roleChange) this.#audit.add(auditOfRoles(roleChange.actor, roleChange.paths, id));
     return id;
   }
