@@ -2,7 +2,7 @@
 import { gunzipSync } from "node:zlib";
 import { ERROR_STATUS, refuse, unwrap } from "../../core/errors.ts";
 import { formatBytes, MIB } from "../../core/limits.ts";
-import { packetLine } from "../../durable-objects/repository/format/packet-line.ts";
+import { inBand, packetLine } from "../../durable-objects/repository/format/packet-line.ts";
 import { type Service, VERSION_2_ADVERTISEMENT } from "../../durable-objects/repository/remote/advertisement.ts";
 import { authenticate } from "../access/authenticate.ts";
 import { admit } from "../access/authorize.ts";
@@ -92,12 +92,14 @@ async function fetchRequestOf({ req }: RequestContext, body: RequestBody): Promi
   }
 }
 
-/** Git shows the text of a refusal here only as an ERR line. */
+/** Git shows the text of a refusal here only in these forms. It reads all of a push's answer as bands. */
+const REFUSALS: Record<Service, (message: string) => BodyInit> = {
+  "git-upload-pack": (message) => packetLine(`ERR ${message}`),
+  "git-receive-pack": (message) => Buffer.concat([...inBand("error", Buffer.from(`${message}\n`))]),
+};
+
 async function resultOf(service: Service, work: () => Promise<BodyInit>): Promise<Response> {
-  return gitResponse(
-    await work().catch((error) => packetLine(`ERR ${errorBodyOf(error).message}`)),
-    `${service}-result`,
-  );
+  return gitResponse(await work().catch((error) => REFUSALS[service](errorBodyOf(error).message)), `${service}-result`);
 }
 
 async function uploadPack(context: RequestContext, body: RequestBody): Promise<Response> {

@@ -43,14 +43,10 @@ export interface Parts {
 async function readCommands(reader: ByteReader): Promise<PushResult> {
   const push: PushResult = { capabilities: [], updates: [] };
   const named = new Set<string>();
-  for (
-    let packet = await readPacket(reader), count = 0;
-    packet && "line" in packet;
-    packet = await readPacket(reader)
-  ) {
-    if (++count > PUSH_MAX_REFS) refuse("too_large", `One push can change at most ${PUSH_MAX_REFS} refs.`);
+  for (let packet = await readPacket(reader); packet && "line" in packet; packet = await readPacket(reader)) {
     // A clone may be shallow as long as the repository has what it lacks, and staging checks that.
     if (packet.line.startsWith("shallow ")) continue;
+    if (named.size === PUSH_MAX_REFS) refuse("too_large", `One push can change at most ${PUSH_MAX_REFS} refs.`);
     const [, oldId, newId, ref, capabilities] =
       /^([0-9a-f]{40}) ([0-9a-f]{40}) ([^\0\n]{1,1000})(?:\0(.*))?$/.exec(packet.line) ?? [];
     if (!oldId || !newId || !ref)
@@ -100,14 +96,20 @@ async function peeledOf(objects: ObjectStore, id: string, reading: Reading): Pro
 export async function receivePush(parts: Parts, body: Chunks, { actor, access }: Pusher): Promise<PushResult> {
   const { objects, refs, origin, log, audit } = parts;
   const reader = new ByteReader(body);
-  const push = await readCommands(reader);
+  // A client that is still sending would get a broken pipe in place of the reason.
+  const drain = async (): Promise<void> => {
+    for await (const _ of reader.rest());
+  };
+  const push = await readCommands(reader).catch(async (error) => {
+    await drain();
+    throw error;
+  });
   const { updates, capabilities } = push;
   let pack: StagedPack | undefined;
   push.packProblem = await problemOf(async () => {
     if (updates.some(({ newId }) => newId)) pack = await receive(parts, reader);
   });
-  // A client that is still sending would get a broken pipe in place of the reason.
-  for await (const _ of reader.rest());
+  await drain();
   if (push.packProblem) return push;
 
   let published: RefUpdate[] = [];
