@@ -9,9 +9,11 @@ import { Graph } from "../graph.ts";
 import { checkRefName } from "../names.ts";
 import { newReading, type ObjectStore, type Reading } from "../object-store.ts";
 import type { RefUpdate } from "../origin.ts";
+import { Pace } from "../pace.ts";
 import { branchRef, type Refs } from "../refs.ts";
 import { readRoleFiles } from "../roles.ts";
 
+const TAGS = "refs/tags/";
 const MAIN = branchRef(DEFAULT_BRANCH);
 
 export class PushRules {
@@ -22,8 +24,11 @@ export class PushRules {
   readonly #graph: Graph;
   readonly #refs: Refs;
   readonly #access: Access;
+  readonly #updates: RefUpdate[];
+  #afterRoleChanges: Promise<Set<string>> | undefined;
 
-  constructor(objects: ObjectStore, refs: Refs, staged: number | undefined, access: Access) {
+  constructor(objects: ObjectStore, refs: Refs, staged: number | undefined, access: Access, updates: RefUpdate[]) {
+    this.#updates = updates;
     this.#objects = objects;
     this.#graph = new Graph(objects);
     this.#refs = refs;
@@ -40,7 +45,7 @@ export class PushRules {
     }
     const type = this.#objects.about(newId, this.reading.staged)?.type;
     if (!type) refuse("invalid_request", `The object ${newId} is missing: neither the pack nor the repository has it.`);
-    if (ref.startsWith("refs/tags/")) return;
+    if (ref.startsWith(TAGS)) return;
     if (type !== "commit") refuse("invalid_request", `A branch must point to a commit, and ${newId} is a ${type}.`);
     await (ref === MAIN ? this.#checkMain(oldId, newId) : this.#checkBranch(newId));
   }
@@ -74,15 +79,30 @@ export class PushRules {
   /** A merge may bring in what others did to the roles. What counts is checked again on its way to main. */
   async #checkBranch(newId: string): Promise<void> {
     if (this.#access.permissions.has("roles:write")) return;
-    const branches = this.#refs.all().filter(({ name }) => name.startsWith(branchRef("")));
-    for await (const { id, parentIds } of this.#graph.between({
-      from: [newId],
-      without: branches.map((branch) => branch.id),
-    })) {
+    this.#afterRoleChanges ??= this.#findRoleChanges();
+    if ((await this.#afterRoleChanges).has(newId)) checkRoleChange(this.#access, ROLES_FOLDER, undefined);
+  }
+
+  /** The commits that no branch has yet, and that change the roles or follow one that does. One walk serves all refs. */
+  async #findRoleChanges(): Promise<Set<string>> {
+    const from = this.#updates.flatMap(({ ref, newId }) =>
+      newId && !ref.startsWith(TAGS) && this.#objects.about(newId, this.reading.staged)?.type === "commit" ? newId : [],
+    );
+    const without = this.#refs.all().flatMap(({ name, id }) => (name.startsWith(branchRef("")) ? id : []));
+    const ids: string[] = [];
+    for await (const { id } of this.#graph.between({ from, without })) ids.push(id);
+    const found = new Set<string>();
+    const pace = new Pace();
+    for (const id of ids.reverse()) {
+      const { parentIds } = this.#graph.commit(id);
       const inParents = parentIds.length > 0 ? [] : [undefined as string | undefined];
-      for (const parentId of parentIds) inParents.push(await this.#idAt(parentId, ROLES_FOLDER));
-      if (!inParents.includes(await this.#idAt(id, ROLES_FOLDER)))
-        checkRoleChange(this.#access, ROLES_FOLDER, undefined);
+      for (const parentId of parentIds) {
+        inParents.push(await this.#idAt(parentId, ROLES_FOLDER));
+        await pace.step();
+      }
+      if (parentIds.some((parentId) => found.has(parentId)) || !inParents.includes(await this.#idAt(id, ROLES_FOLDER)))
+        found.add(id);
     }
+    return found;
   }
 }

@@ -114,7 +114,7 @@ export async function receivePush(parts: Parts, body: Chunks, { actor, access }:
 
   let published: RefUpdate[] = [];
   try {
-    const rules = new PushRules(objects, refs, pack?.staged, access);
+    const rules = new PushRules(objects, refs, pack?.staged, access, updates);
     for (const update of updates) {
       update.problem = await problemOf(() => rules.check(update));
       if (!update.problem && update.newId) update.peeledId = await peeledOf(objects, update.newId, rules.reading);
