@@ -45,7 +45,7 @@ export class UploadPack {
       refuse("invalid_request", "This server knows the commands ls-refs and fetch.");
     await this.#admitWants();
     const excluded = excludedRefs.map((name) => this.#commitOfRef(name));
-    this.#boundary = await boundaryOf(this.#graph, this.#request, this.#wanted, excluded);
+    this.#boundary = await boundaryOf(this.#graph, this.#request, this.#wanted, excluded, () => this.#tips());
     const { text, isComplete } = version === 2 ? await this.#negotiateVersion2() : await this.#negotiateVersion0();
     return isComplete
       ? this.#withPack(text, version === 2 || this.#request.flags.has("side-band-64k"))
@@ -54,6 +54,10 @@ export class UploadPack {
 
   #commitsAmong(ids: Iterable<string>): string[] {
     return [...ids].filter((id) => this.#objects.about(id)?.type === "commit");
+  }
+
+  #tips(): string[] {
+    return this.#commitsAmong(new Set(this.#refs.map(({ id, peeledId }) => peeledId ?? id)));
   }
 
   #commitOfRef(given: string): string {
@@ -71,7 +75,7 @@ export class UploadPack {
     const { wants } = this.#request;
     const others = [...wants].filter((id) => !peeled.has(id) && !targets.has(id));
     const areCommits = this.#commitsAmong(others).length === others.length;
-    if (others.length > 0 && !(areCommits && (await this.#graph.reaches(this.#commitsAmong(targets), others))))
+    if (others.length > 0 && !(areCommits && (await this.#graph.reaches(this.#tips(), others))))
       refuse("not_found", `No branch or tag leads to ${others.length === 1 ? others[0] : "all that was asked for"}.`);
     this.#wanted = this.#commitsAmong(new Set([...wants].map((id) => peeled.get(id) ?? id)));
   }
@@ -139,11 +143,11 @@ export class UploadPack {
   }
 
   async *#pack(): AsyncGenerator<Uint8Array> {
-    const { wants, flags, shallows, depth, sinceSeconds, excludedRefs } = this.#request;
+    const { wants, flags, shallows } = this.#request;
     const tags = flags.has("include-tag") ? this.#refs.filter(({ peeledId }) => peeledId) : [];
-    const isClone = this.#common.length === 0 && shallows.size === 0 && excludedRefs.length === 0;
+    const isClone = this.#common.length === 0 && shallows.size === 0;
     const key = isClone
-      ? sha256Hex(JSON.stringify([[...wants].sort(), tags.map(({ id }) => id), depth, sinceSeconds]))
+      ? sha256Hex(JSON.stringify([[...wants].sort(), tags.map(({ id }) => id), [...this.#boundary.ends].sort()]))
       : undefined;
     const cached = key && (await this.#cache.open(key));
     if (cached) return yield* cached;
