@@ -60,6 +60,8 @@ const PLACED = "pack, (SELECT sequence FROM packs WHERE number = pack) AS sequen
 const ROW = `rowid AS position, id, type, size, base_id AS baseId, data_size AS dataSize, depth, pack_offset AS offset,
   compressed_size AS length, compressed, (SELECT packs.id FROM packs WHERE number = pack) AS packId`;
 
+const LAST_POSITION = "SELECT coalesce(max(rowid), 0) FROM objects";
+
 /** Racing pushes may each have stored the object. */
 function firstForm<Row extends Placed>(rows: Row[], staged: number | undefined): Row | undefined {
   const visible = rows
@@ -149,8 +151,7 @@ export class ObjectStore {
 
   /** Gives the number under which the pack's objects are staged. */
   stage(packId: string): number {
-    const query =
-      "INSERT INTO packs (id, after_position) VALUES (?, (SELECT coalesce(max(rowid), 0) FROM objects)) RETURNING number";
+    const query = `INSERT INTO packs (id, after_position) VALUES (?, (${LAST_POSITION})) RETURNING number`;
     return this.#sql.exec<{ number: number }>(query, packId).one().number;
   }
 
@@ -186,6 +187,8 @@ export class ObjectStore {
     this.#sql.exec(`DELETE FROM commits WHERE id IN (SELECT id ${own} AND type = 'commit') AND ${isAlone}`, staged);
     this.#sql.exec(`DELETE ${own}`, staged);
     this.#sql.exec("DELETE FROM packs WHERE number = ?", staged);
+    // SQLite gives the freed rowids out again, also to packs that began after them.
+    this.#sql.exec(`UPDATE packs SET after_position = min(after_position, (${LAST_POSITION})) WHERE sequence IS NULL`);
   }
 
   async #contentOf(row: ObjectRow, reading: Reading | undefined): Promise<Buffer> {
