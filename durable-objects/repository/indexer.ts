@@ -12,9 +12,12 @@ import { TYPES } from "./format/pack.ts";
 import { PackReader, type RawEntry } from "./format/pack-reader.ts";
 import { idOf, isDirectory, SUBMODULE_MODE } from "./format/tree.ts";
 import {
+  COMMIT_MAX_PARENTS,
   DELTA_MAX_DEPTH,
   INLINE_OBJECT_MAX_BYTES,
   PACK_INFLATED_MAX_BYTES,
+  PACK_MAX_OBJECTS,
+  PACK_MAX_PARENTS,
   WAITING_DELTAS_MAX_BYTES,
 } from "./limits.ts";
 import { type Form, newReading, type ObjectStore, type Reading } from "./object-store.ts";
@@ -31,10 +34,15 @@ const KNOWN = new Map(
 type Delta = RawEntry & { kind: "delta" };
 
 /** Gives the number under which they are staged. A refusal leaves nothing behind. */
-export async function stagePack(objects: ObjectStore, packId: string, chunks: Chunks): Promise<number> {
+export async function stagePack(
+  objects: ObjectStore,
+  packId: string,
+  chunks: Chunks,
+  treeMaxBytes: number,
+): Promise<number> {
   const staged = objects.stage(packId);
   try {
-    await new Indexer(objects, staged).read(chunks);
+    await new Indexer(objects, staged, treeMaxBytes).read(chunks);
     return staged;
   } catch (error) {
     objects.discard(staged);
@@ -59,8 +67,11 @@ class Indexer {
   readonly #waiting = new Map<string | number, Delta[]>();
   #waitingBytes = 0;
   #inflatedBytes = 0;
+  #parentCount = 0;
+  readonly #treeMaxBytes: number;
 
-  constructor(objects: ObjectStore, staged: number) {
+  constructor(objects: ObjectStore, staged: number, treeMaxBytes: number) {
+    this.#treeMaxBytes = treeMaxBytes;
     this.#objects = objects;
     this.#staged = staged;
     this.#reading = newReading(staged);
@@ -131,11 +142,18 @@ class Indexer {
     if (!this.#isNew(id, type)) return id;
     this.#add({ id, type, size: content.length, ...place }, compressed);
     if (type === "tree") {
+      if (content.length > this.#treeMaxBytes)
+        refuse("too_large", `The directory ${id} lists over ${formatBytes(this.#treeMaxBytes)} of names and ids.`);
       for (const entry of checkTree(id, content, base))
         if (entry.mode !== SUBMODULE_MODE) this.#expect(idOf(entry), isDirectory(entry) ? "tree" : "blob");
     } else if (type === "commit") {
       checkCommit(id, content);
       const links = parseCommit(content);
+      if (links.parentIds.length > COMMIT_MAX_PARENTS)
+        refuse("too_large", `The commit ${id} has more than ${COMMIT_MAX_PARENTS} parents.`);
+      this.#parentCount += links.parentIds.length;
+      if (this.#parentCount > PACK_MAX_PARENTS)
+        refuse("too_large", `The pack's commits have over ${PACK_MAX_PARENTS} parents. Push an earlier commit first.`);
       this.#commits.set(id, links);
       this.#expect(links.treeId, "tree");
       for (const parentId of links.parentIds) this.#expect(parentId, "commit");
@@ -176,6 +194,8 @@ class Indexer {
     const known = this.#expected.get(id) ?? this.#about(id)?.type;
     if (known) checkType(id, known, type);
     else this.#expected.set(id, type);
+    if (this.#expected.size + this.#added.size > PACK_MAX_OBJECTS)
+      refuse("too_large", `The pack points to more than the ${PACK_MAX_OBJECTS} new objects that it may hold.`);
   }
 
   #hold(delta: Delta): undefined {

@@ -39,8 +39,19 @@ export const PACK_INFLATED_MAX_BYTES = 16 * 1024 * MIB;
 export const PACK_MAX_OBJECTS = 300_000;
 export const PUSH_MAX_REFS = 4000;
 
+/** A push with a larger directory, of about 100,000 names, is refused, since a directory is parsed whole. */
+export const PUSHED_TREE_MAX_BYTES = 4 * MIB;
+
+/** A pack with more parents in one commit, or in all of them, is refused. */
+export const COMMIT_MAX_PARENTS = 1000;
+export const PACK_MAX_PARENTS = 2 * PACK_MAX_OBJECTS;
+
 /** A larger object is never held in memory, so it can be only a file, and neither a delta nor the base of one. */
 export const WHOLE_OBJECT_MAX_BYTES = COMMIT_MAX_BYTES;
+
+/** Pushes of more objects, and fetches of more commits, take turns for the part that fills memory. */
+export const SMALL_JOB_MAX_OBJECTS = 5000;
+export const SMALL_JOB_MAX_COMMITS = 100;
 
 /** A pack with more of deltas that come before their base is refused. Git itself sends none. */
 export const WAITING_DELTAS_MAX_BYTES = 8 * MIB;

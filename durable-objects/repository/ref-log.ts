@@ -5,7 +5,7 @@ import { Refusal } from "../../core/errors.ts";
 import { parseCommit } from "./format/commit.ts";
 import type { PackEntry } from "./format/pack.ts";
 import { stagePack } from "./indexer.ts";
-import { LOG_RETRY_MS } from "./limits.ts";
+import { COMMIT_MAX_BYTES, LOG_RETRY_MS } from "./limits.ts";
 import type { ObjectStore } from "./object-store.ts";
 import { LOG_VERSION, type LogEntry, type Origin, type RefUpdate } from "./origin.ts";
 import type { Refs } from "./refs.ts";
@@ -120,7 +120,7 @@ export class RefLog {
 
   async #stageAgain(packId: string): Promise<number> {
     try {
-      return await stagePack(this.#objects, packId, await this.#origin.streamPack(packId));
+      return await stagePack(this.#objects, packId, await this.#origin.streamPack(packId), COMMIT_MAX_BYTES);
     } catch (error) {
       // It was whole when it was accepted, so this is no fault of the caller's.
       if (!(error instanceof Refusal) || error.code === "unavailable") throw error;

@@ -62,6 +62,8 @@ export class Repository extends DurableObject<Env> {
   readonly #audit: AuditOutbox;
   /** Racing commits to a branch take turns, where building on the same head would waste all packs but one. */
   readonly #turns = new Turns();
+  /** For work whose memory grows with the repository. None of it waits for a client. */
+  readonly #largeJobs = new Turns();
 
   constructor(ctx: DurableObjectState, env: Env) {
     super(ctx, env);
@@ -150,6 +152,7 @@ export class Repository extends DurableObject<Env> {
       origin: this.#origin,
       log: this.#log,
       audit: this.#audit,
+      largeJobs: this.#largeJobs,
     };
     return this.#answer(() => receivePush(parts, inLargeChunks(body), pusher));
   }

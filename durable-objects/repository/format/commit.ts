@@ -28,10 +28,19 @@ export function encodeCommit(links: CommitLinks, author: Author, message: string
   return Buffer.from(lines.join("\n"));
 }
 
-const HEADER = /^tree (\w{40})\n((?:parent \w{40}\n)*)author [^\n]*\ncommitter [^\n]*> (\d+) /;
+const HEADER = /^tree \w{40}\n((?:parent \w{40}\n)*)author [^\n]*\ncommitter [^\n]*> (\d+) /;
+const TREE_LINE_BYTES = "tree \n".length + 40;
+const PARENT_LINE_BYTES = "parent \n".length + 40;
+
+/** Read from the bytes, since a part of the object's text would keep all of that in memory. */
+export const idBefore = (content: Buffer, lineEnd: number): string =>
+  content.toString("latin1", lineEnd - 41, lineEnd - 1);
 
 export function parseCommit(content: Buffer): CommitLinks {
-  const [, treeId, parents, seconds] = HEADER.exec(content.toString("latin1")) ?? [];
-  invariant(treeId, "a stored commit is malformed");
-  return { treeId, parentIds: parents?.match(/\w{40}/g) ?? [], committedAtSeconds: Number(seconds) };
+  const [, parents, seconds] = HEADER.exec(content.toString("latin1")) ?? [];
+  invariant(parents !== undefined, "a stored commit is malformed");
+  const parentIds = Array.from({ length: parents.length / PARENT_LINE_BYTES }, (_, index) =>
+    idBefore(content, TREE_LINE_BYTES + (index + 1) * PARENT_LINE_BYTES),
+  );
+  return { treeId: idBefore(content, TREE_LINE_BYTES), parentIds, committedAtSeconds: Number(seconds) };
 }

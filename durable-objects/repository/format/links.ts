@@ -2,6 +2,8 @@
 import { refuse } from "../../../core/errors.ts";
 import type { ObjectType } from "../../../core/git-objects.ts";
 import { quote, standsFor } from "../names.ts";
+import { idBefore } from "./commit.ts";
+import { TYPES } from "./pack.ts";
 import {
   DIRECTORY_MODE,
   EXECUTABLE_MODE,
@@ -27,7 +29,7 @@ const COMMIT_HEADER = new RegExp(
   String.raw`^tree [0-9a-f]{40}\n(?:parent [0-9a-f]{40}\n)*author ${IDENTITY}committer ${IDENTITY}`,
 );
 const TAG_HEADER = new RegExp(
-  String.raw`^object ([0-9a-f]{40})\ntype (commit|tree|blob|tag)\ntag [^\n\0]+\n(?:tagger ${IDENTITY}|(?!tagger ))`,
+  String.raw`^object [0-9a-f]{40}\ntype (commit|tree|blob|tag)\ntag [^\n\0]+\n(?:tagger ${IDENTITY}|(?!tagger ))`,
 );
 
 function refuseObject(type: ObjectType, id: string, fault: string): never {
@@ -44,8 +46,10 @@ export function checkCommit(id: string, content: Buffer): void {
 }
 
 export function targetOfTag(id: string, content: Buffer): Link {
-  const [, targetId, type] = TAG_HEADER.exec(content.toString("latin1")) ?? [];
-  return targetId ? { id: targetId, type: type as ObjectType } : refuseObject("tag", id, "is malformed");
+  const [, type] = TAG_HEADER.exec(content.toString("latin1")) ?? [];
+  return type
+    ? { id: idBefore(content, content.indexOf("\n") + 1), type: TYPES.find((known) => known === type) as ObjectType }
+    : refuseObject("tag", id, "is malformed");
 }
 
 function faultOfEntry(entry: TreeEntry): string | undefined {
@@ -55,6 +59,7 @@ function faultOfEntry(entry: TreeEntry): string | undefined {
   if (rawId.length < NULL_RAW_ID.length || rawId === NULL_RAW_ID) return "has no id";
   if (name === "" || name === "." || name === ".." || name.includes("/")) return "is no name for a file";
   if (standsFor(name, ".git")) return 'would be taken for ".git" by a checkout';
+  if ((isDirectory(entry) || mode === SUBMODULE_MODE) && standsFor(name, ".gitattributes")) return "must be a file";
   const isPlainFile = mode === FILE_MODE || mode === EXECUTABLE_MODE;
   return !isPlainFile && standsFor(name, ".gitmodules") ? "must be a plain file" : undefined;
 }

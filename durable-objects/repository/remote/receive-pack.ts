@@ -11,12 +11,13 @@ import { HEADER_BYTES } from "../format/pack.ts";
 import { PackReader } from "../format/pack-reader.ts";
 import { readPacket } from "../format/packet-line.ts";
 import { stagePack } from "../indexer.ts";
-import { PUSH_MAX_REFS } from "../limits.ts";
+import { PUSH_MAX_REFS, PUSHED_TREE_MAX_BYTES, SMALL_JOB_MAX_OBJECTS } from "../limits.ts";
 import type { ObjectStore, Reading } from "../object-store.ts";
 import type { Origin, RefUpdate } from "../origin.ts";
 import type { RefLog, StagedPack } from "../ref-log.ts";
 import { branchRef, NULL_ID, type Refs } from "../refs.ts";
 import type { Chunks } from "../streams.ts";
+import type { Turns } from "../turns.ts";
 import { PushRules } from "./push-rules.ts";
 
 export interface Pusher {
@@ -38,6 +39,7 @@ export interface Parts {
   origin: Origin;
   log: RefLog;
   audit: AuditOutbox;
+  largeJobs: Turns;
 }
 
 async function readCommands(reader: ByteReader): Promise<PushResult> {
@@ -60,16 +62,20 @@ async function readCommands(reader: ByteReader): Promise<PushResult> {
 }
 
 /** Undefined for a pack with no object, which a push of what the repository has already sends. */
-async function receive({ objects, origin }: Parts, reader: ByteReader): Promise<StagedPack | undefined> {
+async function receive({ objects, origin, largeJobs }: Parts, reader: ByteReader): Promise<StagedPack | undefined> {
   const header = await reader.peek(HEADER_BYTES);
-  if (header.length < HEADER_BYTES || header.readUInt32BE(HEADER_BYTES - 4) === 0) {
+  const objectCount = header.length < HEADER_BYTES ? 0 : header.readUInt32BE(HEADER_BYTES - 4);
+  if (objectCount === 0) {
     await new PackReader(reader.rest()).entries().next();
     return undefined;
   }
   // Upload first: a crash after this leaves an unused pack, where the other order leaves a ref that cannot be rebuilt.
   const { id, bytes } = await origin.receivePack(reader.rest());
   try {
-    return { id, staged: await stagePack(objects, id, bytes ? [bytes] : await origin.streamPack(id)) };
+    const stage = async (): Promise<number> =>
+      stagePack(objects, id, bytes ? [bytes] : await origin.streamPack(id), PUSHED_TREE_MAX_BYTES);
+    const isSmall = bytes && objectCount <= SMALL_JOB_MAX_OBJECTS;
+    return { id, staged: await (isSmall ? stage() : largeJobs.take("stage", stage)) };
   } catch (error) {
     await origin.deletePack(id);
     throw error;
