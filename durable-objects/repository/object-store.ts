@@ -46,12 +46,14 @@ export interface Reading {
   staged?: number;
 }
 
-export function newReading(staged?: number): Reading {
+export function newReading(staged?: number, maxSize = CONTENT_CACHE_BYTES): Reading {
   const sizeCalculation = ({ length }: Buffer): number => length + 400;
-  return { cache: new LRUCache({ maxSize: CONTENT_CACHE_BYTES, sizeCalculation }), staged };
+  return { cache: new LRUCache({ maxSize, sizeCalculation }), staged };
 }
 
 export type About = Pick<ObjectRow, "type" | "size" | "depth">;
+
+type Place = Pick<ObjectRow, "id" | "position" | "baseId">;
 
 type Placed = { pack: number; sequence: number | null };
 
@@ -93,13 +95,11 @@ export class ObjectStore {
     );
   }
 
-  positionsOf(ids: string[]): number[] {
-    const query = `SELECT id, rowid AS position, ${PLACED} FROM objects WHERE id IN (SELECT value FROM json_each(?))`;
-    const forms = Map.groupBy(
-      this.#sql.exec<Placed & { id: string; position: number }>(query, JSON.stringify(ids)),
-      ({ id }) => id,
-    );
-    return ids.map((id) => firstForm(forms.get(id) ?? [], undefined)?.position ?? refuseMissing(id));
+  placesOf(ids: string[]): Place[] {
+    const query = `SELECT id, rowid AS position, base_id AS baseId, ${PLACED} FROM objects
+      WHERE id IN (SELECT value FROM json_each(?))`;
+    const forms = Map.groupBy(this.#sql.exec<Placed & Place>(query, JSON.stringify(ids)), ({ id }) => id);
+    return ids.map((id) => firstForm(forms.get(id) ?? [], undefined) ?? refuseMissing(id));
   }
 
   has(id: string): boolean {

@@ -141,7 +141,8 @@ export class Repository extends DurableObject<Env> {
   uploadPack(body: Uint8Array, version: 0 | 2): Promise<Answer<ReadableStream<Uint8Array>>> {
     return this.#answer(async () => {
       const request = await parseFetchRequest(body);
-      return byteStream(await new UploadPack(this.#objects, this.#clones, this.#refs.all(), request).answer(version));
+      const upload = new UploadPack(this.#objects, this.#clones, this.#largeJobs, this.#refs.all(), request);
+      return byteStream(await upload.answer(version));
     });
   }
 

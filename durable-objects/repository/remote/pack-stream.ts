@@ -3,41 +3,50 @@ import { createHash } from "node:crypto";
 import { deflateSync } from "node:zlib";
 import { MIB } from "../../../core/limits.ts";
 import { entryHeader, packHeader, REF_DELTA, typeCodeOf } from "../format/pack.ts";
-import type { ObjectStore } from "../object-store.ts";
+import { newReading, type ObjectStore } from "../object-store.ts";
 import { Pace } from "../pace.ts";
 import type { Selection } from "./selection.ts";
 
 const BATCH_MAX_OBJECTS = 500;
 const BATCH_MAX_BYTES = MIB;
+const CACHE_BYTES = 2 * MIB;
 
-async function* entriesOf(
-  objects: ObjectStore,
-  { ids, held, reading }: Selection,
-  isThin: boolean,
-): AsyncGenerator<Uint8Array> {
+/** All that is kept of a selection while a client reads, which may take long. */
+export interface PackPlan {
+  /** In the order of storing, which has a base before its deltas. */
+  positions: Float64Array;
+  /** The positions of deltas whose base the client neither has nor gets. */
+  baseless: Set<number>;
+}
+
+export async function planOf(objects: ObjectStore, { ids, held }: Selection, isThin: boolean): Promise<PackPlan> {
   const pace = new Pace();
   const positions = new Float64Array(ids.size);
-  let count = 0;
-  for (const rest = ids.values(); count < ids.size; await pace.step(BATCH_MAX_BYTES)) {
-    const batch = Array.from(
-      { length: Math.min(BATCH_MAX_OBJECTS, ids.size - count) },
-      () => rest.next().value as string,
-    );
-    positions.set(objects.positionsOf(batch), count);
-    count += batch.length;
+  const baseless = new Set<number>();
+  for (let count = 0, rest = ids.values(); count < ids.size; await pace.step(BATCH_MAX_BYTES)) {
+    const length = Math.min(BATCH_MAX_OBJECTS, ids.size - count);
+    for (const { position, baseId } of objects.placesOf(Array.from({ length }, () => rest.next().value as string))) {
+      positions[count++] = position;
+      if (baseId && !ids.has(baseId) && !(isThin && held.has(baseId))) baseless.add(position);
+    }
   }
-  // In the order of storing, which has a base before its deltas.
-  positions.sort();
-  yield packHeader(count);
-  for (let at = 0; at < count; ) {
+  return { positions: positions.sort(), baseless };
+}
+
+async function* entriesOf(objects: ObjectStore, { positions, baseless }: PackPlan): AsyncGenerator<Uint8Array> {
+  const pace = new Pace();
+  const reading = newReading(undefined, CACHE_BYTES);
+  yield packHeader(positions.length);
+  for (let at = 0; at < positions.length; ) {
     const rows = objects.rowsAt([...positions.subarray(at, at + BATCH_MAX_OBJECTS)], BATCH_MAX_BYTES);
     at += rows.length;
     const pieces: Uint8Array[] = [];
     for (const row of rows) {
       const { id, type, size, baseId, dataSize, compressed } = row;
-      if (baseId && !ids.has(baseId) && !(isThin && held.has(baseId))) {
-        pieces.push(entryHeader(typeCodeOf(type), size), deflateSync(await objects.content(id, reading)));
-        if (size > BATCH_MAX_BYTES / 16) yield Buffer.concat(pieces.splice(0));
+      if (baseless.has(row.position)) {
+        pieces.push(entryHeader(typeCodeOf(type), size));
+        yield Buffer.concat(pieces.splice(0));
+        yield deflateSync(await objects.content(id, reading));
         await pace.step(size * 10);
         continue;
       }
@@ -53,9 +62,9 @@ async function* entriesOf(
   }
 }
 
-export async function* packOf(objects: ObjectStore, selection: Selection, isThin: boolean): AsyncGenerator<Uint8Array> {
+export async function* packOf(objects: ObjectStore, plan: PackPlan): AsyncGenerator<Uint8Array> {
   const checksum = createHash("sha1");
-  for await (const chunk of entriesOf(objects, selection, isThin)) {
+  for await (const chunk of entriesOf(objects, plan)) {
     checksum.update(chunk);
     yield chunk;
   }

@@ -30,7 +30,7 @@ export class Selection {
   readonly ids = new Set<string>();
   /** Older versions of what is selected. The client has those that are not selected too, so a thin pack may use them. */
   readonly held = new Set<string>();
-  readonly reading: Reading = newReading();
+  readonly #reading: Reading = newReading();
   readonly #objects: ObjectStore;
   readonly #pace = new Pace();
 
@@ -48,9 +48,9 @@ export class Selection {
       const known: TreeEntry[][] = [];
       for (const id of next.knownTreeIds) {
         this.#hold(id);
-        known.push(await this.#objects.tree(id, this.reading));
+        known.push(await this.#objects.tree(id, this.#reading));
       }
-      const entries = await this.#objects.tree(next.treeId, this.reading);
+      const entries = await this.#objects.tree(next.treeId, this.#reading);
       const places = known.map(() => 0);
       for (const entry of entries) {
         if (entry.mode === SUBMODULE_MODE) continue;

@@ -3,18 +3,20 @@ import { messageOf, refuse } from "../../../core/errors.ts";
 import { sha256Hex } from "../../../core/ids.ts";
 import { DELIMITER, FLUSH, inBand, packetLine } from "../format/packet-line.ts";
 import { Graph } from "../graph.ts";
+import { SMALL_JOB_MAX_COMMITS } from "../limits.ts";
 import type { ObjectStore } from "../object-store.ts";
 import type { Ref } from "../refs.ts";
 import type { Chunks } from "../streams.ts";
+import type { Turns } from "../turns.ts";
 import { listingOf } from "./advertisement.ts";
 import type { CloneCache } from "./clone-cache.ts";
 import type { FetchRequest } from "./fetch-request.ts";
-import { packOf } from "./pack-stream.ts";
+import { type PackPlan, packOf, planOf } from "./pack-stream.ts";
 import { Selection } from "./selection.ts";
 import { type Boundary, boundaryOf, isDeepening } from "./shallow.ts";
 
-/** A commit that comes without its parents is compared with this many that the client has. */
-const STAND_IN_PARENTS_MAX_COUNT = 2;
+/** A commit is compared with this many of its parents or, if it comes without them, of the client's commits. */
+const COMPARED_MAX_COUNT = 2;
 
 const linesOf = (lines: string[]): string => lines.map(packetLine).join("");
 
@@ -22,13 +24,15 @@ export class UploadPack {
   readonly #objects: ObjectStore;
   readonly #graph: Graph;
   readonly #cache: CloneCache;
+  readonly #largeJobs: Turns;
   readonly #refs: Ref[];
   readonly #request: FetchRequest;
   readonly #common: string[];
   #wanted: string[] = [];
   #boundary: Boundary = { ends: new Set(), unshallowed: [] };
 
-  constructor(objects: ObjectStore, cache: CloneCache, refs: Ref[], request: FetchRequest) {
+  constructor(objects: ObjectStore, cache: CloneCache, largeJobs: Turns, refs: Ref[], request: FetchRequest) {
+    this.#largeJobs = largeJobs;
     this.#objects = objects;
     this.#graph = new Graph(objects);
     this.#cache = cache;
@@ -151,19 +155,32 @@ export class UploadPack {
       : undefined;
     const cached = key && (await this.#cache.open(key));
     if (cached) return yield* cached;
-    const selection = await this.#select(tags);
-    const pack = packOf(this.#objects, selection, flags.has("thin-pack"));
-    yield* key ? this.#cache.keeping(key, selection.ids.size, pack) : pack;
+    const plan = await this.#plan(tags);
+    const pack = packOf(this.#objects, plan);
+    yield* key ? this.#cache.keeping(key, plan.positions.length, pack) : pack;
   }
 
-  async #select(tags: Ref[]): Promise<Selection> {
+  async #plan(tags: Ref[]): Promise<PackPlan> {
+    const planFor = async (commitIds: string[]): Promise<PackPlan> =>
+      planOf(this.#objects, await this.#select(commitIds, tags), this.#request.flags.has("thin-pack"));
+    const few = this.#common.length > 0 ? await this.#missingIds(SMALL_JOB_MAX_COMMITS + 1) : undefined;
+    if (few && few.length <= SMALL_JOB_MAX_COMMITS) return planFor(few);
+    return this.#largeJobs.take("select", async () => planFor(await this.#missingIds(Infinity)));
+  }
+
+  async #missingIds(maxCount: number): Promise<string[]> {
+    const ids: string[] = [];
+    for await (const { id } of this.#missingCommits()) if (ids.push(id) === maxCount) break;
+    return ids;
+  }
+
+  async #select(commitIds: string[], tags: Ref[]): Promise<Selection> {
     const selection = new Selection(this.#objects);
-    const commitIds: string[] = [];
-    for await (const { id } of this.#missingCommits()) commitIds.push(id);
-    const standIns = this.#common.slice(0, STAND_IN_PARENTS_MAX_COUNT);
+    const standIns = this.#common.slice(0, COMPARED_MAX_COUNT);
     for (const id of commitIds.reverse()) {
       const { treeId, parentIds } = this.#graph.commit(id);
-      const known = this.#boundary.ends.has(id) || parentIds.length === 0 ? standIns : parentIds;
+      const known =
+        this.#boundary.ends.has(id) || parentIds.length === 0 ? standIns : parentIds.slice(0, COMPARED_MAX_COUNT);
       selection.ids.add(id);
       await selection.addTree(
         treeId,
