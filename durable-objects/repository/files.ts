@@ -1,19 +1,29 @@
 // Reading the files of one commit's tree.
 import { Pack as Tar, WriteEntry } from "tar/core";
 import { refuse } from "../../core/errors.ts";
+import { formatBytes } from "../../core/limits.ts";
 import { type Page, toPage } from "../../core/operations/contract.ts";
 import type { FileEntry } from "../../core/operations/files.ts";
 import {
+  DIRECTORY_MODE,
   fromByteString,
   idOf,
   isDirectory,
   SUBMODULE_MODE,
   SYMLINK_MODE,
   sortKey,
+  type TreeEntry,
   toByteString,
 } from "./format/tree.ts";
+import {
+  CHECKOUT_MAX_BYTES,
+  CHECKOUT_MAX_DIRECTORIES,
+  CHECKOUT_MAX_ENTRIES,
+  CHECKOUT_PATH_MAX_BYTES,
+} from "./limits.ts";
 import { quote } from "./names.ts";
 import { newReading, type ObjectStore, type Reading, type StoredCommit } from "./object-store.ts";
+import { Pace } from "./pace.ts";
 import { byteStream } from "./streams.ts";
 
 export interface Cursor {
@@ -32,15 +42,35 @@ export function parseCursor(cursor: string): Cursor {
   return { commitId, after: Buffer.from(after, "base64url").toString("latin1") };
 }
 
+function refuseCheckout(excess: string): never {
+  refuse("too_large", `The commit has ${excess}, which is too much to list or build. Remove those files with git.`);
+}
+
 /** In git's order, with paths as byte strings. Directories that lie wholly before `after` are not opened. */
-export async function* walk(objects: ObjectStore, treeId: string, after = "", prefix = ""): AsyncGenerator<FileEntry> {
-  for (const entry of await objects.tree(treeId)) {
-    const path = prefix + sortKey(entry);
+export async function* walk(objects: ObjectStore, treeId: string, after = ""): AsyncGenerator<FileEntry> {
+  const pace = new Pace();
+  const stack: { prefix: string; rest: Iterator<TreeEntry> }[] = [];
+  let [entryCount, directoryCount] = [0, 0];
+  const enter = async (id: string, prefix: string): Promise<void> => {
+    const entries = await objects.tree(id);
+    entryCount += entries.length;
+    if (entryCount > CHECKOUT_MAX_ENTRIES) refuseCheckout(`over ${CHECKOUT_MAX_ENTRIES} files and directories`);
+    if (++directoryCount > CHECKOUT_MAX_DIRECTORIES) refuseCheckout(`over ${CHECKOUT_MAX_DIRECTORIES} directories`);
+    stack.push({ prefix, rest: entries.values() });
+    await pace.step(entries.length * 400);
+  };
+  await enter(treeId, "");
+  for (let top = stack.at(-1); top; top = stack.at(-1)) {
+    const { done, value: entry } = top.rest.next();
+    if (done) {
+      stack.pop();
+      continue;
+    }
+    const path = top.prefix + sortKey(entry);
+    if (path.length > CHECKOUT_PATH_MAX_BYTES) refuseCheckout(`a path of over ${CHECKOUT_PATH_MAX_BYTES} bytes`);
     if (!isDirectory(entry)) {
       if (path > after) yield { path, sha: idOf(entry), mode: entry.mode };
-    } else if (path > after || after.startsWith(path)) {
-      yield* walk(objects, idOf(entry), after, path);
-    }
+    } else if (path > after || after.startsWith(path)) await enter(idOf(entry), path);
   }
 }
 
@@ -63,12 +93,12 @@ export async function findEntry(
   commit: StoredCommit,
   path: string,
   reading?: Reading,
-): Promise<{ id: string; isDirectory: boolean } | undefined> {
-  let found = { id: commit.treeId, isDirectory: true };
+): Promise<{ id: string; mode: string; isDirectory: boolean } | undefined> {
+  let found = { id: commit.treeId, mode: DIRECTORY_MODE, isDirectory: true };
   for (const name of toByteString(path).split("/")) {
     const entry = (found.isDirectory ? await objects.tree(found.id, reading) : []).find((entry) => entry.name === name);
     if (!entry) return undefined;
-    found = { id: idOf(entry), isDirectory: isDirectory(entry) };
+    found = { id: idOf(entry), mode: entry.mode, isDirectory: isDirectory(entry) };
   }
   return found;
 }
@@ -78,23 +108,37 @@ export async function findFile(objects: ObjectStore, commit: StoredCommit, path:
   const found = await findEntry(objects, commit, path);
   if (!found) refuse("not_found", `There is no file ${quote(path)} in commit ${commit.id}.`);
   if (found.isDirectory) refuse("not_found", `${quote(path)} is a directory. List the files to see what it holds.`);
+  if (found.mode === SUBMODULE_MODE) refuse("not_found", `${quote(path)} is a submodule, whose files are not here.`);
   return found.id;
 }
 
 /** tar strips what Windows would take for a root, as in "c:x", unless "./" comes first. */
 const tarPath = (path: string): string => fromByteString(path).replace(/^(?=[a-z]:|\\)/i, "./");
 
+/** A build gets plain files only: a link could lead out of its folder. */
+const isBuilt = (mode: string): boolean => mode !== SUBMODULE_MODE && mode !== SYMLINK_MODE;
+
+/** A commit may claim any time, and this is the last that a tar header holds. */
+const TAR_MAX_SECONDS = 0o77777777777;
+
 async function* tarEntries(objects: ObjectStore, commit: StoredCommit): AsyncGenerator<WriteEntry> {
   const reading = newReading();
-  const mtime = new Date(commit.committedAtSeconds * 1000);
+  const mtime = new Date(Math.min(commit.committedAtSeconds, TAR_MAX_SECONDS) * 1000);
   for await (const { path, sha, mode } of walk(objects, commit.treeId)) {
-    // A build gets plain files only: a link could lead out of its folder.
-    if (mode === SUBMODULE_MODE || mode === SYMLINK_MODE) continue;
+    if (!isBuilt(mode)) continue;
     const { size, chunks } = await objects.open(sha, reading);
     yield new WriteEntry({ path: tarPath(path), mode: Number.parseInt(mode, 8) & 0o777, size, mtime }, chunks);
   }
 }
 
-export function archiveFiles(objects: ObjectStore, commit: StoredCommit): ReadableStream<Uint8Array> {
+export async function archiveFiles(objects: ObjectStore, commit: StoredCommit): Promise<ReadableStream<Uint8Array>> {
+  // Measured first, since a stream that breaks cannot say why.
+  const pace = new Pace();
+  let bytes = 0;
+  for await (const { sha, mode } of walk(objects, commit.treeId)) {
+    if (isBuilt(mode)) bytes += objects.about(sha)?.size ?? 0;
+    if (bytes > CHECKOUT_MAX_BYTES) refuseCheckout(`over ${formatBytes(CHECKOUT_MAX_BYTES)} of files`);
+    await pace.step();
+  }
   return byteStream(new Tar({}).add(tarEntries(objects, commit)).end());
 }

@@ -26,6 +26,15 @@ export const COMMIT_MAX_BYTES = 24 * MIB;
 /** A commit that pushes overtake so often is refused. */
 export const COMMIT_MAX_ATTEMPTS = 10;
 
+/** A small pack can describe a checkout without end. A listing or a build that meets more than this is refused. */
+export const CHECKOUT_MAX_ENTRIES = 300_000;
+export const CHECKOUT_MAX_DIRECTORIES = 50_000;
+export const CHECKOUT_MAX_BYTES = 2048 * MIB;
+export const CHECKOUT_PATH_MAX_BYTES = 4096;
+
+/** Of the list of main's documents, which one message carries. */
+export const PROGRAM_LIST_MAX_BYTES = 24 * MIB;
+
 /** A longer line in .gitattributes or .gitmodules is refused. `git fsck` rejects one in the first. */
 export const GIT_FILE_LINE_MAX_BYTES = 2047;
 

@@ -215,5 +215,5 @@ export class ObjectStore {
 }
 
 function refuseMissing(id: string): never {
-  refuse("not_found", `The repository has no object ${id}. It may be a submodule's.`);
+  refuse("not_found", `The repository has no object ${id}.`);
 }
