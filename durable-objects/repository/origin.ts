@@ -4,9 +4,9 @@
 import { invariant, refuse } from "../../core/errors.ts";
 import { newId } from "../../core/ids.ts";
 import { formatBytes } from "../../core/limits.ts";
+import { Upload } from "../../core/upload.ts";
 import { PACK_MAX_BYTES } from "./limits.ts";
 import { type Chunks, inLargeChunks } from "./streams.ts";
-import { Upload } from "./upload.ts";
 
 export const LOG_VERSION = 2;
 const SEQUENCE_DIGITS = 12;

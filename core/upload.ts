@@ -1,7 +1,7 @@
-import { MIB } from "../../core/limits.ts";
+import { MIB } from "./limits.ts";
 
 /** R2 needs all parts but the last to be equal, and at least 5 MiB. */
-const PART_BYTES = 8 * MIB;
+const PART_BYTES = 5 * MIB;
 
 /** An object for R2 whose length is not known ahead. It holds one part in memory. */
 export class Upload {
@@ -9,7 +9,8 @@ export class Upload {
   readonly #key: string;
   readonly #parts: R2UploadedPart[] = [];
   #multipart: R2MultipartUpload | undefined;
-  #held: Uint8Array[] = [];
+  /** Each part overwrites the one before. */
+  #part = Buffer.alloc(0);
   #heldBytes = 0;
 
   constructor(bucket: R2Bucket, key: string) {
@@ -21,7 +22,9 @@ export class Upload {
     for (let rest = chunk; rest.length > 0; ) {
       if (this.#heldBytes === PART_BYTES) await this.#sendPart();
       const piece = rest.subarray(0, PART_BYTES - this.#heldBytes);
-      this.#held.push(piece);
+      const needed = this.#heldBytes + piece.length;
+      if (needed > this.#part.length) this.#part = Buffer.concat([this.#part], needed > MIB ? PART_BYTES : 2 * needed);
+      this.#part.set(piece, this.#heldBytes);
       this.#heldBytes += piece.length;
       rest = rest.subarray(piece.length);
     }
@@ -47,8 +50,9 @@ export class Upload {
   }
 
   #takeHeld(): Buffer {
+    const held = this.#part.subarray(0, this.#heldBytes);
     this.#heldBytes = 0;
-    return Buffer.concat(this.#held.splice(0));
+    return held;
   }
 
   async #sendPart(): Promise<void> {
