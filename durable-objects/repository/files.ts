@@ -21,7 +21,7 @@ import {
   CHECKOUT_MAX_ENTRIES,
   CHECKOUT_PATH_MAX_BYTES,
 } from "./limits.ts";
-import { quote } from "./names.ts";
+import { checkPath, quote } from "./names.ts";
 import { newReading, type ObjectStore, type Reading, type StoredCommit } from "./object-store.ts";
 import { Pace } from "./pace.ts";
 import { byteStream } from "./streams.ts";
@@ -132,11 +132,13 @@ async function* tarEntries(objects: ObjectStore, commit: StoredCommit): AsyncGen
 }
 
 export async function archiveFiles(objects: ObjectStore, commit: StoredCommit): Promise<ReadableStream<Uint8Array>> {
-  // Measured first, since a stream that breaks cannot say why.
+  // Checked first, since a stream that breaks cannot say why.
   const pace = new Pace();
   let bytes = 0;
-  for await (const { sha, mode } of walk(objects, commit.treeId)) {
-    if (isBuilt(mode)) bytes += objects.about(sha)?.size ?? 0;
+  for await (const { path, sha, mode } of walk(objects, commit.treeId)) {
+    if (!isBuilt(mode)) continue;
+    checkPath(fromByteString(path));
+    bytes += objects.about(sha)?.size ?? 0;
     if (bytes > CHECKOUT_MAX_BYTES) refuseCheckout(`over ${formatBytes(CHECKOUT_MAX_BYTES)} of files`);
     await pace.step();
   }
