@@ -8,39 +8,15 @@ import http from "isomorphic-git/http/node";
 import { afterAll, describe, expect, inject, onTestFinished, test } from "vitest";
 import { objectId } from "../../core/git-objects.ts";
 import { MIB } from "../../core/limits.ts";
-import { FLUSH, packetLine } from "../../durable-objects/repository/format/packet-line.ts";
 import { historyOf, newGitUser, withPassword } from "../support/git.ts";
 import { commitOf, deltaOn, deltaSize, type Entry, packOf, treeOf, whole } from "../support/packs.ts";
+import { newRemote } from "../support/remote.ts";
 import { roleFiles, tokenWith } from "../support/roles.ts";
-import { IMPORTS, newProject, oneStep, type Server, startStack } from "../support/stack.ts";
+import { IMPORTS, oneStep, startStack } from "../support/stack.ts";
 
 const stack = inject("stack");
 const user = newGitUser();
 afterAll(() => user.leave());
-
-async function newRemote(server: Server = stack, deployOnPush = false) {
-  const project = await newProject(server, { shards: 1 });
-  const { projectId, client } = project;
-  if (!deployOnPush) await client.settings.set({ projectId, deployOnPush });
-  const { gitUrl } = await client.projects.get({ projectId });
-  const send = (service: string, body: Buffer, headers = {}) =>
-    fetch(`${gitUrl}/${service}`, {
-      method: "POST",
-      body,
-      headers: { authorization: `Bearer ${server.token}`, ...headers },
-    });
-  return {
-    project,
-    gitUrl,
-    url: withPassword(gitUrl, server.token),
-    send,
-    /** Creates a branch, and gives the server's report. */
-    async push(id: string, pack: Buffer, branch = "main") {
-      const command = packetLine(`${"0".repeat(40)} ${id} refs/heads/${branch}\0report-status`);
-      return (await send("git-receive-pack", Buffer.concat([Buffer.from(command + FLUSH), pack]))).text();
-    },
-  };
-}
 
 const workflow = (body: string) => ({
   ".work/workflows/main.ts": IMPORTS + oneStep("edition", body, { triggers: 'trigger("webhook", { name: "in" })' }),
@@ -123,7 +99,7 @@ test("a push is checked against roles as a commit is", async () => {
 });
 
 test("of 16 racing pushes to one branch one wins, and to 16 branches all do", async () => {
-  const { url, push } = await newRemote();
+  const { url, push } = await newRemote(stack);
   const shared = whole("blob", "in every pack");
   const race = (branchOf: (index: number) => string) =>
     Promise.all(
@@ -148,7 +124,7 @@ describe("a pack", () => {
   const tree = treeOf(["100644", "a", file.id]);
   const [id, good] = pushing(tree, file);
   const unsigned = commitOf(tree.id, "nobody");
-  const remote = newRemote();
+  const remote = newRemote(stack);
 
   test.each<[string, string, Buffer, string]>([
     ["is cut off", id, good.subarray(0, -30), "is cut off"],
@@ -219,7 +195,7 @@ describe("a pack", () => {
 });
 
 test("isomorphic-git clones, pushes and fetches", async () => {
-  const { project, gitUrl, url } = await newRemote();
+  const { project, gitUrl, url } = await newRemote(stack);
   const git = await user.clone(url);
   await git.run(["fast-import"], { stdin: historyOf(20) });
   await git("push", "origin", "main");
@@ -243,7 +219,7 @@ test("isomorphic-git clones, pushes and fetches", async () => {
 });
 
 test("`foldwork clone` leaves a folder that pushes, with no token in it", async () => {
-  const { project } = await newRemote();
+  const { project } = await newRemote(stack);
   await project.commit(workflow("return 1;"));
   const env = { FOLDWORK_URL: stack.url, FOLDWORK_TOKEN: stack.token };
   expect(await user.foldwork(["clone", project.projectId], { env })).toMatchObject({ code: 0 });
