@@ -3,7 +3,12 @@ import { Bytes, contract, inProject, PROJECT_PATH, paged, pageOf } from "./contr
 
 export const DEFAULT_BRANCH = "main";
 
-export const Ref = z.string().min(1).max(255).default(DEFAULT_BRANCH).describe("A branch, or a commit's full id");
+export const Ref = z
+  .string()
+  .min(1)
+  .max(255)
+  .default(DEFAULT_BRANCH)
+  .describe("A branch, a tag, or a commit's full id");
 
 export const FileChange = z.union([
   z.string().describe("Text, stored as UTF-8"),

@@ -6,6 +6,7 @@ import { deployments, settings, workflows } from "./deployments.ts";
 import { documents } from "./documents.ts";
 import { enablements, ownEnablements } from "./enablements.ts";
 import { commits, files } from "./files.ts";
+import { history } from "./history.ts";
 import { invitations, members, ownTokens, signInLinks, signInProviders } from "./members.ts";
 import { bulk, events, retention } from "./operating.ts";
 import { policies } from "./policies.ts";
@@ -32,6 +33,7 @@ export const operations = {
   audit,
   commits,
   files,
+  history,
   documents,
   publications,
   deployments,

@@ -1,8 +1,11 @@
 import { refuse } from "../../core/errors.ts";
+import { type Page, toPage } from "../../core/operations/contract.ts";
+import type { RefView } from "../../core/operations/history.ts";
 import { quote } from "./names.ts";
 import type { RefUpdate } from "./origin.ts";
 
 const BRANCH_PREFIX = "refs/heads/";
+const TAG_PREFIX = "refs/tags/";
 
 export const NULL_ID = "0".repeat(40);
 
@@ -26,6 +29,32 @@ export class Refs {
   /** In git's order. */
   all(): Ref[] {
     return this.#sql.exec<Ref>("SELECT name, target_id AS id, peeled_id AS peeledId FROM refs ORDER BY name").toArray();
+  }
+
+  /** What a branch of that name points to, or else a tag in the end. */
+  resolve(name: string): string | null {
+    return (
+      this.target(branchRef(name)) ??
+      this.#first("SELECT coalesce(peeled_id, target_id) FROM refs WHERE name = ?", TAG_PREFIX + name)
+    );
+  }
+
+  /** The branches and the tags. */
+  page(limit: number, cursor: string): Page<RefView> {
+    const query = `SELECT name, coalesce(peeled_id, target_id) AS sha FROM refs
+      WHERE name > ? AND name NOT GLOB 'refs/notes/*' ORDER BY name LIMIT ?`;
+    const { items, nextCursor } = toPage(
+      this.#sql.exec<{ name: string; sha: string }>(query, cursor, limit + 1).toArray(),
+      limit,
+      ({ name }) => name,
+    );
+    const views = items.map(
+      ({ name, sha }): RefView =>
+        name.startsWith(TAG_PREFIX)
+          ? { kind: "tag", name: name.slice(TAG_PREFIX.length), sha }
+          : { kind: "branch", name: name.slice(BRANCH_PREFIX.length), sha },
+    );
+    return { items: views, nextCursor };
   }
 
   isEmpty(): boolean {

@@ -8,6 +8,7 @@ import { type Answer, answer, Refusal, refuse } from "../../core/errors.ts";
 import { isObjectId } from "../../core/git-objects.ts";
 import type { Page } from "../../core/operations/contract.ts";
 import { DEFAULT_BRANCH, type FileChange, type FileEntry } from "../../core/operations/files.ts";
+import type { CommitView, FileDifference, LineMatch, RefView, TreeItem } from "../../core/operations/history.ts";
 import { Placement, projectOfObject } from "../../core/placement.ts";
 import type { Env } from "../env.ts";
 import { AuditOutbox } from "../shared/audit-outbox.ts";
@@ -17,6 +18,11 @@ import { CommitBuilder } from "./commit-builder.ts";
 import { listProgram, type ProgramFile, type ProgramQuery } from "./documents.ts";
 import { archiveFiles, findFile, listFiles, parseCursor } from "./files.ts";
 import type { Author } from "./format/commit.ts";
+import type { Paged, Resolve } from "./history/cursors.ts";
+import { listDifferences } from "./history/diff.ts";
+import { listCommits } from "./history/log.ts";
+import { searchFiles } from "./history/search.ts";
+import { listFolder } from "./history/tree.ts";
 import { COMMIT_MAX_ATTEMPTS } from "./limits.ts";
 import { checkBranch, quote } from "./names.ts";
 import { ObjectStore, type StoredCommit } from "./object-store.ts";
@@ -64,6 +70,7 @@ export class Repository extends DurableObject<Env> {
   readonly #turns = new Turns();
   /** For work whose memory grows with the repository. None of it waits for a client. */
   readonly #largeJobs = new Turns();
+  readonly #resolve: Resolve = (ref) => this.#commitAt(ref);
 
   constructor(ctx: DurableObjectState, env: Env) {
     super(ctx, env);
@@ -113,6 +120,26 @@ export class Repository extends DurableObject<Env> {
       const commit = this.#commitAt(commitId);
       return { ...(await listFiles(this.#objects, commit, after, limit)), commitSha: commit.id };
     });
+  }
+
+  refs({ limit, cursor = "" }: Omit<Paged, "ref">): Promise<Answer<Page<RefView>>> {
+    return this.#answer(() => this.#refs.page(limit, cursor));
+  }
+
+  log(request: Paged & { path: string }): Promise<Answer<Page<CommitView>>> {
+    return this.#answer(() => listCommits(this.#objects, this.#resolve, request));
+  }
+
+  tree(request: Paged & { path: string }): Promise<Answer<Page<TreeItem>>> {
+    return this.#answer(() => listFolder(this.#objects, this.#resolve, request));
+  }
+
+  diff(request: Paged & { from?: string }): Promise<Answer<Page<FileDifference>>> {
+    return this.#answer(() => listDifferences(this.#objects, this.#resolve, request));
+  }
+
+  search(request: Paged & { query: string }): Promise<Answer<Page<LineMatch>>> {
+    return this.#answer(() => searchFiles(this.#objects, this.#resolve, request));
   }
 
   archive(commitSha: string): Promise<Answer<ReadableStream<Uint8Array>>> {
@@ -206,11 +233,14 @@ export class Repository extends DurableObject<Env> {
   }
 
   #commitAt(ref: string): StoredCommit {
-    const id = isObjectId(ref) ? ref.toLowerCase() : this.#refs.target(branchRef(ref));
+    const id = isObjectId(ref) ? ref.toLowerCase() : this.#refs.resolve(ref);
     const commit = id && this.#objects.commit(id);
     if (commit) return commit;
     if (this.#refs.isEmpty()) refuse("not_found", "The repository is empty. Commit some files first.");
     if (id) refuse("not_found", `There is no commit ${id} in this repository.`);
-    refuse("not_found", `There is no branch ${quote(ref)}. Give a branch's name, or all 40 digits of a commit's id.`);
+    refuse(
+      "not_found",
+      `There is no branch ${quote(ref)}. Give a branch's or a tag's name, or all 40 digits of a commit's id.`,
+    );
   }
 }

@@ -31,7 +31,8 @@ export async function principalOfEnabler(
 }
 
 export function suspensionOf(principal: Principal | undefined, workflow: WorkflowManifest): string | undefined {
-  if (!principal?.isInProject) return "Its member is no longer in the project, or cannot be confirmed by a sign-in provider.";
+  if (!principal?.isInProject)
+    return "Its member is no longer in the project, or cannot be confirmed by a sign-in provider.";
   const lack = lackFor(workflow.name, workflow, principal.access, principal.caller.grants);
   return lack && `It takes ${lack}, which its member does not hold.`;
 }

@@ -37,3 +37,11 @@ export const fileHandlers: Handlers<"files"> = {
     return unwrap(await project.repository().list({ ref, limit, cursor }));
   },
 };
+
+export const historyHandlers: Handlers<"history"> = {
+  refs: async (page, { project }) => unwrap(await project.repository().refs(page)),
+  log: async (request, { project }) => unwrap(await project.repository().log(request)),
+  tree: async (request, { project }) => unwrap(await project.repository().tree(request)),
+  diff: async (request, { project }) => unwrap(await project.repository().diff(request)),
+  search: async (request, { project }) => unwrap(await project.repository().search(request)),
+};

@@ -18,7 +18,7 @@ import {
 } from "../connections/management.ts";
 import { deploymentHandlers, settingHandlers, workflowHandlers } from "../deployments/handlers.ts";
 import { enablementHandlers, ownEnablementHandlers } from "../enablements/handlers.ts";
-import { commitHandlers, fileHandlers } from "../files/handlers.ts";
+import { commitHandlers, fileHandlers, historyHandlers } from "../files/handlers.ts";
 import { memberHandlers } from "../members/handlers.ts";
 import { invitationHandlers } from "../members/invitations.ts";
 import { ownTokenHandlers, signInLinkHandlers } from "../members/tokens.ts";
@@ -53,6 +53,7 @@ const HANDLERS: { [Group in keyof Operations]: Handlers<Group> } = {
   audit: auditHandlers,
   commits: commitHandlers,
   files: fileHandlers,
+  history: historyHandlers,
   documents: loadedOnUse(async () => (await import("../documents/handlers.ts")).documentHandlers),
   publications: loadedOnUse(async () => (await import("../publications/handlers.ts")).publicationHandlers),
   deployments: deploymentHandlers,

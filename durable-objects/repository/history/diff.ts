@@ -1,0 +1,110 @@
+import { type StructuredPatchHunk, structuredPatch } from "diff";
+import { MIB } from "../../../core/limits.ts";
+import type { Page } from "../../../core/operations/contract.ts";
+import type { FileDifference } from "../../../core/operations/history.ts";
+import { fromByteString, idOf, isDirectory, sortKey, type TreeEntry } from "../format/tree.ts";
+import { newReading, type ObjectStore, type Reading } from "../object-store.ts";
+import { Pace } from "../pace.ts";
+import { cursorOf, type Paged, positionOf, type Resolve } from "./cursors.ts";
+import { textOf } from "./text.ts";
+
+/** A page ends once the files that it has compared hold this much. */
+const PAGE_MAX_CHARACTERS = 2 * MIB;
+/** Comparing grows with the square of this, so a file with more lines added and removed gets no patch. */
+const EDITS_MAX_COUNT = 2000;
+
+interface Changed {
+  /** A byte string. */
+  path: string;
+  sides: (TreeEntry | undefined)[];
+}
+
+/** In git's order. Folders that are the same, or lie wholly before `after`, are not opened. */
+async function* changesOf(
+  objects: ObjectStore,
+  treeIds: (string | undefined)[],
+  after: string,
+  reading: Reading,
+  prefix = "",
+): AsyncGenerator<Changed> {
+  const trees: Map<string, TreeEntry>[] = [];
+  for (const id of treeIds)
+    trees.push(new Map((id ? await objects.tree(id, reading) : []).map((entry) => [sortKey(entry), entry])));
+  for (const key of [...new Set(trees.flatMap((tree) => [...tree.keys()]))].sort()) {
+    const sides = trees.map((tree) => tree.get(key));
+    const [before, now] = sides;
+    const path = prefix + key;
+    if (before?.rawId === now?.rawId && before?.mode === now?.mode) continue;
+    if (!isDirectory((before ?? now) as TreeEntry)) {
+      if (path > after) yield { path, sides };
+    } else if (path > after || after.startsWith(path))
+      yield* changesOf(
+        objects,
+        sides.map((side) => side && idOf(side)),
+        after,
+        reading,
+        path,
+      );
+  }
+}
+
+function patchOf(before: string, after: string): Pick<FileDifference, "patch" | "omitted"> {
+  const hunks =
+    before && after
+      ? structuredPatch("", "", before, after, "", "", { context: 3, maxEditLength: EDITS_MAX_COUNT })?.hunks
+      : wholeHunks(before, after);
+  if (!hunks) return { omitted: "too_large" };
+  const lines = hunks.flatMap(({ oldStart, oldLines, newStart, newLines, lines }) => [
+    `@@ -${oldStart},${oldLines} +${newStart},${newLines} @@`,
+    lines.join("\n"),
+  ]);
+  return { patch: lines.map((line) => `${line}\n`).join("") };
+}
+
+/** For a file that is new or gone, which needs no search for the fewest edits. */
+function wholeHunks(before: string, after: string): StructuredPatchHunk[] {
+  const text = before || after;
+  if (!text) return [];
+  const lines = text
+    .replace(/\n$/, "")
+    .split("\n")
+    .map((line) => (before ? "-" : "+") + line);
+  const [oldLines, newLines] = before ? [lines.length, 0] : [0, lines.length];
+  if (!text.endsWith("\n")) lines.push("\\ No newline at end of file");
+  return [{ oldStart: Math.sign(oldLines), oldLines, newStart: Math.sign(newLines), newLines, lines }];
+}
+
+export async function listDifferences(
+  objects: ObjectStore,
+  resolve: Resolve,
+  request: Paged & { from?: string },
+): Promise<Page<FileDifference>> {
+  const {
+    commitIds: [ref = "", fromRef],
+    after,
+  } = positionOf(request);
+  const to = resolve(ref);
+  const from = fromRef ?? request.from ?? to.parentIds[0];
+  const base = from === undefined ? undefined : resolve(from);
+  const reading = newReading();
+  const pace = new Pace();
+  const items: FileDifference[] = [];
+  let characters = 0;
+  let last = after;
+  for await (const { path, sides } of changesOf(objects, [base?.treeId, to.treeId], after, reading)) {
+    if (items.length === request.limit || characters >= PAGE_MAX_CHARACTERS)
+      return { items, nextCursor: cursorOf({ commitIds: base ? [to.id, base.id] : [to.id], after: last }) };
+    const [before = null, now = null] = sides.map((side) => side && { mode: side.mode, sha: idOf(side) });
+    const [old, text] = [
+      before ? await textOf(objects, before.sha, reading) : "",
+      now ? await textOf(objects, now.sha, reading) : "",
+    ];
+    const shown = typeof old !== "string" ? old : typeof text !== "string" ? text : patchOf(old, text);
+    items.push({ path: fromByteString(path), before, after: now, ...shown });
+    const cost = [old, text].reduce((sum: number, one) => sum + (typeof one === "string" ? one.length : 0), 0);
+    characters += cost;
+    last = path;
+    await pace.step(cost * 100);
+  }
+  return { items, nextCursor: null };
+}
