@@ -46,18 +46,33 @@ function refuseCheckout(excess: string): never {
   refuse("too_large", `The commit has ${excess}, which is too much to list or build. Remove those files with git.`);
 }
 
-/** In git's order, with paths as byte strings. Directories that lie wholly before `after` are not opened. */
-export async function* walk(objects: ObjectStore, treeId: string, after = ""): AsyncGenerator<FileEntry> {
+export type OpenTree = (id: string, prefix: string) => Promise<TreeEntry[]>;
+
+/** Opens the trees of one walk, and refuses a checkout without end. */
+export function treeOpener(objects: ObjectStore, reading?: Reading): OpenTree {
   const pace = new Pace();
-  const stack: { prefix: string; rest: Iterator<TreeEntry> }[] = [];
   let [entryCount, directoryCount] = [0, 0];
-  const enter = async (id: string, prefix: string): Promise<void> => {
-    const entries = await objects.tree(id);
+  return async (id, prefix) => {
+    checkPathLength(prefix);
+    const entries = await objects.tree(id, reading);
     entryCount += entries.length;
     if (entryCount > CHECKOUT_MAX_ENTRIES) refuseCheckout(`over ${CHECKOUT_MAX_ENTRIES} files and directories`);
     if (++directoryCount > CHECKOUT_MAX_DIRECTORIES) refuseCheckout(`over ${CHECKOUT_MAX_DIRECTORIES} directories`);
-    stack.push({ prefix, rest: entries.values() });
     await pace.step(entries.length * 400);
+    return entries;
+  };
+}
+
+function checkPathLength(path: string): void {
+  if (path.length > CHECKOUT_PATH_MAX_BYTES) refuseCheckout(`a path of over ${CHECKOUT_PATH_MAX_BYTES} bytes`);
+}
+
+/** In git's order, with paths as byte strings. Directories that lie wholly before `after` are not opened. */
+export async function* walk(objects: ObjectStore, treeId: string, after = ""): AsyncGenerator<FileEntry> {
+  const open = treeOpener(objects);
+  const stack: { prefix: string; rest: Iterator<TreeEntry> }[] = [];
+  const enter = async (id: string, prefix: string): Promise<void> => {
+    stack.push({ prefix, rest: (await open(id, prefix)).values() });
   };
   await enter(treeId, "");
   for (let top = stack.at(-1); top; top = stack.at(-1)) {
@@ -67,7 +82,7 @@ export async function* walk(objects: ObjectStore, treeId: string, after = ""): A
       continue;
     }
     const path = top.prefix + sortKey(entry);
-    if (path.length > CHECKOUT_PATH_MAX_BYTES) refuseCheckout(`a path of over ${CHECKOUT_PATH_MAX_BYTES} bytes`);
+    checkPathLength(path);
     if (!isDirectory(entry)) {
       if (path > after) yield { path, sha: idOf(entry), mode: entry.mode };
     } else if (path > after || after.startsWith(path)) await enter(idOf(entry), path);

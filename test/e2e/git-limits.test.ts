@@ -35,6 +35,7 @@ describe("a checkout without end", () => {
   test("of empty directories is not listed", async () => {
     const { client, projectId } = await pushed(nested(treeOf(), 40, ["a", "b"]));
     await expect(client.files.list({ projectId })).rejects.toMatchObject(tooLarge("over 50000 directories"));
+    await expect(client.history.diff({ projectId })).rejects.toMatchObject(tooLarge("over 50000 directories"));
   });
 
   test("of files is listed by the page, and neither searched nor built", async () => {
@@ -117,6 +118,8 @@ test("a commit from the far future, with a link, a submodule and odd names, is r
     "Test <test@example.com> 99999999999999999 +0000",
   );
   await expect(client.files.read({ projectId, path: "module" })).rejects.toThrow("is a submodule");
+  const found = await client.history.search({ projectId, query: "content" });
+  expect(found.items.map(({ path }) => path)).toEqual(["a\n\\b", "link"]);
   const { items } = await client.documents.list({ projectId });
   expect(items.map(({ path }) => path)).toEqual([".work/workflows/main.ts", "link"]);
   await client.deployments.create({ projectId });

@@ -2,8 +2,9 @@ import { type StructuredPatchHunk, structuredPatch } from "diff";
 import { MIB } from "../../../core/limits.ts";
 import type { Page } from "../../../core/operations/contract.ts";
 import type { FileDifference } from "../../../core/operations/history.ts";
+import { type OpenTree, treeOpener } from "../files.ts";
 import { fromByteString, idOf, isDirectory, sortKey, type TreeEntry } from "../format/tree.ts";
-import { newReading, type ObjectStore, type Reading } from "../object-store.ts";
+import { newReading, type ObjectStore } from "../object-store.ts";
 import { Pace } from "../pace.ts";
 import { cursorOf, type Paged, positionOf, type Resolve } from "./cursors.ts";
 import { textOf } from "./text.ts";
@@ -21,15 +22,14 @@ interface Changed {
 
 /** In git's order. Folders that are the same, or lie wholly before `after`, are not opened. */
 async function* changesOf(
-  objects: ObjectStore,
+  open: OpenTree,
   treeIds: (string | undefined)[],
   after: string,
-  reading: Reading,
   prefix = "",
 ): AsyncGenerator<Changed> {
   const trees: Map<string, TreeEntry>[] = [];
   for (const id of treeIds)
-    trees.push(new Map((id ? await objects.tree(id, reading) : []).map((entry) => [sortKey(entry), entry])));
+    trees.push(new Map((id ? await open(id, prefix) : []).map((entry) => [sortKey(entry), entry])));
   for (const key of [...new Set(trees.flatMap((tree) => [...tree.keys()]))].sort()) {
     const sides = trees.map((tree) => tree.get(key));
     const [before, now] = sides;
@@ -39,10 +39,9 @@ async function* changesOf(
       if (path > after) yield { path, sides };
     } else if (path > after || after.startsWith(path))
       yield* changesOf(
-        objects,
+        open,
         sides.map((side) => side && idOf(side)),
         after,
-        reading,
         path,
       );
   }
@@ -87,17 +86,18 @@ export async function listDifferences(
   const from = fromRef ?? request.from ?? to.parentIds[0];
   const base = from === undefined ? undefined : resolve(from);
   const reading = newReading();
+  const open = treeOpener(objects, reading);
   const pace = new Pace();
   const items: FileDifference[] = [];
   let characters = 0;
   let last = after;
-  for await (const { path, sides } of changesOf(objects, [base?.treeId, to.treeId], after, reading)) {
+  for await (const { path, sides } of changesOf(open, [base?.treeId, to.treeId], after)) {
     if (items.length === request.limit || characters >= PAGE_MAX_CHARACTERS)
       return { items, nextCursor: cursorOf({ commitIds: base ? [to.id, base.id] : [to.id], after: last }) };
     const [before = null, now = null] = sides.map((side) => side && { mode: side.mode, sha: idOf(side) });
     const [old, text] = [
-      before ? await textOf(objects, before.sha, reading) : "",
-      now ? await textOf(objects, now.sha, reading) : "",
+      before ? await textOf(objects, before, reading) : "",
+      now ? await textOf(objects, now, reading) : "",
     ];
     const shown = typeof old !== "string" ? old : typeof text !== "string" ? text : patchOf(old, text);
     items.push({ path: fromByteString(path), before, after: now, ...shown });

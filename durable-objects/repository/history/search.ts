@@ -35,9 +35,9 @@ export async function searchFiles(
     nextCursor: cursorOf({ commitIds: [commit.id], after, line }),
   });
   let characters = 0;
-  for await (const { path, sha } of walk(objects, commit.treeId, after)) {
+  for await (const { path, ...file } of walk(objects, commit.treeId, after)) {
     if (characters >= PAGE_MAX_CHARACTERS) return pageUpTo(0);
-    const read = await textOf(objects, sha, reading);
+    const read = await textOf(objects, file, reading);
     const text = typeof read === "string" ? read : "";
     for (const [index, line] of (text.toLowerCase().includes(query) ? text.split(/\r?\n/) : []).entries()) {
       if (index < linesGiven || !line.toLowerCase().includes(query)) continue;
