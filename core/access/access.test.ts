@@ -67,6 +67,7 @@ describe("a role", () => {
     ["a.json", '{"version": 1, "name": "A", "permissions": ["run:read"]}', '"run:read" is no permission'],
     ["a.json", '{"version": 1, "name": "A", "documents": ["store/*/notes"]}', 'a folder and "/**"'],
     ["a.json", '{"version": 1, "name": "A", "documents": ["store/../**"]}', 'a folder and "/**"'],
+    ["a.json", '{"version": 1, "name": "A", "toolPolicies": {"crm/{customer}": {}}}', "must be an alias"],
     ["my role.json", '{"version": 1, "name": "A"}', "SLUG.json"],
     ["owner.json", '{"version": 1, "name": "A"}', "owners"],
   ])("in %s as %s is invalid", (name, text, problem) => {

@@ -62,6 +62,9 @@ export const Declaration = z.object({
 });
 export type Declaration = z.infer<typeof Declaration>;
 
+/** A policy under a longer name would never apply. */
+const Alias = z.string().regex(/^[\w-]{1,64}$/, 'must be an alias, such as "crm", which covers each name under it');
+
 export const Role = z.strictObject({
   $schema: z.string().optional(),
   version: z.literal(1),
@@ -72,7 +75,7 @@ export const Role = z.strictObject({
   apps: Names,
   environments: Names,
   ...Declaration.shape,
-  toolPolicies: z.record(z.string(), ToolPolicy).optional().describe("By a connection's alias"),
+  toolPolicies: z.record(Alias, ToolPolicy).optional().describe("By a connection's alias"),
 });
 export type Role = z.infer<typeof Role>;
 

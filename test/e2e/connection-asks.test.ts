@@ -54,7 +54,7 @@ test("a run's call waits for a person, whose answer is audited and cannot come f
     { group: "connections", action: "answer", args: { askId, allowed: true } },
     { group: "ownConnections", action: "set", args: { name: "crm", credential: { key: "a-key" } } },
   ])
-    expect((await project.run("answering", input)).error?.message).toMatch(/not a workflow's code|needs a member/);
+    expect((await project.run("answering", input)).error?.message).toContain("not a workflow's code");
   expect(api.received).toEqual([]);
   await owner.answer(askId, true);
   expect((await project.ended(runId)).result).toMatchObject({ method: "DELETE", path: "/contacts/7" });

@@ -28,6 +28,7 @@ beforeAll(async () => {
         documents: ["store/customers/{customer}/**"],
       },
       finance: {},
+      seller: { connections: ["crm"] },
       watcher: { permissions: ["runs:read"] },
       developer: { permissions: ["program:write", "program:publish"] },
       admin: {
@@ -115,6 +116,12 @@ describe("a token", () => {
     expect(await permissions()).toEqual(["runs:read", "secrets:read"]);
     await project.commit({ ".work/roles/changing.json": null });
     expect(await permissions()).toEqual(["runs:read"]);
+  });
+
+  test("reaches no connection while one of its roles, which may limit tools, is broken", async () => {
+    const reached = async (roles: string[]) =>
+      (await (await holder(roles)).client.access.get({ projectId })).connections;
+    expect([await reached(["seller"]), await reached(["seller", "broken"])]).toEqual([["crm"], []]);
   });
 
   test.each([

@@ -41,7 +41,7 @@ function holds(need: Need, { access, caller, isOperator, isOwner, run }: Princip
   }
 }
 
-const IN_PERSON = new Set<Need>(["project", "approver"]);
+const IN_PERSON = new Set<Need>(["project", "approver", "member"]);
 
 function refuseNeed(need: Need, { run }: Principal): never {
   if (!run) refuse("forbidden", `That needs ${describeNeed(need)}.`);

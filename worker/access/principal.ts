@@ -49,10 +49,13 @@ export function onlyRunsOf({ caller, access }: Principal, permission: "runs:read
 }
 
 export function accessOfHolding(files: RoleFile[], { roles, grants }: Holding): Access {
-  return accessOf(
-    files.flatMap(({ slug, role }) => (role && roles.includes(slug) ? role : [])),
+  const held = files.filter(({ slug }) => roles.includes(slug));
+  const access = accessOf(
+    held.flatMap(({ role }) => role ?? []),
     grants,
   );
+  // An invalid role may have been meant to limit what another gives.
+  return held.every(({ role }) => role) ? access : { ...access, connections: new Set() };
 }
 
 /** `find` gives a principal with no access yet. */
