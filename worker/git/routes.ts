@@ -1,14 +1,14 @@
 // Git's smart HTTP. The Repository object speaks the protocol; this checks the caller and carries the bytes.
 import { gunzipSync } from "node:zlib";
-import { ERROR_STATUS, refuse, unwrap } from "../../core/errors.ts";
+import { ERROR_STATUS, type ErrorBody, refuse, unwrap } from "../../core/errors.ts";
 import { formatBytes, MIB } from "../../core/limits.ts";
 import { inBand, packetLine } from "../../durable-objects/repository/format/packet-line.ts";
 import { type Service, VERSION_2_ADVERTISEMENT } from "../../durable-objects/repository/remote/advertisement.ts";
 import { authenticate } from "../access/authenticate.ts";
 import { admit } from "../access/authorize.ts";
 import { actorOf } from "../access/principal.ts";
-import { RequestBody } from "../http/body.ts";
-import { type App, errorBodyOf, type RequestContext } from "../http/route.ts";
+import type { RequestBody } from "../http/body.ts";
+import { type App, errorBodyOf, type RequestContext, route } from "../http/route.ts";
 import type { ProjectContext } from "../operations/handler.ts";
 import { ProjectHandle } from "../projects/project-handle.ts";
 import { reportOfPush } from "./push.ts";
@@ -49,25 +49,10 @@ function gitResponse(body: BodyInit, type: string): Response {
 }
 
 /** Git shows the text of a refusal only if it is plain text. */
-function gitRoute(
-  serve: (context: RequestContext, body: RequestBody) => Promise<Response>,
-): (context: RequestContext) => Promise<Response> {
-  return async (context) => {
-    const body = new RequestBody(context.req.raw);
-    try {
-      return await serve(context, body);
-    } catch (error) {
-      await body.discard().catch(() => {});
-      const { code, message } = errorBodyOf(error);
-      const status = ERROR_STATUS[code];
-      const response = new Response(`${message}\n`, {
-        status,
-        headers: { "content-type": "text/plain; charset=utf-8" },
-      });
-      if (status === 401) response.headers.set("www-authenticate", 'Basic realm="Foldwork"');
-      return response;
-    }
-  };
+function plainRefusal({ code, message }: ErrorBody): Response {
+  const headers = new Headers({ "content-type": "text/plain; charset=utf-8" });
+  if (code === "unauthenticated") headers.set("www-authenticate", 'Basic realm="Foldwork"');
+  return new Response(`${message}\n`, { status: ERROR_STATUS[code], headers });
 }
 
 async function advertise(context: RequestContext): Promise<Response> {
@@ -123,7 +108,7 @@ async function receivePack(context: RequestContext): Promise<Response> {
 }
 
 export function addGitRoutes(app: App): void {
-  app.get("/git/:repository/info/refs", gitRoute(advertise));
-  app.post("/git/:repository/git-upload-pack", gitRoute(uploadPack));
-  app.post("/git/:repository/git-receive-pack", gitRoute(receivePack));
+  app.get("/git/:repository/info/refs", route(advertise, plainRefusal));
+  app.post("/git/:repository/git-upload-pack", route(uploadPack, plainRefusal));
+  app.post("/git/:repository/git-receive-pack", route(receivePack, plainRefusal));
 }

@@ -26,9 +26,10 @@ function errorResponse(error: ErrorBody): Response {
   return response;
 }
 
-/** Gives every route the same body limits and the same form of error. */
+/** Gives every route the same body limits and, unless it has its own, the same form of error. */
 export function route(
   serve: (context: RequestContext, body: RequestBody) => Promise<Response>,
+  refusal: (error: ErrorBody) => Response = errorResponse,
 ): (context: RequestContext) => Promise<Response> {
   return async (context) => {
     const body = new RequestBody(context.req.raw);
@@ -37,7 +38,7 @@ export function route(
     } catch (error) {
       // It fails when the sender has gone, and then there is nobody to answer.
       await body.discard().catch(() => {});
-      return errorResponse(errorBodyOf(error));
+      return refusal(errorBodyOf(error));
     }
   };
 }
