@@ -10,6 +10,8 @@ import { projectAudit } from "./schema/region.ts";
 export interface Actor {
   id: string;
   runId?: string;
+  /** For a run that a trigger began, and its family: the enabled workflow. */
+  enabledAs?: string;
 }
 
 export interface AuditEntry {

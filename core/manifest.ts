@@ -22,11 +22,24 @@ export const ToolConfig = z.strictObject({
   readOnly: z.boolean().optional(),
 });
 
+export const PushConfig = z.strictObject({
+  branch: z
+    .string()
+    .regex(/^(?!refs\/)[^*]*\*?$/, 'must be the name of a branch, such as "main", or its start and then "*"')
+    .min(1)
+    .optional(),
+});
+
 export const TriggerBinding = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("webhook"), config: WebhookConfig }),
   z.object({ kind: z.literal("tool"), config: ToolConfig }),
+  z.object({ kind: z.literal("push"), config: PushConfig.default({}) }),
 ]);
 export type TriggerBinding = z.infer<typeof TriggerBinding>;
+
+export function nameOfTrigger({ kind, config }: TriggerBinding, workflowName: string): string {
+  return kind === "push" ? (config.branch ?? "*") : (config.name ?? workflowName);
+}
 
 export const RetryPolicy = z.object({
   maxAttempts: z.int().min(1),

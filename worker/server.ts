@@ -1,6 +1,7 @@
 import { WorkerEntrypoint } from "cloudflare:workers";
 import type { Answer } from "../core/errors.ts";
 import type { HostCall, OperationsEntrypoint } from "../core/protocol/host-calls.ts";
+import type { RefMoves } from "../core/protocol/ref-moves.ts";
 import { Connections } from "../durable-objects/connections/connections.ts";
 import type { Env } from "../durable-objects/env.ts";
 import { Organization } from "../durable-objects/organization/organization.ts";
@@ -12,10 +13,15 @@ import { createApp } from "./http/app.ts";
 import type { App } from "./http/route.ts";
 import { answerHostCall } from "./operations/host-calls.ts";
 import { sweepOnSchedule } from "./retention/sweep.ts";
+import { firePushTriggers } from "./triggers/push.ts";
 
 class Operations extends WorkerEntrypoint<Env> implements OperationsEntrypoint {
   call(call: HostCall): Promise<Answer<string>> {
     return answerHostCall(this.env, call);
+  }
+
+  refsMoved(projectId: string, moves: RefMoves[]): Promise<void> {
+    return firePushTriggers(this.env, projectId, moves);
   }
 }
 

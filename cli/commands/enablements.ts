@@ -1,5 +1,6 @@
 import { createInterface } from "node:readline/promises";
 import { refuse } from "../../core/errors.ts";
+import { nameOfTrigger } from "../../core/manifest.ts";
 import type { EnablementPreview, EnablementView } from "../../core/operations/enablements.ts";
 import { paginate } from "../../sdk/client/index.ts";
 import { formatColumns, formatTable, indent, notice, show } from "../output.ts";
@@ -15,7 +16,7 @@ interface EnablementOptions extends SharedOptions {
 function formatPreview(preview: EnablementPreview): string {
   const { workflowName, commitSha, triggers, documents = [] } = preview;
   const rows = [
-    ["Triggers", formatNames(triggers.map(({ kind, config }) => `${kind} ${config.name ?? workflowName}`))],
+    ["Triggers", formatNames(triggers.map((trigger) => `${trigger.kind} ${nameOfTrigger(trigger, workflowName)}`))],
     ["Secrets", formatNames(preview.secrets)],
     ["Connections", formatNames(preview.connections)],
     [

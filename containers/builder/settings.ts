@@ -99,8 +99,8 @@ function findConflicts(workflows: WorkflowSettings[]): BuildProblem[] {
         if (invalid) report(`${name} cannot be a tool's name, which ${invalid}. Give the tool trigger a name.`);
         if (tools.has(tool)) report(`The tool name "${tool}" is taken by ${tools.get(tool)}. Choose another name.`);
         tools.set(tool, owner);
-        continue;
       }
+      if (kind !== "webhook") continue;
       const first = webhooks.get(config.name) ?? { config, owner };
       webhooks.set(config.name, first);
       const differences = differencesOf(config, first.config);

@@ -45,7 +45,7 @@ export const RunView = z.object({
   status: RunStatus,
   commitSha: z.string(),
   deploymentId: z.string(),
-  source: z.enum(["api", "webhook", "tool", "workflow", "retry"]),
+  source: z.enum(["api", "webhook", "tool", "push", "workflow", "retry"]),
   caller: Caller,
   correlationKey: z.string().nullable(),
   step: z.int().describe("The step that it is at, or ended at, from 0"),

@@ -11,7 +11,7 @@ const TRIGGER_KINDS = TriggerBinding.options.map(({ shape }) => shape.kind.value
 const Trigger = z
   .looseObject({
     kind: z.enum(TRIGGER_KINDS, {
-      error: ({ input }) => `${JSON.stringify(input)} is no kind of trigger. Use ${TRIGGER_KINDS.join(" or ")}`,
+      error: ({ input }) => `${JSON.stringify(input)} is no kind of trigger. Use one of: ${TRIGGER_KINDS.join(", ")}`,
     }),
   })
   .pipe(TriggerBinding as z.ZodType<TriggerBinding, { kind: TriggerBinding["kind"] }>);

@@ -1,6 +1,8 @@
 // A step's call of an operation, as its shard hands it to the Worker's `Operations` entrypoint.
+
 import type { Caller } from "../caller.ts";
 import type { Answer } from "../errors.ts";
+import type { RefMoves } from "./ref-moves.ts";
 
 export interface HostCall {
   projectId: string;
@@ -18,4 +20,5 @@ export interface HostCall {
 
 export interface OperationsEntrypoint {
   call(call: HostCall): Promise<Answer<string>>;
+  refsMoved(projectId: string, moves: RefMoves[]): Promise<void>;
 }

@@ -2,15 +2,11 @@
 
 import { refuse } from "../../core/errors.ts";
 import { sha256Hex } from "../../core/ids.ts";
-import type { TriggerBinding, WorkflowManifest } from "../../core/manifest.ts";
+import { nameOfTrigger } from "../../core/manifest.ts";
 import type { DeploymentView } from "../../core/operations/deployments.ts";
 import type { Enablement, Routing, Target, WebhookRoute } from "../../core/routing.ts";
 import { differencesOf } from "../../core/webhooks/differences.ts";
 import type { Deployment } from "./deployments.ts";
-
-function nameOf({ config }: TriggerBinding, workflow: WorkflowManifest): string {
-  return config.name ?? workflow.name;
-}
 
 /** The builder has made sure that bindings which share a name agree on their settings. */
 export function webhooksOf(
@@ -54,7 +50,7 @@ export function toolsOf(enabled: Target[]): Routing["tools"] {
     for (const binding of target.workflow.triggers) {
       if (binding.kind !== "tool") continue;
       const { description, readOnly = false } = binding.config;
-      tools.set(nameOf(binding, target.workflow), { description, readOnly, target });
+      tools.set(nameOfTrigger(binding, target.workflow.name), { description, readOnly, target });
     }
   }
   return tools;
@@ -77,7 +73,10 @@ export function viewOfDeployment(
     commitSha,
     workflows: manifest.workflows.map((workflow) => ({
       name: workflow.name,
-      triggers: workflow.triggers.map((binding) => ({ kind: binding.kind, name: nameOf(binding, workflow) })),
+      triggers: workflow.triggers.map((binding) => ({
+        kind: binding.kind,
+        name: nameOfTrigger(binding, workflow.name),
+      })),
       enabled: current.has(workflow.name),
     })),
     staleEnablements: enabled

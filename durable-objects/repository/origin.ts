@@ -1,6 +1,7 @@
 // The repository as R2 holds it: packs, and a numbered ref log that says which packs count and where the refs are.
 // Neither is ever overwritten. Beside them are cached clones, which nothing depends on.
 
+import type { Actor } from "../../core/audit.ts";
 import { invariant, refuse } from "../../core/errors.ts";
 import { newId } from "../../core/ids.ts";
 import { formatBytes } from "../../core/limits.ts";
@@ -26,6 +27,7 @@ export interface LogEntry {
   /** Version 1 had no deletes, no tags and no deltas. */
   version: number;
   atMs: number;
+  actor?: Actor;
   /** null when the update needed no new object. */
   packId: string | null;
   updates: RefUpdate[];

@@ -1,7 +1,10 @@
 // SQLite is the result of applying the ref log's entries in order. An entry is applied here first and then saved to R2,
 // strictly in order, so R2 always holds a prefix of the log and that prefix holds all that was acknowledged.
+
 import { inflateSync } from "node:zlib";
+import type { Actor } from "../../core/audit.ts";
 import { Refusal } from "../../core/errors.ts";
+import type { Announcements } from "./announcements.ts";
 import { parseCommit } from "./format/commit.ts";
 import type { PackEntry } from "./format/pack.ts";
 import { stagePack } from "./indexer.ts";
@@ -27,23 +30,31 @@ export class RefLog {
   readonly #origin: Origin;
   readonly #objects: ObjectStore;
   readonly #refs: Refs;
+  readonly #announcements: Announcements;
   #restoring: Promise<void> | undefined;
   #saving: Promise<void> | undefined;
   #retryIsSet = false;
 
-  constructor(state: DurableObjectState, origin: Origin, objects: ObjectStore, refs: Refs) {
+  constructor(
+    state: DurableObjectState,
+    origin: Origin,
+    objects: ObjectStore,
+    refs: Refs,
+    announcements: Announcements,
+  ) {
     this.#state = state;
     this.#storage = state.storage;
     this.#origin = origin;
     this.#objects = objects;
     this.#refs = refs;
+    this.#announcements = announcements;
   }
 
   /** For a commit that was built here. `pack` is already in R2. A refusal changes nothing. */
-  publish(update: RefUpdate, pack: { id: string; entries: PackEntry[] } | undefined): void {
+  publish(update: RefUpdate, pack: { id: string; entries: PackEntry[] } | undefined, actor: Actor): void {
     this.#commit(() => {
       this.#refs.move(update);
-      if (!pack) return this.#append([update], undefined);
+      if (!pack) return this.#append([update], undefined, actor);
       const staged = this.#objects.stage(pack.id);
       for (const { compressed, ...entry } of pack.entries.filter(({ id }) => !this.#objects.has(id))) {
         this.#objects.add(
@@ -53,12 +64,17 @@ export class RefLog {
         );
         if (entry.type === "commit") this.#objects.addToGraph(entry.id, parseCommit(inflateSync(compressed)));
       }
-      this.#append([update], { id: pack.id, staged });
+      this.#append([update], { id: pack.id, staged }, actor);
     });
   }
 
   /** Gives why each ref that did not move was refused. The pack stays staged if none moved. */
-  publishEach(updates: RefUpdate[], pack: StagedPack | undefined, isAtomic: boolean): Map<string, string> {
+  publishEach(
+    updates: RefUpdate[],
+    pack: StagedPack | undefined,
+    isAtomic: boolean,
+    actor: Actor,
+  ): Map<string, string> {
     const refused = new Map<string, string>();
     try {
       this.#commit(() => {
@@ -73,7 +89,7 @@ export class RefLog {
             if (isAtomic) throw error;
           }
         }
-        if (moved.length > 0) this.#append(moved, pack);
+        if (moved.length > 0) this.#append(moved, pack, actor);
       });
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
@@ -95,7 +111,9 @@ export class RefLog {
   /** Sets the next alarm itself, since the runtime gives up on a failing one after six tries. */
   async retry(): Promise<void> {
     this.#retryIsSet = false;
-    await this.save().catch(() => this.#setRetry());
+    await this.save()
+      .then(() => this.#announcements.flush())
+      .catch(() => this.#setRetry());
   }
 
   /** Returns once SQLite holds all that R2 does. A rebuild that is cut off goes on from where it was. */
@@ -135,8 +153,8 @@ export class RefLog {
     this.#setRetry();
   }
 
-  #append(updates: RefUpdate[], pack: StagedPack | undefined): void {
-    const entry: LogEntry = { version: LOG_VERSION, atMs: Date.now(), packId: pack?.id ?? null, updates };
+  #append(updates: RefUpdate[], pack: StagedPack | undefined, actor: Actor): void {
+    const entry: LogEntry = { version: LOG_VERSION, atMs: Date.now(), actor, packId: pack?.id ?? null, updates };
     this.#storage.sql.exec("INSERT INTO unsaved_log VALUES (?, ?)", this.#advance(pack?.staged), JSON.stringify(entry));
   }
 
@@ -150,6 +168,7 @@ export class RefLog {
   async #saveEntry({ sequence, entry }: UnsavedEntry): Promise<void> {
     if (!(await this.#origin.putLogEntry(sequence, entry))) await this.#startOver(sequence);
     this.#storage.sql.exec("DELETE FROM unsaved_log WHERE sequence = ?", sequence);
+    this.#announcements.add(sequence, JSON.parse(entry));
   }
 
   /**

@@ -13,6 +13,8 @@ import { Placement, projectOfObject } from "../../core/placement.ts";
 import type { Env } from "../env.ts";
 import { AuditOutbox } from "../shared/audit-outbox.ts";
 import { migrate } from "../shared/migrate.ts";
+import { operationsOf } from "../shared/operations.ts";
+import { Announcements } from "./announcements.ts";
 import { type Changes, checkMessage, parseChanges } from "./changes.ts";
 import { CommitBuilder } from "./commit-builder.ts";
 import { listProgram, type ProgramFile, type ProgramQuery } from "./documents.ts";
@@ -46,8 +48,9 @@ export interface CommitRequest {
   /** null expects that the branch does not exist. */
   expectedHead?: string | null;
   author: Author;
-  /** For the audit log, where it changes role files on main. */
-  roleChange?: { actor: Actor; paths: string[] };
+  actor: Actor;
+  /** For the audit log: the role files that it changes on main. */
+  changedRoles?: string[];
 }
 
 export interface FileContent {
@@ -79,7 +82,10 @@ export class Repository extends DurableObject<Env> {
     this.#origin = new Origin(placement.bucket(), (name) => placement.key("git", name));
     this.#objects = new ObjectStore(ctx.storage.sql, this.#origin);
     this.#refs = new Refs(ctx.storage.sql);
-    this.#log = new RefLog(ctx, this.#origin, this.#objects, this.#refs);
+    const announcements = new Announcements(ctx.storage.kv, (moves) =>
+      operationsOf(ctx).refsMoved(placement.projectId, moves),
+    );
+    this.#log = new RefLog(ctx, this.#origin, this.#objects, this.#refs, announcements);
     this.#clones = new CloneCache(ctx.storage.kv, this.#origin);
     this.#audit = new AuditOutbox(ctx.storage.kv, placement.projectId, () => placement.database());
   }
@@ -210,7 +216,10 @@ export class Repository extends DurableObject<Env> {
     }
   }
 
-  async #land({ branch, expectedHead, author, message, roleChange }: CommitRequest, changes: Changes): Promise<string> {
+  async #land(
+    { branch, expectedHead, author, message, actor, changedRoles }: CommitRequest,
+    changes: Changes,
+  ): Promise<string> {
     const ref = branchRef(branch);
     const oldId = expectedHead === undefined ? this.#refs.target(ref) : (expectedHead?.toLowerCase() ?? null);
     this.#refs.expect(ref, oldId);
@@ -223,12 +232,12 @@ export class Repository extends DurableObject<Env> {
     // Upload first: a crash here leaves an unused pack, where the other order leaves a branch that cannot be rebuilt.
     const stored = pack && { id: await this.#origin.putPack(pack.bytes), entries: pack.entries };
     try {
-      this.#log.publish({ ref, oldId, newId: id }, stored);
+      this.#log.publish({ ref, oldId, newId: id }, stored, actor);
     } catch (error) {
       if (stored && error instanceof Refusal) await this.#origin.deletePack(stored.id);
       throw error;
     }
-    if (roleChange) this.#audit.add(auditOfRoles(roleChange.actor, roleChange.paths, id));
+    if (changedRoles) this.#audit.add(auditOfRoles(actor, changedRoles, id));
     return id;
   }
 

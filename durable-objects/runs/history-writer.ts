@@ -1,6 +1,7 @@
 import { type SQL, sql } from "drizzle-orm";
 import { OWNER_ROLE } from "../../core/access/role.ts";
 import { type AuditEntry, auditIdAt, insertAudit } from "../../core/audit.ts";
+import { standsForProject } from "../../core/caller.ts";
 import type { Database } from "../../core/database.ts";
 import { searchableText, stateOf } from "../../core/engine/rows.ts";
 import type { LogEntry, Run } from "../../core/engine/run.ts";
@@ -84,7 +85,7 @@ export async function writeHistory(database: Database, projectId: string, parcel
     ({ run }) => (run.correlationKey === undefined ? "" : JSON.stringify(run.correlationKey)),
     ({ run: { error } }) => (error ? searchableText(`${error.name}: ${error.message}`) : ""),
     ({ run }) => run.parent?.rootId ?? "",
-    ({ run: { caller } }) => (caller.kind === "webhook" || caller.roles.includes(OWNER_ROLE) ? "" : caller.id),
+    ({ run: { caller } }) => (standsForProject(caller) || caller.roles.includes(OWNER_ROLE) ? "" : caller.id),
   ]);
   const itemRows = tableOf(
     items,

@@ -12,11 +12,11 @@ import { type Answer, answer, messageOf } from "../../core/errors.ts";
 import { runIdSource } from "../../core/ids.ts";
 import type { SignalReceipt } from "../../core/operations/runs.ts";
 import { Placement, projectOfObject } from "../../core/placement.ts";
-import type { OperationsEntrypoint } from "../../core/protocol/host-calls.ts";
 import type { ShardSettings } from "../../core/routing.ts";
 import type { Env } from "../env.ts";
 import { callDaemon } from "../sandbox/call.ts";
 import { migrate } from "../shared/migrate.ts";
+import { operationsOf } from "../shared/operations.ts";
 import { Alarm } from "./alarm.ts";
 import { replyTo } from "./calls.ts";
 import { GroupCommit } from "./group-commit.ts";
@@ -49,10 +49,7 @@ export class Runs extends DurableObject<Env> {
   readonly #alarm = new Alarm(this.ctx.storage);
   readonly #waiters = new Waiters();
   readonly #subscribers = new Subscribers(() => this.ctx.storage.sync());
-  readonly #hostCalls = new HostCalls(
-    this.#placement.projectId,
-    () => (this.ctx.exports as { Operations: OperationsEntrypoint }).Operations,
-  );
+  readonly #hostCalls = new HostCalls(this.#placement.projectId, () => operationsOf(this.ctx));
   readonly #plans: Plans;
   readonly #journal: Journal;
   readonly #store: RunStore;

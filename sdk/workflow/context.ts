@@ -9,7 +9,7 @@ export type Awaitable<Value> = Value | PromiseLike<Value>;
 
 /** Who asked for the run. Stamped from the verified identity, never from the input. */
 export interface Caller {
-  kind: "member" | "token" | "webhook";
+  kind: "member" | "token" | "webhook" | "trigger";
   id: string;
   externalUserId: string | null;
   roles: string[];

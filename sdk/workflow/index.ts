@@ -1,6 +1,6 @@
 // `foldwork/workflow`: what workflow code imports. Neither its code nor its types may need a package,
 // since every bundle carries the one and an editor gets the other alone.
-import type { ToolConfig, Trigger, WebhookConfig, WebhookPayload } from "./triggers.ts";
+import type { PushConfig, PushInput, ToolConfig, Trigger, WebhookConfig, WebhookPayload } from "./triggers.ts";
 
 export type {
   BatchContext,
@@ -31,7 +31,15 @@ export {
 } from "./outcomes.ts";
 export { defineSecrets, type SecretOptions, type Secrets } from "./secrets.ts";
 export type { Step } from "./step.ts";
-export type { ToolConfig, Trigger, WebhookConfig, WebhookInput, WebhookVerification } from "./triggers.ts";
+export type {
+  PushConfig,
+  PushInput,
+  ToolConfig,
+  Trigger,
+  WebhookConfig,
+  WebhookInput,
+  WebhookVerification,
+} from "./triggers.ts";
 export type { ApprovalOptions, ApprovalResult, PauseOptions, PauseResult, Resumed, TimedOut, Wait } from "./waits.ts";
 export {
   defineWorkflow,
@@ -46,6 +54,7 @@ export interface TriggerKinds {
   webhook: { config: WebhookConfig; payload: WebhookPayload };
   /** A tool's arguments are whatever the first step takes. */
   tool: { config: ToolConfig; payload: never };
+  push: { config: PushConfig; payload: PushInput };
 }
 
 /** Binds a workflow to something that starts it. List the result under the workflow's `triggers`. */

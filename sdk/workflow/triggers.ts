@@ -16,6 +16,22 @@ export interface ToolConfig {
   readOnly?: boolean;
 }
 
+export interface PushConfig {
+  /** A branch's name, or its start and then "*". Without it, every branch and tag. */
+  branch?: string;
+}
+
+export interface PushInput {
+  /** In full, such as "refs/heads/main". */
+  ref: string;
+  /** null for a ref that is new. */
+  before: string | null;
+  /** null for a ref that was deleted. */
+  after: string | null;
+  /** The id of the member or the token. */
+  actor: string;
+}
+
 export interface WebhookConfig {
   /** Part of the URL. Workflows that use the same name share the URL. */
   name: string;

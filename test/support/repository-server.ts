@@ -41,7 +41,14 @@ export async function startRepositoryServer() {
       fetch(new URL(`/${projectId}/${method}`, url), { method: "POST", body: JSON.stringify(argument) });
     const tryCommit = async (files: Files, options: object = {}) => {
       const author = { name: "Test", email: "test@example.com" };
-      const response = await call("commit", { message: "Change files", branch: "main", author, files, ...options });
+      const response = await call("commit", {
+        message: "Change files",
+        branch: "main",
+        author,
+        actor: { id: "test" },
+        files,
+        ...options,
+      });
       return (await response.json()) as Answer<{ sha: string }>;
     };
     return {

@@ -3,6 +3,7 @@ import { Placement } from "../../core/placement.ts";
 import type { Env } from "../../durable-objects/env.ts";
 
 export { Repository } from "../../durable-objects/repository/repository.ts";
+export { Operations } from "./no-triggers.ts";
 
 export default {
   async fetch(request: Request, env: Env) {

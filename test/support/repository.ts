@@ -30,6 +30,7 @@ export function newRepository() {
       message: "Change files",
       branch: "main",
       author: { name: "Test", email: "test@example.com" },
+      actor: { id: "test" },
       files,
       ...options,
     });

@@ -4,3 +4,4 @@ export { Organization } from "../../durable-objects/organization/organization.ts
 export { Project } from "../../durable-objects/project/project.ts";
 export { Repository } from "../../durable-objects/repository/repository.ts";
 export { Runs } from "../../durable-objects/runs/runs.ts";
+export { Operations } from "../support/no-triggers.ts";

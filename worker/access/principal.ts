@@ -23,7 +23,7 @@ export interface Principal {
   projectId?: string;
   expiresAtMs?: number;
   /** Set when workflow code is calling, for its run's caller. */
-  run?: { id: string; deadlineAtMs: number };
+  run?: { id: string; deadlineAtMs: number; enabledAs?: string };
 }
 
 /** It expires as a whole, so nothing in it is older than that, whatever it was worked out from. */
@@ -40,7 +40,7 @@ export function forgetAccess(projectId: string): void {
 }
 
 export function actorOf({ caller, run }: Principal): Actor {
-  return { id: caller.id, runId: run?.id };
+  return { id: caller.id, runId: run?.id, enabledAs: run?.enabledAs };
 }
 
 /** Set for a caller who may act only on the runs that it started. */

@@ -2,7 +2,7 @@
 import QuickLRU from "quick-lru";
 import { type Access, ALL_ACCESS, accessOfRun, NO_ACCESS } from "../../core/access/access.ts";
 import type { Declaration } from "../../core/access/role.ts";
-import type { Caller } from "../../core/caller.ts";
+import { type Caller, standsForProject } from "../../core/caller.ts";
 import { refuse } from "../../core/errors.ts";
 import type { HostCall } from "../../core/protocol/host-calls.ts";
 import type { Env } from "../../durable-objects/env.ts";
@@ -23,7 +23,7 @@ async function declarationOf(
   project: ProjectHandle,
   deploymentId: string,
   workflowName: string,
-  /** Whose agreement is wanted. A webhook stands for the project. */
+  /** Whose agreement is wanted. A trigger stands for the project. */
   enabler?: Caller,
 ): Promise<Declared> {
   const memberId = enabler?.kind === "member" ? enabler.id : undefined;
@@ -56,7 +56,7 @@ async function accessLentBy(
   { access, caller }: Principal,
   run: HostCall["run"],
 ): Promise<Access> {
-  if (caller.kind !== "webhook" && !run.enabledAs) return access;
+  if (!standsForProject(caller) && !run.enabledAs) return access;
   const name = run.enabledAs ?? run.workflowName;
   const { declaration, wasAgreed } = await declarationOf(project, run.deploymentId, name, caller);
   if (!wasAgreed)
@@ -75,6 +75,7 @@ export function credentialOfRun(env: Env, { run, deadlineAtMs }: HostCall): Cred
       refuse("forbidden", `The run acts for ${run.caller.id}, who no longer has access to this project.`);
     const { declaration } = await declarationOf(project, run.deploymentId, run.workflowName);
     const access = accessOfRun(declaration, await accessLentBy(project, principal, run), principal.caller.grants);
-    return { ...principal, isOperator: false, isOwner: false, access, run: { id: run.id, deadlineAtMs } };
+    const { id, enabledAs } = run;
+    return { ...principal, isOperator: false, isOwner: false, access, run: { id, deadlineAtMs, enabledAs } };
   };
 }

@@ -18,11 +18,14 @@ export const commitHandlers: Handlers<"commits"> = {
       );
     const paths = checkRoleChanges(principal, change.files);
     const changesRoles = paths.length > 0 && change.branch === DEFAULT_BRANCH;
-    const roleChange = changesRoles ? { actor: actorOf(principal), paths } : undefined;
+    const changedRoles = changesRoles ? paths : undefined;
     const { id } = principal.caller;
-    const reply = await project
-      .repository()
-      .commit({ ...change, author: { name: id, email: `${id}@foldwork.invalid` }, roleChange });
+    const reply = await project.repository().commit({
+      ...change,
+      author: { name: id, email: `${id}@foldwork.invalid` },
+      actor: actorOf(principal),
+      changedRoles,
+    });
     if (changesRoles) forgetAccess(projectId);
     return unwrap(reply);
   },

@@ -1,6 +1,6 @@
 // A delivery needs no database: the URL names the project's region, and its objects know the rest.
 
-import type { Caller } from "../../core/caller.ts";
+import { type Caller, callerOfProject } from "../../core/caller.ts";
 import { Refusal, refuse } from "../../core/errors.ts";
 import { inputText } from "../../core/input-text.ts";
 import { WEBHOOK_BODY_DEFAULT_BYTES, WEBHOOK_INPUT_MAX_BYTES } from "../../core/limits.ts";
@@ -59,7 +59,7 @@ async function callerOf(
   project: ProjectHandle,
   { config, member, targets }: WebhookRoute,
 ): Promise<Pick<Delivery, "caller" | "isLimited">> {
-  if (!member) return { caller: { kind: "webhook", id: config.name, externalUserId: null, roles: [], grants: {} } };
+  if (!member) return { caller: callerOfProject("webhook", config.name) };
   const principal = await principalOfEnabler(env, project, member);
   if (!principal || targets.some(({ workflow }) => suspensionOf(principal, workflow)))
     refuse("forbidden", "This webhook is suspended: the member who enabled it has lost access that it needs.");

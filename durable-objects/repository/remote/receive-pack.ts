@@ -127,7 +127,7 @@ export async function receivePush(parts: Parts, body: Chunks, { actor, access }:
     }
     const isAtomic = capabilities.includes("atomic");
     const allowed = isAtomic && updates.some(({ problem }) => problem) ? [] : updates.filter(({ problem }) => !problem);
-    const refused = log.publishEach(allowed, pack, isAtomic);
+    const refused = log.publishEach(allowed, pack, isAtomic, actor);
     for (const update of updates) update.problem ??= refused.get(update.ref);
     if (isAtomic && updates.some(({ problem }) => problem))
       for (const update of updates) update.problem ??= "Another ref of this atomic push was refused.";

@@ -1,0 +1,6 @@
+// For tests that load the objects without the Worker's handlers, and so have no project that could have triggers.
+import { WorkerEntrypoint } from "cloudflare:workers";
+
+export class Operations extends WorkerEntrypoint {
+  refsMoved() {}
+}

@@ -1,0 +1,50 @@
+// Starts the runs of an event that the platform itself saw. Events come at least once, and start each run once.
+import type { Permission } from "../../core/access/permissions.ts";
+import { callerOfProject } from "../../core/caller.ts";
+import type { Run } from "../../core/engine/run.ts";
+import { ERROR_STATUS, Refusal } from "../../core/errors.ts";
+import { inputText } from "../../core/input-text.ts";
+import { VALUE_MAX_BYTES } from "../../core/limits.ts";
+import type { TriggerBinding } from "../../core/manifest.ts";
+import type { Enablement } from "../../core/routing.ts";
+import type { Env } from "../../durable-objects/env.ts";
+import { principalOfEnabler, suspensionOf } from "../enablements/standing.ts";
+import type { ProjectHandle } from "../projects/project-handle.ts";
+import { misfitOf } from "../runs/check-input.ts";
+import { draftOf, startRuns } from "../runs/start.ts";
+
+export interface TriggerEvent {
+  kind: TriggerBinding["kind"] & Run["source"];
+  /** The same each time that the event comes. */
+  id: string;
+  input: unknown;
+  /** What a member must hold for their own enablement to hear of it. */
+  permission: Permission;
+  matches(binding: TriggerBinding): boolean;
+}
+
+async function start(env: Env, project: ProjectHandle, event: TriggerEvent, enablement: Enablement): Promise<void> {
+  const { kind, id, input, permission } = event;
+  const { member, workflow } = enablement;
+  const principal = member && (await principalOfEnabler(env, project, member));
+  if (member && (suspensionOf(principal, workflow) || !principal?.access.permissions.has(permission))) return;
+  const draft = draftOf(enablement, input, kind, principal?.caller ?? callerOfProject("trigger", kind));
+  await startRuns(project, [{ ...draft, enabledAs: workflow.name }], inputText(input, VALUE_MAX_BYTES), {
+    receipt: { key: JSON.stringify([kind, id, workflow.name, member?.id]), digest: null },
+    isLimited: member !== undefined,
+    misfit: misfitOf(workflow, input),
+  });
+}
+
+/** Throws if the event should come again. `project` must have fresh routing, since no shard checks what did not match. */
+export function fire(env: Env, project: ProjectHandle, event: TriggerEvent): Promise<void> {
+  return project.withRouting(async ({ enablements }) => {
+    for (const enablement of enablements.filter(({ workflow }) => workflow.triggers.some(event.matches))) {
+      await start(env, project, event, enablement).catch((error) => {
+        const status = error instanceof Refusal ? ERROR_STATUS[error.code] : 500;
+        if (status === 429 || status >= 500) throw error;
+        console.error(`A ${event.kind} did not start ${enablement.workflow.name}. ${error.message}`);
+      });
+    }
+  });
+}
