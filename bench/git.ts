@@ -8,7 +8,7 @@ import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { setTimeout } from "node:timers/promises";
 import { promisify } from "node:util";
-import { startGitBackend } from "./git-backend.ts";
+import { startGitBackend } from "../test/support/git-backend.ts";
 import { measure, percentile, report } from "./measure.ts";
 import type { BenchProject } from "./project.ts";
 import type { BenchStack } from "./stack.ts";

@@ -80,10 +80,19 @@ export type Auth = z.infer<typeof Auth>;
 
 const ActionName = z.string().regex(/^[\w.-]{1,128}$/, "must be 1 to 128 letters, digits, dots, dashes or underscores");
 
+/** What a tool policy calls the git traffic of a connection that has a `gitUrl`. */
+export const GIT_ACTIONS = ["git.fetch", "git.push"] as const;
+export type GitAction = (typeof GIT_ACTIONS)[number];
+
+export function isGitAction({ gitUrl }: Settings, action: string | undefined): boolean {
+  return gitUrl !== undefined && GIT_ACTIONS.some((name) => name === action);
+}
+
 const SETTINGS = {
   description: z.string().max(2000),
   kind: z.enum(["http", "mcp"]).describe("The default is http"),
   baseUrl: Url,
+  gitUrl: Url.describe("The credential also serves for git, with the repositories under this URL"),
   auth: Auth,
   headers: z
     .record(HeaderName, HeaderValue)
@@ -116,6 +125,6 @@ function placeOf(auth: Auth): string[] {
 }
 
 /** A credential is stored with this, and is sent nowhere once it differs. Stored text, so its form cannot change. */
-export function destinationOf({ baseUrl, auth }: Service): string {
-  return JSON.stringify([baseUrl, auth.type, ...placeOf(auth)]);
+export function destinationOf({ baseUrl, auth, gitUrl }: Service): string {
+  return JSON.stringify([baseUrl, auth.type, ...placeOf(auth), ...(gitUrl ? [{ gitUrl }] : [])]);
 }

@@ -1,7 +1,7 @@
 // What a change makes of a connection's row. A credential never follows its connection to another destination.
 import type { ToolPolicy } from "../../core/access/tool-policy.ts";
 import { type Credential, checkFields } from "../../core/connections/credential.ts";
-import { destinationOf, type Service, type Settings } from "../../core/connections/settings.ts";
+import { destinationOf, isGitAction, type Service, type Settings } from "../../core/connections/settings.ts";
 import { Refusal, refuse } from "../../core/errors.ts";
 import { newId } from "../../core/ids.ts";
 import { exceedsBytes } from "../../core/json.ts";
@@ -12,8 +12,12 @@ import { pkcs8Of } from "./github.ts";
 import { standingOf } from "./standing.ts";
 import type { ConnectionTable, Held, Row } from "./table.ts";
 
-function checkUrls(name: string, { baseUrl, auth }: Service, reach: Reach): void {
-  const urls = [baseUrl, ...(auth.type === "oauth2" ? [auth.tokenUrl, auth.authorizeUrl ?? auth.tokenUrl] : [])];
+function checkUrls(name: string, { baseUrl, gitUrl = baseUrl, auth }: Service, reach: Reach): void {
+  const urls = [
+    baseUrl,
+    gitUrl,
+    ...(auth.type === "oauth2" ? [auth.tokenUrl, auth.authorizeUrl ?? auth.tokenUrl] : []),
+  ];
   try {
     for (const url of urls) {
       if (checkOutsideUrl(url, reach).protocol === "http:" && !reach.mayReachPrivate)
@@ -25,8 +29,10 @@ function checkUrls(name: string, { baseUrl, auth }: Service, reach: Reach): void
 }
 
 /** A misspelled or renamed one would leave the real operation allowed. An MCP server's tools come and go. */
-function checkTools(name: string, { kind, operations = {} }: Service, { tools }: ToolPolicy): void {
-  const unknown = kind !== "mcp" && Object.keys(tools).find((tool) => !Object.hasOwn(operations, tool));
+function checkTools(name: string, service: Service, { tools }: ToolPolicy): void {
+  const { kind, operations = {} } = service;
+  const isUnknown = (tool: string): boolean => !Object.hasOwn(operations, tool) && !isGitAction(service, tool);
+  const unknown = kind !== "mcp" && Object.keys(tools).find(isUnknown);
   if (unknown) refuse("invalid_request", `The tool policy names "${unknown}", which is no operation of ${name}.`);
 }
 

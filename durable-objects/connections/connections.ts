@@ -5,7 +5,7 @@ import { eq } from "drizzle-orm";
 import { type ToolPolicy, verdictOf } from "../../core/access/tool-policy.ts";
 import { type Actor, auditEntry } from "../../core/audit.ts";
 import { type Proof, proofOf } from "../../core/connections/credential.ts";
-import type { Service, Settings } from "../../core/connections/settings.ts";
+import { isGitAction, type Service, type Settings } from "../../core/connections/settings.ts";
 import { query } from "../../core/database.ts";
 import { type Answer, answer, refuse } from "../../core/errors.ts";
 import { newId } from "../../core/ids.ts";
@@ -90,10 +90,10 @@ export class Connections extends DurableObject<Env> {
       return changes
         .toSorted((a, b) => Number(a.name.includes("/")) - Number(b.name.includes("/")))
         .map((change) => {
-          const { name, baseUrl, toolPolicy, approvers, projects } = change;
+          const { name, baseUrl, gitUrl, toolPolicy, approvers, projects } = change;
           const row = changedRow(this.#table, this.#rowOrNew({ memberId, name }), change, reach);
           const changed = Object.keys(change).filter((field) => field !== "name");
-          return this.#put(row, actor, "connection.set", { changed, baseUrl, toolPolicy, approvers, projects });
+          return this.#put(row, actor, "connection.set", { changed, baseUrl, gitUrl, toolPolicy, approvers, projects });
         });
     });
   }
@@ -200,7 +200,8 @@ export class Connections extends DurableObject<Env> {
       canRenew: canRenew(standing),
     };
     const verdict = action === undefined ? "allow" : verdictOf(policies, action);
-    if (verdict === "deny" || (verdict === "ask" && !wanted.isAllowed) || (kind !== "mcp" && !called)) return opened;
+    const isKnown = kind === "mcp" || called || isGitAction(service, action);
+    if (verdict === "deny" || (verdict === "ask" && !wanted.isAllowed) || !isKnown) return opened;
 
     const proof = proofOf(service.auth, credential);
     const wasRefused = wanted.refused !== undefined && proof?.value === wanted.refused;

@@ -38,9 +38,10 @@ function inheritedApplication(table: ConnectionTable, row: Row, parents: Row[], 
   if (auth.type === "github_app" ? row.memberId : auth.type !== "oauth2") return {};
   for (const parent of parents.toReversed()) {
     const held = table.open(parent);
-    const baseUrl =
-      (auth.type === "oauth2" && (parent.settings.baseUrl ?? parents[0]?.settings.baseUrl)) || service.baseUrl;
-    const application = held?.destination === destinationOf({ auth, baseUrl }) && applicationOf(auth, held.credential);
+    const { baseUrl = service.baseUrl, gitUrl } =
+      auth.type === "oauth2" ? { ...parents[0]?.settings, ...parent.settings } : service;
+    const application =
+      held?.destination === destinationOf({ auth, baseUrl, gitUrl }) && applicationOf(auth, held.credential);
     if (application && (application.clientId || application.privateKey)) return application;
   }
   return {};
