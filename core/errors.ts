@@ -9,6 +9,7 @@ export const ERROR_STATUS = {
   not_found: 404,
   method_not_allowed: 405,
   ref_moved: 409,
+  merge_conflict: 409,
   version_moved: 409,
   key_reused: 409,
   run_conflict: 409,

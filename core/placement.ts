@@ -31,7 +31,7 @@ export interface PlacementEnv {
   CONNECTIONS: Namespace;
 }
 
-export type SandboxKind = "workflow" | "build";
+export type SandboxKind = "workflow" | "build" | "git";
 
 type Stub<Objects extends Namespace> = ReturnType<Objects["getByName"]>;
 

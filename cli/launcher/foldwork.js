@@ -1,9 +1,9 @@
 #!/usr/bin/env node
-import { installAndBuild, provideConfinement, useNewNode } from "./prepare.js";
+import { installAndBuild, provideSandboxPrograms, useNewNode } from "./prepare.js";
 import { STACK_PARTS } from "./stamps.js";
 
 await useNewNode();
 const startsStack = process.argv[2] === "start" && !process.argv.some((word) => word === "--help" || word === "-h");
-if (startsStack) await provideConfinement();
+if (startsStack) await provideSandboxPrograms();
 await installAndBuild(startsStack ? STACK_PARTS : ["cli", "sdk"]);
 await import(new URL("../../dist/cli/main.js", import.meta.url).href);

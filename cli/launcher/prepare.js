@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { runAttached, runSetUp } from "./children.js";
 import { installDependencies } from "./dependencies.js";
-import { BUBBLEWRAP, isNewEnough, NODE, provide, putOnPath } from "./programs.js";
+import { BUBBLEWRAP, isNewEnough, NODE, provide, putOnPath, SANDBOX_GIT } from "./programs.js";
 import { packagePath } from "./root.js";
 import { isStale } from "./stamps.js";
 
@@ -25,9 +25,10 @@ export async function useNewNode() {
   process.exit(node ? await runAttached(node, process.argv.slice(1)) : 1);
 }
 
-/** Without it the stack still starts, and says what that means. @returns {Promise<void>} */
-export async function provideConfinement() {
+/** Without them the stack still starts, and says what that means. @returns {Promise<void>} */
+export async function provideSandboxPrograms() {
   if (process.platform === "linux") await provide(BUBBLEWRAP);
+  await provide(SANDBOX_GIT);
 }
 
 /** @param {readonly import("./stamps.js").PartName[]} parts @returns {Promise<void>} */

@@ -5,6 +5,8 @@ import { delimiter, dirname, join } from "node:path";
 import { fetchIntoCache, findInCache, findOnPath, isExecutable } from "./conda.js";
 
 const NODE_MAJOR_MIN = 24;
+/** The first with `merge-tree --write-tree`. */
+const GIT_MINOR_MIN = 38;
 const DEBIAN_POSTGRES_DIR = "/usr/lib/postgresql";
 
 /**
@@ -39,6 +41,23 @@ export const BUBBLEWRAP = {
   findInstalled: () => findOnPath("bwrap")[0],
   ifMissing: "Confining workflows needs bubblewrap. Install it with: sudo apt-get install bubblewrap",
   retryAfterMs: 60 * 60 * 1000,
+};
+
+/** @param {string} file @returns {boolean} */
+function canMerge(file) {
+  // A confined container sees nothing else of what is installed.
+  if (process.platform === "linux" && !/^\/(usr|bin)\//.test(realpathSync(file))) return false;
+  const [, major, minor] = /(\d+)\.(\d+)/.exec(spawnSync(file, ["--version"], { encoding: "utf8" }).stdout ?? "") ?? [];
+  return Number(major) > 2 || (Number(major) === 2 && Number(minor) >= GIT_MINOR_MIN);
+}
+
+/** @type {Program} */
+export const SANDBOX_GIT = {
+  name: "git",
+  spec: "git",
+  findInstalled: () => findOnPath("git").find(canMerge),
+  ifMissing: `Merging two changes to one file needs git 2.${GIT_MINOR_MIN} or later. Install it with: sudo apt-get install git`,
+  retryAfterMs: BUBBLEWRAP.retryAfterMs,
 };
 
 /** @param {string} name @param {string} [spec] @param {string} [debianPackage] @returns {Program} */

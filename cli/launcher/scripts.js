@@ -1,6 +1,6 @@
 // The scripts of package.json that only a checkout has. Arguments after the script's name go to its last step.
 import { runAttached } from "./children.js";
-import { installAndBuild, provideConfinement, useNewNode } from "./prepare.js";
+import { installAndBuild, provideSandboxPrograms, useNewNode } from "./prepare.js";
 import { GIT, POSTGRES, provide, SHELL_TOOLS } from "./programs.js";
 import { packageRoot } from "./root.js";
 import { STACK_PARTS } from "./stamps.js";
@@ -39,7 +39,7 @@ const script = SCRIPTS[name];
 if (!script) throw new Error(`There is no script "${name}". Choose from: ${Object.keys(SCRIPTS).join(", ")}.`);
 
 for (const program of script.programs ?? []) if (!(await provide(program))) process.exit(1);
-if (script.runsStack) await provideConfinement();
+if (script.runsStack) await provideSandboxPrograms();
 await installAndBuild(script.parts ?? []);
 for (const step of script.steps) {
   const args = step === script.steps.at(-1) ? [...step, ...extraArgs] : step;

@@ -1,4 +1,4 @@
-// The one daemon of every sandbox. It runs workflows for the shards that link to it, and builds commits.
+// The one daemon of every sandbox. It runs workflows for the shards that link to it, and builds and merges commits.
 import { mkdirSync } from "node:fs";
 import { invariant } from "../../core/errors.ts";
 import { DAEMON_PORT } from "../../core/protocol/link.ts";

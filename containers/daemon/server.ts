@@ -8,6 +8,7 @@ import { WebSocketServer } from "ws";
 import { messageOf } from "../../core/errors.ts";
 import { workspacePath } from "../workspace.ts";
 import { build } from "./builds.ts";
+import { merge } from "./merges.ts";
 import { Pools } from "./pools.ts";
 import { ShardLink } from "./shard-link.ts";
 
@@ -91,6 +92,8 @@ export class Daemon {
         return sendFile(workspacePath("builds", name), response).finally(() =>
           rm(workspacePath("builds", name), { force: true }),
         );
+      case "POST merges":
+        return merge(request, response);
       default:
         response.writeHead(404).end(`The daemon has no route ${route}.`);
     }

@@ -8,6 +8,7 @@ import { enablements, ownEnablements } from "./enablements.ts";
 import { commits, files } from "./files.ts";
 import { history } from "./history.ts";
 import { invitations, members, ownTokens, signInLinks, signInProviders } from "./members.ts";
+import { branches, merges } from "./merges.ts";
 import { bulk, events, retention } from "./operating.ts";
 import { policies } from "./policies.ts";
 import { organizations, projects, regions } from "./projects.ts";
@@ -34,6 +35,8 @@ export const operations = {
   commits,
   files,
   history,
+  merges,
+  branches,
   documents,
   publications,
   deployments,

@@ -9,6 +9,7 @@
 //   GET  /outputs/LEASE             a result or an error that a report left IN_SANDBOX
 //   POST /builds                    a tar of a commit; answers a BuildResult
 //   GET  /builds/HASH               the bundle that it made, once
+//   POST /merges                    a MergeJob and a pack; answers a MergeReport and a pack
 import type { Caller } from "../caller.ts";
 import type { RunError } from "../operations/runs.ts";
 import type { StoredValue } from "../values.ts";

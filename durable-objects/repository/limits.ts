@@ -26,6 +26,10 @@ export const COMMIT_MAX_BYTES = 24 * MIB;
 /** A commit that pushes overtake so often is refused. */
 export const COMMIT_MAX_ATTEMPTS = 10;
 
+/** A merge with more bases, counting the bases of its bases, or with a longer list of conflicts, is refused. */
+export const MERGE_MAX_BASES = 32;
+export const MERGE_REPORT_MAX_BYTES = 4 * MIB;
+
 /** A small pack can describe a checkout without end. A listing or a build that meets more than this is refused. */
 export const CHECKOUT_MAX_ENTRIES = 300_000;
 export const CHECKOUT_MAX_DIRECTORIES = 50_000;

@@ -9,6 +9,7 @@ import { isObjectId } from "../../core/git-objects.ts";
 import type { Page } from "../../core/operations/contract.ts";
 import { DEFAULT_BRANCH, type FileChange, type FileEntry } from "../../core/operations/files.ts";
 import type { CommitView, FileDifference, LineMatch, RefView, TreeItem } from "../../core/operations/history.ts";
+import type { MergeOutcome } from "../../core/operations/merges.ts";
 import { Placement, projectOfObject } from "../../core/placement.ts";
 import type { Env } from "../env.ts";
 import { AuditOutbox } from "../shared/audit-outbox.ts";
@@ -25,7 +26,9 @@ import { listDifferences } from "./history/diff.ts";
 import { listCommits } from "./history/log.ts";
 import { searchFiles } from "./history/search.ts";
 import { listFolder } from "./history/tree.ts";
-import { COMMIT_MAX_ATTEMPTS } from "./limits.ts";
+import { type BranchMerge, createBranch, deleteBranch, mergeBranch } from "./merge/branches.ts";
+import { untilNotOvertaken } from "./merge/landing.ts";
+import type { GitSandbox } from "./merge/native.ts";
 import { checkBranch, quote } from "./names.ts";
 import { ObjectStore, type StoredCommit } from "./object-store.ts";
 import { Origin } from "./origin.ts";
@@ -34,7 +37,7 @@ import { branchRef, Refs } from "./refs.ts";
 import { advertisementOf, type Service } from "./remote/advertisement.ts";
 import { CloneCache } from "./remote/clone-cache.ts";
 import { parseFetchRequest } from "./remote/fetch-request.ts";
-import { type Pusher, type PushResult, receivePush } from "./remote/receive-pack.ts";
+import { type Parts, type Pusher, type PushResult, receivePush } from "./remote/receive-pack.ts";
 import { UploadPack } from "./remote/upload-pack.ts";
 import { readRoleFiles } from "./roles.ts";
 import { SCHEMA } from "./schema.ts";
@@ -69,6 +72,8 @@ export class Repository extends DurableObject<Env> {
   readonly #log: RefLog;
   readonly #clones: CloneCache;
   readonly #audit: AuditOutbox;
+  readonly #parts: Parts;
+  readonly #sandbox: GitSandbox;
   /** Racing commits to a branch take turns, where building on the same head would waste all packs but one. */
   readonly #turns = new Turns();
   /** For work whose memory grows with the repository. None of it waits for a client. */
@@ -88,6 +93,15 @@ export class Repository extends DurableObject<Env> {
     this.#log = new RefLog(ctx, this.#origin, this.#objects, this.#refs, announcements);
     this.#clones = new CloneCache(ctx.storage.kv, this.#origin);
     this.#audit = new AuditOutbox(ctx.storage.kv, placement.projectId, () => placement.database());
+    this.#parts = {
+      objects: this.#objects,
+      refs: this.#refs,
+      origin: this.#origin,
+      log: this.#log,
+      audit: this.#audit,
+      largeJobs: this.#largeJobs,
+    };
+    this.#sandbox = () => placement.sandbox("git");
   }
 
   commit(request: CommitRequest): Promise<Answer<{ sha: string }>> {
@@ -95,7 +109,10 @@ export class Repository extends DurableObject<Env> {
       checkBranch(request.branch);
       checkMessage(request.message);
       const changes = parseChanges(request.files);
-      const sha = await this.#turns.take(request.branch, () => this.#landOnLatest(request, changes));
+      const attempt = (): Promise<string> => this.#land(request, changes);
+      const sha = await this.#turns.take(request.branch, () =>
+        request.expectedHead === undefined ? untilNotOvertaken(attempt) : attempt(),
+      );
       // Also with nothing changed: this may be the retry of a commit whose entry never reached R2.
       await this.#log.save().catch((error: unknown) => {
         if (!(error instanceof Refusal)) throw error;
@@ -104,6 +121,20 @@ export class Repository extends DurableObject<Env> {
       });
       return { sha };
     });
+  }
+
+  merge(request: BranchMerge, pusher: Pusher): Promise<Answer<MergeOutcome>> {
+    return this.#change(request.into, async () =>
+      mergeBranch(this.#parts, this.#sandbox, pusher, this.#commitAt(request.from).id, request),
+    );
+  }
+
+  createBranch({ name, from }: { name: string; from: string }, pusher: Pusher): Promise<Answer<{ sha: string }>> {
+    return this.#change(name, async () => createBranch(this.#parts, pusher, name, this.#commitAt(from).id));
+  }
+
+  deleteBranch(request: { name: string; expectedHead?: string }, pusher: Pusher): Promise<Answer<{ sha: string }>> {
+    return this.#change(request.name, () => deleteBranch(this.#parts, pusher, request));
   }
 
   resolve(ref: string): Promise<Answer<string>> {
@@ -180,15 +211,7 @@ export class Repository extends DurableObject<Env> {
   }
 
   receivePack(body: ReadableStream<Uint8Array>, pusher: Pusher): Promise<Answer<PushResult>> {
-    const parts = {
-      objects: this.#objects,
-      refs: this.#refs,
-      origin: this.#origin,
-      log: this.#log,
-      audit: this.#audit,
-      largeJobs: this.#largeJobs,
-    };
-    return this.#answer(() => receivePush(parts, inLargeChunks(body), pusher));
+    return this.#answer(() => receivePush(this.#parts, inLargeChunks(body), pusher));
   }
 
   flushAudit(): Promise<Answer<void>> {
@@ -203,17 +226,9 @@ export class Repository extends DurableObject<Env> {
     return answer(() => this.#log.restore().then(work));
   }
 
-  /** Pushes do not take turns, so one may move the branch while the commit's pack goes to R2. */
-  async #landOnLatest(request: CommitRequest, changes: Changes): Promise<string> {
-    for (let attempt = 1; ; attempt++) {
-      try {
-        return await this.#land(request, changes);
-      } catch (error) {
-        const isOvertaken =
-          error instanceof Refusal && error.code === "ref_moved" && request.expectedHead === undefined;
-        if (!isOvertaken || attempt === COMMIT_MAX_ATTEMPTS) throw error;
-      }
-    }
+  /** Also with nothing changed, or a refusal: this may be the retry of a change whose entry never reached R2. */
+  #change<Value>(turn: string, work: () => Promise<Value>): Promise<Answer<Value>> {
+    return this.#answer(() => this.#turns.take(turn, work).finally(() => this.#log.save()));
   }
 
   async #land(

@@ -71,12 +71,14 @@ export class Sandbox extends DurableObject<Env> {
     const { isOperator } = await new Placement(this.env, projectOfObject(this.ctx.id)).project().identity();
     const image = this.#container.images.sandbox;
     invariant(image, "wrangler.toml has no image named sandbox");
+    const kind = this.ctx.id.name?.split("/")[1] ?? "";
+    const needsNetwork = kind !== "git";
     this.#container.start({
       image,
       instance: "standard-1",
-      enableInternet: true,
+      enableInternet: needsNetwork,
       env: { FOLDWORK_DAEMON_SECRET: this.#secret, FOLDWORK_IDLE_SECONDS: String(this.env.SANDBOX_IDLE_SECONDS) },
-      labels: { kind: this.ctx.id.name?.split("/")[1] ?? "", network: isOperator ? "private" : "public" },
+      labels: { kind, network: isOperator && needsNetwork ? "private" : "public" },
     });
     this.#container.monitor().then(
       () => {

@@ -5,6 +5,7 @@ import { DEFAULT_BRANCH } from "../../core/operations/files.ts";
 import { checkRoleChanges } from "../access/handouts.ts";
 import { actorOf, forgetAccess } from "../access/principal.ts";
 import type { Handlers } from "../operations/handler.ts";
+import { authorOf } from "./callers.ts";
 
 export const commitHandlers: Handlers<"commits"> = {
   create: async ({ projectId, ...change }, { project, principal }) => {
@@ -19,10 +20,9 @@ export const commitHandlers: Handlers<"commits"> = {
     const paths = checkRoleChanges(principal, change.files);
     const changesRoles = paths.length > 0 && change.branch === DEFAULT_BRANCH;
     const changedRoles = changesRoles ? paths : undefined;
-    const { id } = principal.caller;
     const reply = await project.repository().commit({
       ...change,
-      author: { name: id, email: `${id}@foldwork.invalid` },
+      author: authorOf(principal),
       actor: actorOf(principal),
       changedRoles,
     });

@@ -19,6 +19,7 @@ import {
 import { deploymentHandlers, settingHandlers, workflowHandlers } from "../deployments/handlers.ts";
 import { enablementHandlers, ownEnablementHandlers } from "../enablements/handlers.ts";
 import { commitHandlers, fileHandlers, historyHandlers } from "../files/handlers.ts";
+import { branchHandlers, mergeHandlers } from "../files/merges.ts";
 import { memberHandlers } from "../members/handlers.ts";
 import { invitationHandlers } from "../members/invitations.ts";
 import { ownTokenHandlers, signInLinkHandlers } from "../members/tokens.ts";
@@ -54,6 +55,8 @@ const HANDLERS: { [Group in keyof Operations]: Handlers<Group> } = {
   commits: commitHandlers,
   files: fileHandlers,
   history: historyHandlers,
+  merges: mergeHandlers,
+  branches: branchHandlers,
   documents: loadedOnUse(async () => (await import("../documents/handlers.ts")).documentHandlers),
   publications: loadedOnUse(async () => (await import("../publications/handlers.ts")).publicationHandlers),
   deployments: deploymentHandlers,

@@ -3,6 +3,8 @@ import { existsSync, lstatSync, readFileSync, readlinkSync, realpathSync } from 
 import { createRequire } from "node:module";
 import { homedir } from "node:os";
 import { dirname, join, normalize } from "node:path";
+import { findInCache } from "../../launcher/conda.js";
+import { SANDBOX_GIT } from "../../launcher/programs.js";
 import { packagePath, packageRoot } from "../../launcher/root.js";
 import type { View } from "./mounts.ts";
 
@@ -58,6 +60,13 @@ function nodeView(): View {
   };
 }
 
+/** The git that the launcher fetched, if it had to. Its folder is a link, and git knows only the real path. */
+function gitView(): View {
+  const git = findInCache(SANDBOX_GIT.spec, SANDBOX_GIT.name);
+  const prefix = git && dirname(dirname(git));
+  return { shown: prefix ? [prefix, realpathSync(prefix)] : [], hidden: [], links: {} };
+}
+
 /** The `node_modules` in which each dependency is found, and the one that holds its files if it is a link. */
 function dependencyFolders(): string[] {
   const manifest = packagePath("package.json");
@@ -83,7 +92,7 @@ function packageView(daemonPath: string): View {
 }
 
 export function containerView(dataDir: string, daemonPath: string): View {
-  const views = [systemView(), nodeView(), packageView(daemonPath)];
+  const views = [systemView(), nodeView(), gitView(), packageView(daemonPath)];
   return {
     shown: views.flatMap(({ shown }) => shown),
     hidden: [dataDir, homedir(), ...views.flatMap(({ hidden }) => hidden)],

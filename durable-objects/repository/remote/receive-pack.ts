@@ -62,7 +62,10 @@ async function readCommands(reader: ByteReader): Promise<PushResult> {
 }
 
 /** Undefined for a pack with no object, which a push of what the repository has already sends. */
-async function receive({ objects, origin, largeJobs }: Parts, reader: ByteReader): Promise<StagedPack | undefined> {
+export async function receive(
+  { objects, origin, largeJobs }: Parts,
+  reader: ByteReader,
+): Promise<StagedPack | undefined> {
   const header = await reader.peek(HEADER_BYTES);
   const objectCount = header.length < HEADER_BYTES ? 0 : header.readUInt32BE(HEADER_BYTES - 4);
   if (objectCount === 0) {

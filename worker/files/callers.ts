@@ -1,0 +1,8 @@
+// A principal, as the repository knows it.
+import type { Author } from "../../durable-objects/repository/format/commit.ts";
+import type { Pusher } from "../../durable-objects/repository/remote/receive-pack.ts";
+import { actorOf, type Principal } from "../access/principal.ts";
+
+export const authorOf = ({ caller: { id } }: Principal): Author => ({ name: id, email: `${id}@foldwork.invalid` });
+
+export const pusherOf = (principal: Principal): Pusher => ({ actor: actorOf(principal), access: principal.access });
