@@ -17,6 +17,7 @@ import { webhooks } from "./commands/webhooks.ts";
 import { addConnectionCommands } from "./connections-program.ts";
 import { addDocumentCommands } from "./documents-program.ts";
 import { addGitCommands } from "./git-program.ts";
+import { addGitHubCommands } from "./github-program.ts";
 import { DATA_FOLDER } from "./paths.ts";
 import { addRunCommands } from "./runs-program.ts";
 import { addSecretCommands } from "./secrets-program.ts";
@@ -85,6 +86,7 @@ program
 
 addRunCommands(program);
 addGitCommands(program);
+addGitHubCommands(program);
 addAccessCommands(program);
 addDocumentCommands(program);
 addSignInCommands(program);

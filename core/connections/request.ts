@@ -11,6 +11,8 @@ export interface Outgoing {
   method: string;
   headers: Headers;
   body?: string;
+  /** A redirect is given back, and not followed. */
+  staysPut?: boolean;
 }
 
 const CONTENT_TYPES = {

@@ -88,9 +88,11 @@ export function isGitAction({ gitUrl }: Settings, action: string | undefined): b
   return gitUrl !== undefined && GIT_ACTIONS.some((name) => name === action);
 }
 
+export const Kind = z.enum(["http", "mcp", "github"]);
+
 const SETTINGS = {
   description: z.string().max(2000),
-  kind: z.enum(["http", "mcp"]).describe("The default is http"),
+  kind: Kind.describe("The default is http. With github, it also serves repositories and pull requests"),
   baseUrl: Url,
   gitUrl: Url.describe("The credential also serves for git, with the repositories under this URL"),
   auth: Auth,

@@ -91,7 +91,7 @@ export async function readBody(response: Response, mask: Mask): Promise<unknown>
   return mask.text(text);
 }
 
-function retryAfterMsOf({ headers }: Response): number | undefined {
+export function retryAfterMsOf({ headers }: Response): number | undefined {
   const given = headers.get("retry-after") ?? "";
   const waitMs = /^\d{1,9}$/.test(given) ? Number(given) * 1000 : Date.parse(given) - Date.now();
   return Number.isNaN(waitMs) ? undefined : Math.max(0, waitMs);

@@ -4,7 +4,7 @@ import type { Need } from "../access/need.ts";
 import { Verdict } from "../access/tool-policy.ts";
 import { Caller } from "../caller.ts";
 import { Credential } from "../connections/credential.ts";
-import { ConnectionName, SETTING_CHANGES, Settings } from "../connections/settings.ts";
+import { ConnectionName, Kind, SETTING_CHANGES, Settings } from "../connections/settings.ts";
 import { CONNECTIONS_MAX_PER_REQUEST, WAIT_MAX_MS } from "../limits.ts";
 import { contract, inProject, PROJECT_PATH, paged, pageOf } from "./contract.ts";
 
@@ -14,7 +14,7 @@ export const ConnectionView = z.object({
   name: z.string(),
   owner: z.enum(["project", "organization", "member"]),
   description: z.string().optional(),
-  kind: z.enum(["http", "mcp"]),
+  kind: Kind,
   baseUrl: z.string().optional(),
   status: z.enum(["ready", "incomplete", "expired"]),
   problem: z.string().optional().describe("Why it is not ready"),

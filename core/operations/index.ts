@@ -1,5 +1,6 @@
 import type { z } from "zod";
 import { access, audit, memberships, roles, tokens } from "./access.ts";
+import { codeHost, pullRequests } from "./code-hosts.ts";
 import { connections, organizationConnections, ownConnections } from "./connections.ts";
 import type { Contract } from "./contract.ts";
 import { deployments, settings, workflows } from "./deployments.ts";
@@ -49,6 +50,8 @@ export const operations = {
   connections,
   ownConnections,
   organizationConnections,
+  codeHost,
+  pullRequests,
   runs,
   bulk,
   events,

@@ -6,6 +6,7 @@ import { Refusal, refuse } from "../../core/errors.ts";
 import { newId } from "../../core/ids.ts";
 import { exceedsBytes } from "../../core/json.ts";
 import { CONNECTION_SETTINGS_MAX_BYTES, formatBytes } from "../../core/limits.ts";
+import { isCodeHostAction } from "../../core/operations/code-hosts.ts";
 import type { ConnectionChange } from "../../core/operations/connections.ts";
 import { checkOutsideUrl, type Reach } from "../../core/outbound.ts";
 import { pkcs8Of } from "./github.ts";
@@ -31,7 +32,8 @@ function checkUrls(name: string, { baseUrl, gitUrl = baseUrl, auth }: Service, r
 /** A misspelled or renamed one would leave the real operation allowed. An MCP server's tools come and go. */
 function checkTools(name: string, service: Service, { tools }: ToolPolicy): void {
   const { kind, operations = {} } = service;
-  const isUnknown = (tool: string): boolean => !Object.hasOwn(operations, tool) && !isGitAction(service, tool);
+  const isUnknown = (tool: string): boolean =>
+    !Object.hasOwn(operations, tool) && !isGitAction(service, tool) && !isCodeHostAction(service, tool);
   const unknown = kind !== "mcp" && Object.keys(tools).find(isUnknown);
   if (unknown) refuse("invalid_request", `The tool policy names "${unknown}", which is no operation of ${name}.`);
 }

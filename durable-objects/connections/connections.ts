@@ -1,15 +1,18 @@
 // The connections of one project, with its members' own, or those of one organization. The Worker makes the calls:
 // this object only says where to, under which policy and with which credential.
 import { DurableObject } from "cloudflare:workers";
+import { createHmac } from "node:crypto";
 import { eq } from "drizzle-orm";
 import { type ToolPolicy, verdictOf } from "../../core/access/tool-policy.ts";
 import { type Actor, auditEntry } from "../../core/audit.ts";
 import { type Proof, proofOf } from "../../core/connections/credential.ts";
+import type { TokenScope } from "../../core/connections/github.ts";
 import { isGitAction, type Service, type Settings } from "../../core/connections/settings.ts";
 import { query } from "../../core/database.ts";
 import { type Answer, answer, refuse } from "../../core/errors.ts";
-import { newId } from "../../core/ids.ts";
+import { newId, newToken } from "../../core/ids.ts";
 import { OWN_CONNECTIONS_MAX_COUNT } from "../../core/limits.ts";
+import { isCodeHostAction } from "../../core/operations/code-hosts.ts";
 import { CALLBACK_PATH, type ConnectionChange, type ConnectionView } from "../../core/operations/connections.ts";
 import type { Reach } from "../../core/outbound.ts";
 import { directoryOf, Placement, projectOfObject } from "../../core/placement.ts";
@@ -21,6 +24,7 @@ import { migrate } from "../shared/migrate.ts";
 import { type Answerer, type Ask, Asks, type Outcome } from "./asks.ts";
 import { Authorizations, type Begun, checkUnchanged, exchangeCode } from "./authorizations.ts";
 import { changedRow } from "./changes.ts";
+import { mintInstallationToken } from "./github.ts";
 import { canRenew, isUsable, Renewals, withTokens } from "./renewals.ts";
 import { SCHEMA } from "./schema.ts";
 import { type Standing, standingOf, viewOf } from "./standing.ts";
@@ -30,6 +34,8 @@ export interface Wanted extends Key {
   projectId: string;
   /** Absent where the actions are being listed. */
   action?: string;
+  /** Set for a call of Foldwork's own to a code host, in place of one of the connection's operations. */
+  scope?: TokenScope;
   /** Of the caller's roles. */
   policies: ToolPolicy[];
   /** Set once a person has allowed the call. */
@@ -153,6 +159,16 @@ export class Connections extends DurableObject<Env> {
     return answer(() => this.#open(wanted, false));
   }
 
+  /** The same for the same text, and not to be guessed by anyone outside. It shows that a write was this project's. */
+  mark(text: string): string {
+    const { kv } = this.ctx.storage;
+    if (!kv.get("mark key")) kv.put("mark key", newToken());
+    return createHmac("sha256", String(kv.get("mark key")))
+      .update(text)
+      .digest("hex")
+      .slice(0, 20);
+  }
+
   ask(ask: Ask): Promise<Answer<Outcome>> {
     return answer(() => this.#asks.wait(ask));
   }
@@ -181,7 +197,7 @@ export class Connections extends DurableObject<Env> {
 
   /** After a renewal everything is read again, since anything may have changed while it took. */
   async #open(wanted: Wanted, wasRenewed: boolean): Promise<Opened | undefined> {
-    const { memberId, name, action } = wanted;
+    const { memberId, name, action, scope } = wanted;
     const row = (memberId && this.#table.get({ memberId, name })) || this.#table.get({ memberId: "", name });
     if (!row || (this.#isOrganizations && !row.projects?.includes(wanted.projectId))) return undefined;
     const standing = standingOf(this.#table, row);
@@ -200,8 +216,12 @@ export class Connections extends DurableObject<Env> {
       canRenew: canRenew(standing),
     };
     const verdict = action === undefined ? "allow" : verdictOf(policies, action);
-    const isKnown = kind === "mcp" || called || isGitAction(service, action);
+    const isKnown = kind === "mcp" || called || isGitAction(service, action) || isCodeHostAction(service, action);
     if (verdict === "deny" || (verdict === "ask" && !wanted.isAllowed) || !isKnown) return opened;
+    if (scope && service.auth.type === "github_app") {
+      const token = await mintInstallationToken(service.baseUrl, credential, opened, scope);
+      return { ...opened, proof: proofOf(service.auth, token) };
+    }
 
     const proof = proofOf(service.auth, credential);
     const wasRefused = wanted.refused !== undefined && proof?.value === wanted.refused;

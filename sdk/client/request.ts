@@ -15,6 +15,7 @@ export function encodeRequest(contract: Contract, input: Record<string, unknown>
   const path = contract.path.replace(PATH_PARAMETER, (_match, name: string, takesRest?: string) => {
     const value = fields.get(name);
     fields.delete(name);
+    if (typeof value === "number" && Number.isSafeInteger(value)) return String(value);
     if (typeof value !== "string") refuse("invalid_request", `${name} is required, as a string.`);
     return (takesRest ? value.split("/") : [value]).map((segment) => encodeSegment(name, segment)).join("/");
   });

@@ -66,6 +66,14 @@ export async function waitUntilAllowed(
   await line.reopen({ isAllowed: true });
 }
 
+/** Returns once the tool policies, and a person where they ask for one, let the call go. */
+export async function passPolicy(context: ProjectContext, line: Line, asked: Asked): Promise<void> {
+  const { action } = asked;
+  if (verdictOf(line.opened.policies, action) === "ask") await waitUntilAllowed(context, line, asked);
+  if (verdictOf(line.opened.policies, action) === "deny")
+    refuse("forbidden", `The tool policy denies ${action} on ${line.name}.`);
+}
+
 function answererOf({ caller, isOwner, access }: Principal): Answerer {
   return { caller, isOwner, mayManage: access.permissions.has("secrets:write"), toolPolicies: access.toolPolicies };
 }

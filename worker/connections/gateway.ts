@@ -5,7 +5,7 @@ import { readBody, readFailure } from "../../core/connections/upstream.ts";
 import { refuse } from "../../core/errors.ts";
 import { cut } from "../../core/json.ts";
 import { type Handlers, pageByName } from "../operations/handler.ts";
-import { waitUntilAllowed } from "./asks.ts";
+import { passPolicy } from "./asks.ts";
 import { Line } from "./line.ts";
 
 /** The client library builds its schemas as it loads, which would slow every start. */
@@ -39,10 +39,7 @@ export const gatewayHandlers: Pick<Handlers<"connections">, "call" | "actions"> 
   call: async ({ alias, action, args, waitMs }, context) => {
     const line = await Line.open(context, alias, action);
     const makeCall = prepare(line, action, args);
-    if (verdictOf(line.opened.policies, action) === "ask")
-      await waitUntilAllowed(context, line, { action, args, waitMs });
-    if (verdictOf(line.opened.policies, action) === "deny")
-      refuse("forbidden", `The tool policy denies ${action} on ${line.name}.`);
+    await passPolicy(context, line, { action, args, waitMs });
     return makeCall();
   },
 

@@ -1,5 +1,6 @@
 // One caller's way to one connection. Every request to the service leaves through here, and only under its base URL.
 import { aliasOf, type Names } from "../../core/access/access.ts";
+import type { TokenScope } from "../../core/connections/github.ts";
 import { isUnder, type Outgoing } from "../../core/connections/request.ts";
 import { Mask, USER_AGENT } from "../../core/connections/upstream.ts";
 import { refuse, unwrap } from "../../core/errors.ts";
@@ -49,7 +50,7 @@ export class Line {
     this.mask.add(opened.proof?.secrets ?? []);
   }
 
-  static async open(context: ProjectContext, alias: string, action?: string): Promise<Line> {
+  static async open(context: ProjectContext, alias: string, action?: string, scope?: TokenScope): Promise<Line> {
     const { access, caller } = context.principal;
     const name = nameFor(alias, access.connections);
     const wanted: Wanted = {
@@ -57,6 +58,7 @@ export class Line {
       memberId: caller.kind === "member" ? caller.id : "",
       name,
       action,
+      scope,
       policies: access.toolPolicies.get(aliasOf(name)) ?? [],
     };
     return new Line(context, wanted, await open(context, wanted));
@@ -101,7 +103,8 @@ export class Line {
     for (let request = first, hops = 0; ; hops++) {
       const response = await this.#fetch(request, signal);
       const { status } = response;
-      const location = [301, 302, 303, 307, 308].includes(status) && response.headers.get("location");
+      const location =
+        !first.staysPut && [301, 302, 303, 307, 308].includes(status) && response.headers.get("location");
       const url = location && URL.parse(location, request.url.href);
       // After a 301 or a 302, clients disagree on whether to repeat a write or to make it a GET, which would lose it.
       const isClear = status > 302 || request.method === "GET" || request.method === "HEAD";

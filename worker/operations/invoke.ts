@@ -69,6 +69,8 @@ const HANDLERS: { [Group in keyof Operations]: Handlers<Group> } = {
   connections: connectionHandlers,
   ownConnections: ownConnectionHandlers,
   organizationConnections: organizationConnectionHandlers,
+  codeHost: loadedOnUse(async () => (await import("../code-hosts/repositories.ts")).codeHostHandlers),
+  pullRequests: loadedOnUse(async () => (await import("../code-hosts/pull-requests.ts")).pullRequestHandlers),
   runs: runHandlers,
   bulk: bulkHandlers,
   events: eventHandlers,
