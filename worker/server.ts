@@ -1,4 +1,5 @@
 import { WorkerEntrypoint } from "cloudflare:workers";
+import type { Caller } from "../core/caller.ts";
 import type { Answer } from "../core/errors.ts";
 import type { HostCall, OperationsEntrypoint } from "../core/protocol/host-calls.ts";
 import type { RefMoves } from "../core/protocol/ref-moves.ts";
@@ -12,6 +13,7 @@ import { Sandbox } from "../durable-objects/sandbox/sandbox.ts";
 import { createApp } from "./http/app.ts";
 import type { App } from "./http/route.ts";
 import { answerHostCall } from "./operations/host-calls.ts";
+import { runDueSync } from "./remotes/due-sync.ts";
 import { sweepOnSchedule } from "./retention/sweep.ts";
 import { firePushTriggers } from "./triggers/push.ts";
 
@@ -22,6 +24,10 @@ class Operations extends WorkerEntrypoint<Env> implements OperationsEntrypoint {
 
   refsMoved(projectId: string, moves: RefMoves[]): Promise<void> {
     return firePushTriggers(this.env, projectId, moves);
+  }
+
+  syncIsDue(projectId: string, linker: Caller): Promise<Answer<void>> {
+    return runDueSync(this.env, projectId, linker);
   }
 }
 

@@ -14,6 +14,7 @@ import { bulk, events, retention } from "./operating.ts";
 import { policies } from "./policies.ts";
 import { organizations, projects, regions } from "./projects.ts";
 import { publications } from "./publications.ts";
+import { imports, remote } from "./remotes.ts";
 import { runs } from "./runs.ts";
 import { masterKey, secrets } from "./secrets.ts";
 import { tools, webhooks } from "./triggers.ts";
@@ -38,6 +39,8 @@ export const operations = {
   history,
   merges,
   branches,
+  remote,
+  imports,
   documents,
   publications,
   deployments,

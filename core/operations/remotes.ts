@@ -29,7 +29,7 @@ export const Synced = z.object({
   sha: z.string().nullable().describe("Of main, afterwards"),
   remoteSha: z.string().nullable().describe("Of the remote's default branch, afterwards"),
   rescueBranch: z.string().optional().describe("On the remote, with what main holds"),
-  conflicts: z.array(z.string()).optional().describe("Paths"),
+  conflicts: z.array(z.string()).optional().describe("The first 100 paths. None where no merge could be tried"),
   deploy: z.string().optional().describe("How the deploy of what came in went"),
 });
 export type Synced = z.infer<typeof Synced>;

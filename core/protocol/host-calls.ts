@@ -21,4 +21,5 @@ export interface HostCall {
 export interface OperationsEntrypoint {
   call(call: HostCall): Promise<Answer<string>>;
   refsMoved(projectId: string, moves: RefMoves[]): Promise<void>;
+  syncIsDue(projectId: string, linker: Caller): Promise<Answer<void>>;
 }

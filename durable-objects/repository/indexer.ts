@@ -39,10 +39,12 @@ export async function stagePack(
   packId: string,
   chunks: Chunks,
   treeMaxBytes: number,
+  /** It may have the quirks of an old history. */
+  isForeign: boolean,
 ): Promise<number> {
   const staged = objects.stage(packId);
   try {
-    await new Indexer(objects, staged, treeMaxBytes).read(chunks);
+    await new Indexer(objects, staged, treeMaxBytes, isForeign).read(chunks);
     return staged;
   } catch (error) {
     objects.discard(staged);
@@ -69,8 +71,10 @@ class Indexer {
   #inflatedBytes = 0;
   #parentCount = 0;
   readonly #treeMaxBytes: number;
+  readonly #isForeign: boolean;
 
-  constructor(objects: ObjectStore, staged: number, treeMaxBytes: number) {
+  constructor(objects: ObjectStore, staged: number, treeMaxBytes: number, isForeign: boolean) {
+    this.#isForeign = isForeign;
     this.#treeMaxBytes = treeMaxBytes;
     this.#objects = objects;
     this.#staged = staged;
@@ -144,10 +148,10 @@ class Indexer {
     if (type === "tree") {
       if (content.length > this.#treeMaxBytes)
         refuse("too_large", `The directory ${id} lists over ${formatBytes(this.#treeMaxBytes)} of names and ids.`);
-      for (const entry of checkTree(id, content, base))
+      for (const entry of checkTree(id, content, base, this.#isForeign))
         if (entry.mode !== SUBMODULE_MODE) this.#expect(idOf(entry), isDirectory(entry) ? "tree" : "blob");
     } else if (type === "commit") {
-      checkCommit(id, content);
+      checkCommit(id, content, this.#isForeign);
       const links = parseCommit(content);
       if (links.parentIds.length > COMMIT_MAX_PARENTS)
         refuse("too_large", `The commit ${id} has more than ${COMMIT_MAX_PARENTS} parents.`);
@@ -158,7 +162,7 @@ class Indexer {
       this.#expect(links.treeId, "tree");
       for (const parentId of links.parentIds) this.#expect(parentId, "commit");
     } else if (type === "tag") {
-      const target = targetOfTag(id, content);
+      const target = targetOfTag(id, content, this.#isForeign);
       this.#expect(target.id, target.type);
     }
     return id;

@@ -97,6 +97,11 @@ export class RefLog {
     return refused;
   }
 
+  /** Makes a pack's objects visible, and moves no ref. */
+  keep(pack: StagedPack, actor: Actor): void {
+    this.#commit(() => this.#append([], pack, actor));
+  }
+
   /** Returns once R2 has every entry published so far. */
   async save(): Promise<void> {
     const wanted = this.#sequence();
@@ -138,7 +143,7 @@ export class RefLog {
 
   async #stageAgain(packId: string): Promise<number> {
     try {
-      return await stagePack(this.#objects, packId, await this.#origin.streamPack(packId), COMMIT_MAX_BYTES);
+      return await stagePack(this.#objects, packId, await this.#origin.streamPack(packId), COMMIT_MAX_BYTES, true);
     } catch (error) {
       // It was whole when it was accepted, so this is no fault of the caller's.
       if (!(error instanceof Refusal) || error.code === "unavailable") throw error;

@@ -10,6 +10,7 @@ import type { Page } from "../../core/operations/contract.ts";
 import { DEFAULT_BRANCH, type FileChange, type FileEntry } from "../../core/operations/files.ts";
 import type { CommitView, FileDifference, LineMatch, RefView, TreeItem } from "../../core/operations/history.ts";
 import type { MergeOutcome } from "../../core/operations/merges.ts";
+import type { ImportView, RemoteView } from "../../core/operations/remotes.ts";
 import { Placement, projectOfObject } from "../../core/placement.ts";
 import type { Env } from "../env.ts";
 import { AuditOutbox } from "../shared/audit-outbox.ts";
@@ -42,6 +43,9 @@ import { UploadPack } from "./remote/upload-pack.ts";
 import { readRoleFiles } from "./roles.ts";
 import { SCHEMA } from "./schema.ts";
 import { byteStream, inLargeChunks } from "./streams.ts";
+import type { Syncer } from "./sync/link.ts";
+import { type LinkRequest, Remote, type SyncReply } from "./sync/remote.ts";
+import type { Destination } from "./sync/wire.ts";
 import { Turns } from "./turns.ts";
 
 export interface CommitRequest {
@@ -74,6 +78,7 @@ export class Repository extends DurableObject<Env> {
   readonly #audit: AuditOutbox;
   readonly #parts: Parts;
   readonly #sandbox: GitSandbox;
+  readonly #remote: Remote;
   /** Racing commits to a branch take turns, where building on the same head would waste all packs but one. */
   readonly #turns = new Turns();
   /** For work whose memory grows with the repository. None of it waits for a client. */
@@ -87,9 +92,10 @@ export class Repository extends DurableObject<Env> {
     this.#origin = new Origin(placement.bucket(), (name) => placement.key("git", name));
     this.#objects = new ObjectStore(ctx.storage.sql, this.#origin);
     this.#refs = new Refs(ctx.storage.sql);
-    const announcements = new Announcements(ctx.storage.kv, (moves) =>
-      operationsOf(ctx).refsMoved(placement.projectId, moves),
-    );
+    const announcements = new Announcements(ctx.storage.kv, async (moves) => {
+      await this.#remote.schedule.arm();
+      await operationsOf(ctx).refsMoved(placement.projectId, moves);
+    });
     this.#log = new RefLog(ctx, this.#origin, this.#objects, this.#refs, announcements);
     this.#clones = new CloneCache(ctx.storage.kv, this.#origin);
     this.#audit = new AuditOutbox(ctx.storage.kv, placement.projectId, () => placement.database());
@@ -102,6 +108,9 @@ export class Repository extends DurableObject<Env> {
       largeJobs: this.#largeJobs,
     };
     this.#sandbox = () => placement.sandbox("git");
+    this.#remote = new Remote({ ...this.#parts, sandbox: this.#sandbox }, ctx.storage, (caller) =>
+      operationsOf(ctx).syncIsDue(placement.projectId, caller),
+    );
   }
 
   commit(request: CommitRequest): Promise<Answer<{ sha: string }>> {
@@ -214,12 +223,57 @@ export class Repository extends DurableObject<Env> {
     return this.#answer(() => receivePush(this.#parts, inLargeChunks(body), pusher));
   }
 
+  remote(): Promise<Answer<RemoteView>> {
+    return this.#answer(() => this.#remote.view());
+  }
+
+  link(destination: Destination, request: LinkRequest, linker: Syncer): Promise<Answer<RemoteView>> {
+    return this.#answer(() => this.#remote.link(destination, request, linker));
+  }
+
+  unlink(actor: Actor): Promise<Answer<{ url: string }>> {
+    return this.#answer(() => this.#remote.unlink(actor));
+  }
+
+  sync(destination: Destination, syncer: Syncer): Promise<Answer<SyncReply>> {
+    return this.#answer(() => this.#remote.sync(destination, syncer));
+  }
+
+  noteDeploy(sha: string, deploy: string): Promise<Answer<void>> {
+    return this.#answer(() => this.#remote.noteDeploy(sha, deploy));
+  }
+
+  pushBranch(
+    destination: Destination,
+    request: { sha: string; name: string },
+    syncer: Syncer,
+  ): Promise<Answer<{ branch: string; sha: string }>> {
+    return this.#answer(() => this.#remote.pushBranch(destination, request, syncer));
+  }
+
+  importUrl(
+    destination: Destination,
+    link: { url: string; connection?: string } | undefined,
+    importer: Syncer,
+  ): Promise<Answer<void>> {
+    return this.#answer(() => this.#remote.imports.fromUrl(destination, link, importer));
+  }
+
+  importBundle(body: ReadableStream<Uint8Array>, importer: Syncer): Promise<Answer<void>> {
+    return this.#answer(() => this.#remote.imports.fromBundle(body, importer));
+  }
+
+  latestImport(waitMs: number): Promise<Answer<ImportView>> {
+    return this.#answer(() => this.#remote.imports.get(waitMs));
+  }
+
   flushAudit(): Promise<Answer<void>> {
     return answer(() => this.#audit.flush());
   }
 
-  override alarm(): Promise<void> {
-    return this.#log.retry();
+  override async alarm(): Promise<void> {
+    await this.#log.retry();
+    await this.#remote.schedule.onAlarm();
   }
 
   #answer<Value>(work: () => Value | Promise<Value>): Promise<Answer<Value>> {

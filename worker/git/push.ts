@@ -32,7 +32,7 @@ function describeDeployment({ workflows, staleEnablements, missingSecrets }: Dep
   return [workflows.length > 0 ? "Deployed:" : "Deployed. It has no workflows.", ...lines, ...missing].join("\n");
 }
 
-async function deploy(
+export async function deployPushed(
   { project, principal }: ProjectContext,
   commitSha: string,
   say: (text: string) => void,
@@ -79,7 +79,7 @@ export function reportOfPush(
   };
   send(report);
   outlast(
-    deploy(context, commitSha, say)
+    deployPushed(context, commitSha, say)
       .catch((error) => say(errorBodyOf(error).message))
       .then(() => {
         send(end);

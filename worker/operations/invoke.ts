@@ -26,6 +26,7 @@ import { ownTokenHandlers, signInLinkHandlers } from "../members/tokens.ts";
 import { policyHandlers } from "../policies/handlers.ts";
 import { organizationHandlers, projectHandlers, regionHandlers } from "../projects/handlers.ts";
 import { ProjectHandle } from "../projects/project-handle.ts";
+import { importHandlers, remoteHandlers } from "../remotes/handlers.ts";
 import { retentionHandlers } from "../retention/sweep.ts";
 import { bulkHandlers } from "../runs/bulk.ts";
 import { eventHandlers } from "../runs/events.ts";
@@ -57,6 +58,8 @@ const HANDLERS: { [Group in keyof Operations]: Handlers<Group> } = {
   history: historyHandlers,
   merges: mergeHandlers,
   branches: branchHandlers,
+  remote: remoteHandlers,
+  imports: importHandlers,
   documents: loadedOnUse(async () => (await import("../documents/handlers.ts")).documentHandlers),
   publications: loadedOnUse(async () => (await import("../publications/handlers.ts")).publicationHandlers),
   deployments: deploymentHandlers,

@@ -28,7 +28,8 @@ export function encodeCommit(links: CommitLinks, author: Author, message: string
   return Buffer.from(lines.join("\n"));
 }
 
-const HEADER = /^tree \w{40}\n((?:parent \w{40}\n)*)author [^\n]*\ncommitter [^\n]*> (\d+) /;
+/** An imported commit may have no time that can be read. */
+const HEADER = /^tree \w{40}\n((?:parent \w{40}\n)*)author [^\n]*\n(?:committer [^\n]*> *(\d{1,18})\b)?/;
 const TREE_LINE_BYTES = "tree \n".length + 40;
 const PARENT_LINE_BYTES = "parent \n".length + 40;
 
@@ -37,7 +38,7 @@ export const idBefore = (content: Buffer, lineEnd: number): string =>
   content.toString("latin1", lineEnd - 41, lineEnd - 1);
 
 export function parseCommit(content: Buffer): CommitLinks {
-  const [, parents, seconds] = HEADER.exec(content.toString("latin1")) ?? [];
+  const [, parents, seconds = 0] = HEADER.exec(content.toString("latin1")) ?? [];
   invariant(parents !== undefined, "a stored commit is malformed");
   const parentIds = Array.from({ length: parents.length / PARENT_LINE_BYTES }, (_, index) =>
     idBefore(content, TREE_LINE_BYTES + (index + 1) * PARENT_LINE_BYTES),

@@ -26,23 +26,34 @@ export function* inBand(band: keyof typeof BAND, data: Uint8Array): Generator<Ui
 
 const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
 
-/** A line without its line break, or a mark, or undefined at the end of the request. */
-export async function readPacket(reader: ByteReader): Promise<{ line: string } | { mark: string } | undefined> {
+/** A packet's data, or a mark, or undefined at the end of the stream. */
+export async function readFrame(
+  reader: ByteReader,
+  fail: (fault: string) => never,
+): Promise<Buffer | string | undefined> {
   const head = await reader.peek(LENGTH_BYTES);
   if (head.length === 0) return undefined;
   const mark = head.toString("latin1", 0, LENGTH_BYTES);
   const length = /^[0-9a-f]{4}$/i.test(mark) ? Number.parseInt(mark, 16) : Number.NaN;
   if (mark === FLUSH || mark === DELIMITER) {
     reader.skip(LENGTH_BYTES);
-    return { mark };
+    return mark;
   }
   if (!(length >= LENGTH_BYTES && length <= PACKET_MAX_BYTES))
-    refuse("invalid_request", `The request is not in git's format: ${JSON.stringify(mark)} is no length of a line.`);
+    fail(`is not in git's format: ${JSON.stringify(mark)} is no length of a line`);
   const packet = await reader.peek(length);
-  if (packet.length < length) refuse("invalid_request", "The request is cut off in the middle of a line.");
+  if (packet.length < length) fail("is cut off in the middle of a line");
   reader.skip(length);
+  return packet.subarray(LENGTH_BYTES, length);
+}
+
+/** A line without its line break, or a mark, or undefined at the end of the request. */
+export async function readPacket(reader: ByteReader): Promise<{ line: string } | { mark: string } | undefined> {
+  const frame = await readFrame(reader, (fault) => refuse("invalid_request", `The request ${fault}.`));
+  if (frame === undefined) return undefined;
+  if (typeof frame === "string") return { mark: frame };
   try {
-    return { line: utf8.decode(packet.subarray(LENGTH_BYTES, length)).replace(/\n$/, "") };
+    return { line: utf8.decode(frame).replace(/\n$/, "") };
   } catch {
     refuse("invalid_request", "A line of the request is not UTF-8. The names of branches and tags must be.");
   }

@@ -14,6 +14,8 @@ export interface TreeEntry {
   mode: string;
   name: string;
   rawId: string;
+  /** As an old git wrote it, such as `040000` or `100664`. `mode` is then what git reads that as. */
+  oddMode?: string;
 }
 
 export const toByteString = (text: string): string => Buffer.from(text).toString("latin1");
@@ -30,6 +32,14 @@ export const isDirectory = ({ mode }: TreeEntry): boolean => mode === DIRECTORY_
 /** A directory sorts as `name/`, which makes a walk give whole paths in byte order. */
 export const sortKey = (entry: TreeEntry): string => (isDirectory(entry) ? `${entry.name}/` : entry.name);
 
+/** One that git would not read as any kind stays as it is. */
+function plainModeOf(written: string): string {
+  const bits = /^[0-7]{5,7}$/.test(written) ? Number.parseInt(written, 8) : 0;
+  const kind = (bits & ~0o7777).toString(8);
+  if (kind === "100000") return bits & 0o100 ? EXECUTABLE_MODE : FILE_MODE;
+  return [DIRECTORY_MODE, SYMLINK_MODE, SUBMODULE_MODE].includes(kind) ? kind : written;
+}
+
 export function parseTree(content: Buffer): TreeEntry[] {
   const bytes = content.toString("latin1");
   const entries: TreeEntry[] = [];
@@ -39,11 +49,10 @@ export function parseTree(content: Buffer): TreeEntry[] {
     const end = nul + 1 + RAW_ID_BYTES;
     if (space < 0 || nul < 0 || end > bytes.length)
       refuse("invalid_request", "A tree is cut off in the middle of an entry.");
-    entries.push({
-      mode: bytes.slice(start, space),
-      name: bytes.slice(space + 1, nul),
-      rawId: bytes.slice(nul + 1, end),
-    });
+    const written = bytes.slice(start, space);
+    const mode = written === FILE_MODE || written === DIRECTORY_MODE ? written : plainModeOf(written);
+    const entry = { mode, name: bytes.slice(space + 1, nul), rawId: bytes.slice(nul + 1, end) };
+    entries.push(mode === written ? entry : { ...entry, oddMode: written });
     start = end;
   }
   return entries;

@@ -17,18 +17,23 @@ export interface Landing {
   unchecked?: RefUpdate[];
   pack?: StagedPack;
   isDryRun?: boolean;
+  mayHoldStore?: boolean;
+  /** Nothing can happen between this and the move. */
+  checkLast?: () => void;
 }
 
 /** The pack is discarded unless the refs move. The caller saves the ref log. */
 export async function land(parts: Parts, { actor, access }: Pusher, landing: Landing): Promise<void> {
   const { objects, refs, log, audit } = parts;
-  const { update, unchecked = [], pack, isDryRun } = landing;
+  const { update, unchecked = [], pack, isDryRun, mayHoldStore = false } = landing;
   const updates = update ? [update, ...unchecked] : unchecked;
   let isPublished = false;
   try {
     const rules = new PushRules(objects, refs, pack?.staged, access, updates);
+    rules.mayHoldStore = mayHoldStore;
     if (update) await rules.check(update);
     for (const { ref, oldId } of updates) refs.expect(ref, oldId);
+    landing.checkLast?.();
     if (isDryRun) return;
     const [problem] = log.publishEach(updates, pack, true, actor).values();
     if (problem) refuse("ref_moved", problem);

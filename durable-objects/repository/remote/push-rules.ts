@@ -20,6 +20,8 @@ export class PushRules {
   readonly reading: Reading;
   /** The role files that the push changes on main. */
   readonly changedRoles: string[] = [];
+  /** For an imported history, which cannot be changed. Its files under `store/` are no documents. */
+  mayHoldStore = false;
   readonly #objects: ObjectStore;
   readonly #graph: Graph;
   readonly #refs: Refs;
@@ -60,7 +62,7 @@ export class PushRules {
     if (oldId && !(await this.#graph.reaches([newId], [oldId])))
       refuse("forbidden", `${DEFAULT_BRANCH} cannot be rewound. Merge or rebase onto it, or revert what should go.`);
     const store = await findEntry(this.#objects, this.#graph.commit(newId), STORE_PREFIX.slice(0, -1), this.reading);
-    if (store?.isDirectory && store.id !== (await this.#idAt(oldId, STORE_PREFIX.slice(0, -1))))
+    if (!this.mayHoldStore && store?.isDirectory && store.id !== (await this.#idAt(oldId, STORE_PREFIX.slice(0, -1))))
       refuse("invalid_request", `${STORE_PREFIX} cannot be committed: it is the document store. Move those files.`);
     if ((await this.#idAt(oldId, ROLES_FOLDER)) === (await this.#idAt(newId, ROLES_FOLDER))) return;
     checkRoleChange(this.#access, ROLES_FOLDER, undefined);

@@ -61,10 +61,17 @@ async function readCommands(reader: ByteReader): Promise<PushResult> {
   return push;
 }
 
+interface Taking {
+  isForeign?: boolean;
+  /** Sees the stored pack as it is checked. */
+  watch?: (chunks: Chunks) => Chunks;
+}
+
 /** Undefined for a pack with no object, which a push of what the repository has already sends. */
 export async function receive(
   { objects, origin, largeJobs }: Parts,
   reader: ByteReader,
+  { isForeign = false, watch = (chunks) => chunks }: Taking = {},
 ): Promise<StagedPack | undefined> {
   const header = await reader.peek(HEADER_BYTES);
   const objectCount = header.length < HEADER_BYTES ? 0 : header.readUInt32BE(HEADER_BYTES - 4);
@@ -76,7 +83,7 @@ export async function receive(
   const { id, bytes } = await origin.receivePack(reader.rest());
   try {
     const stage = async (): Promise<number> =>
-      stagePack(objects, id, bytes ? [bytes] : await origin.streamPack(id), PUSHED_TREE_MAX_BYTES);
+      stagePack(objects, id, watch(bytes ? [bytes] : await origin.streamPack(id)), PUSHED_TREE_MAX_BYTES, isForeign);
     const isSmall = bytes && objectCount <= SMALL_JOB_MAX_OBJECTS;
     return { id, staged: await (isSmall ? stage() : largeJobs.take("stage", stage)) };
   } catch (error) {
@@ -95,7 +102,7 @@ async function problemOf(work: () => unknown): Promise<string | undefined> {
   }
 }
 
-async function peeledOf(objects: ObjectStore, id: string, reading: Reading): Promise<string | undefined> {
+export async function peeledOf(objects: ObjectStore, id: string, reading: Reading): Promise<string | undefined> {
   let peeledId = id;
   while (objects.about(peeledId, reading.staged)?.type === "tag")
     peeledId = targetOfTag(peeledId, await objects.content(peeledId, reading)).id;

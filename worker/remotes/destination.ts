@@ -1,0 +1,83 @@
+// How one call reaches a repository on a code host: its URL checked, and a credential made from the caller's connection.
+import { verdictOf } from "../../core/access/tool-policy.ts";
+import { basicProof, type Proof } from "../../core/connections/credential.ts";
+import { isUnder } from "../../core/connections/request.ts";
+import type { GitAction } from "../../core/connections/settings.ts";
+import { Refusal, refuse } from "../../core/errors.ts";
+import { checkOutsideUrl, type Reach } from "../../core/outbound.ts";
+import type { Destination } from "../../durable-objects/repository/sync/wire.ts";
+import { waitUntilAllowed } from "../connections/asks.ts";
+import { Line } from "../connections/line.ts";
+import type { ProjectContext } from "../operations/handler.ts";
+
+export interface Source {
+  url: string;
+  connection?: string;
+}
+
+/** No refusal quotes the URL, which may hold a secret. */
+function checkGitUrl(given: string, reach: Reach): string {
+  if (/^((git\+)?ssh|git):\/\/|^[\w.-]+@[\w.-]+:/i.test(given))
+    refuse("invalid_request", "Only https is spoken here, and not ssh or git://. Give the repository's https:// URL.");
+  const { username, password, search, hash } = URL.parse(given) ?? {};
+  if (username || password || search || hash)
+    refuse(
+      "invalid_request",
+      "The URL must hold no user, password, query or fragment. Put a credential in a connection.",
+    );
+  const { protocol, origin, pathname } = checkOutsideUrl(given, reach);
+  if (protocol === "http:" && !reach.mayReachPrivate)
+    refuse("invalid_request", "Code crosses the public internet only over https.");
+  // A host that decodes it would serve a repository outside the connection's gitUrl.
+  if (/%(2f|5c)/i.test(pathname)) refuse("invalid_request", "The URL's path must not hold an escaped slash.");
+  return origin + pathname.replace(/\/+$/, "");
+}
+
+/** Git hosts take a token as the password. GitHub needs this user name for an App's, and GitLab takes any. */
+function gitProofOf({ name, opened: { proof } }: Line): Proof | undefined {
+  if (proof?.place === "query") refuse("invalid_request", `${name} sends its key in the query, which git cannot do.`);
+  const token = proof?.name === "authorization" && /^Bearer (.+)/.exec(proof.value)?.[1];
+  return token ? basicProof("x-access-token", token) : proof;
+}
+
+async function openLine(context: ProjectContext, url: string, alias: string, actions: GitAction[]): Promise<Line> {
+  const line = await Line.open(context, alias, actions[0]);
+  const { gitUrl } = line.opened.service;
+  if (!gitUrl) refuse("forbidden", `${line.name} is not for git. Set its gitUrl, and give its credential again.`);
+  if (!isUnder(gitUrl, new URL(url))) refuse("forbidden", `${line.name} is only for the repositories under ${gitUrl}.`);
+  const checkNotDenied = (): void => {
+    const denied = actions.find((action) => verdictOf(line.opened.policies, action) === "deny");
+    if (denied) refuse("forbidden", `The tool policy denies ${denied} on ${line.name}.`);
+  };
+  checkNotDenied();
+  // To allow a push is to allow the fetch that goes before it.
+  const action = actions.findLast((one) => verdictOf(line.opened.policies, one) === "ask");
+  if (action) await waitUntilAllowed(context, line, { action, args: { url } });
+  checkNotDenied();
+  return line;
+}
+
+/** Where the host refuses a token that can be renewed, `work` runs once more with a new one. */
+export async function withDestination<Value>(
+  context: ProjectContext,
+  { url: given, connection }: Source,
+  use: "fetch" | "push",
+  work: (destination: Destination) => Promise<Value>,
+): Promise<Value> {
+  const reach = { mayReachPrivate: (await context.project.project().identity()).isOperator };
+  const url = checkGitUrl(given, reach);
+  if (!connection) return work({ ...reach, url });
+  const line = await openLine(context, url, connection, use === "push" ? ["git.fetch", "git.push"] : ["git.fetch"]);
+  const attempt = (): Promise<Value> => {
+    const proof = gitProofOf(line);
+    return work({ ...reach, url, credential: proof && { proof, gitUrl: String(line.opened.service.gitUrl) } });
+  };
+  try {
+    return await attempt();
+  } catch (error) {
+    const status = error instanceof Refusal && (error.details as { status?: number } | undefined)?.status;
+    if (status !== 401 || !line.opened.canRenew) throw error;
+    await line.reopen({ refused: line.opened.proof?.value });
+    return attempt();
+  }
+}
