@@ -13,7 +13,7 @@ import {
   showConnection,
 } from "./commands/connections.ts";
 
-function ofAnyOwner(command: Command): Command {
+export function ofAnyOwner(command: Command): Command {
   return command
     .option("--mine", "your own in the project, in place of the project's")
     .addOption(new Option("--org", "the organization's, in place of the project's").conflicts("mine"));

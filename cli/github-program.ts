@@ -1,8 +1,9 @@
 // The commands for GitHub and its pull requests, with their arguments and their help.
 import { type Command, Option } from "commander";
 import { nonEmpty, wholeNumber } from "./arguments.ts";
-import { listRepositories } from "./commands/github.ts";
+import { connect, importRepository, listRepositories, publish } from "./commands/github.ts";
 import * as pr from "./commands/pull-requests.ts";
+import { ofAnyOwner } from "./connections-program.ts";
 
 function addRepositoryCommands(program: Command): void {
   const github = program
@@ -13,6 +14,24 @@ function addRepositoryCommands(program: Command): void {
     .command("repos", { isDefault: true })
     .description("list the repositories that the connection reaches (the default)")
     .action((_options, command) => listRepositories(command.optsWithGlobals()));
+  ofAnyOwner(github.command("connect"))
+    .description("set the connection up, with a token from stdin or a hidden prompt, or with an App")
+    .option("--host <url>", "GitHub Enterprise Server's address (default: https://github.com)", nonEmpty)
+    .option("--app-id <id>", "the App's id or client id")
+    .option("--installation-id <id>", "the id of its installation")
+    .option("--private-key <file>", "the App's .pem file")
+    .action((_options, command) => connect(command.optsWithGlobals()));
+  github
+    .command("import <owner/name>")
+    .description("import a repository into an empty project")
+    .option("--no-link", "do not make it the project's remote")
+    .action((repository, _options, command) => importRepository(repository, command.optsWithGlobals()));
+  github
+    .command("publish <owner/name>")
+    .description("create a repository, make it the project's remote and push main")
+    .option("--public", "let anyone read it")
+    .option("--description <text>", "what GitHub shows of it")
+    .action((repository, _options, command) => publish(repository, command.optsWithGlobals()));
 }
 
 function addPullRequestCommands(program: Command): void {
@@ -33,6 +52,15 @@ function addPullRequestCommands(program: Command): void {
     .addOption(new Option("--state <state>", "which ones (default: open)").choices(["open", "closed", "all"]))
     .option("--limit <count>", "how many", wholeNumber(1, 10_000), 50)
     .action((_options, command) => pr.list(command.optsWithGlobals()));
+  group
+    .command("open <ref>")
+    .description("push a branch of the project to the remote and open its pull request, or update it")
+    .requiredOption("--title <text>", "its title")
+    .option("--body <text>", "Markdown, or - for stdin")
+    .option("--name <name>", "the branch's name under work/ (default: the ref's own)")
+    .option("--base <branch>", "what to merge it into (default: the remote's default branch)")
+    .option("--draft", "open it as a draft")
+    .action((ref, _options, command) => pr.open(ref, command.optsWithGlobals()));
   ofOne("show", "print a pull request and its conversation").action((number, _options, command) =>
     pr.showOne(number, command.optsWithGlobals()),
   );

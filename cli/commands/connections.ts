@@ -8,7 +8,7 @@ import { formatJson, formatTable, indent, notice, print, show } from "../output.
 import { openProject, type SharedOptions } from "../projects.ts";
 import { askForValue } from "./secrets.ts";
 
-interface OwnerOptions extends SharedOptions {
+export interface OwnerOptions extends SharedOptions {
   mine?: boolean;
   org?: boolean;
 }
@@ -16,7 +16,7 @@ interface OwnerOptions extends SharedOptions {
 type Management = Omit<Client["organizationConnections"], "share">;
 
 /** The operations of the chosen owner, with the project filled in where there is one. */
-async function manage(options: OwnerOptions): Promise<Management> {
+export async function manage(options: OwnerOptions): Promise<Management> {
   if (options.org) return (await connect(".")).client.organizationConnections;
   const { client, projectId } = await openProject(options);
   const methods = Object.entries(options.mine ? client.ownConnections : client.connections);

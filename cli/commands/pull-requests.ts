@@ -12,6 +12,14 @@ interface Options extends SharedOptions {
   idempotencyKey?: string;
 }
 
+interface OpenOptions extends Options {
+  title: string;
+  body?: string;
+  name?: string;
+  base?: string;
+  draft?: boolean;
+}
+
 interface ReviewOptions extends Options {
   commit: string;
   approve?: boolean;
@@ -37,6 +45,26 @@ const stateOf = ({ state, isDraft }: PullRequest): string => (isDraft && state =
 
 const said = ({ author, body }: Pick<Comment, "author" | "body">, what: string): string =>
   `${author ?? "A deleted account"} ${what}${body && `\n${indent(body)}`}`;
+
+export async function open(ref: string, options: OpenOptions): Promise<void> {
+  const { title, body = "", name, base, draft: isDraft, repo, connection } = options;
+  if (repo || connection)
+    refuse(
+      "invalid_request",
+      "A pull request is opened on the project's remote, so leave out --repo and --connection.",
+    );
+  const { client, projectId } = await openProject(options);
+  const pull = await client.pullRequests.open({
+    projectId,
+    ref,
+    name,
+    title,
+    body: await readMarkdown(body),
+    base,
+    isDraft,
+  });
+  show(options, pull, pull.url);
+}
 
 export async function list(options: Options & { state?: "open" | "closed" | "all"; limit: number }): Promise<void> {
   const { api, where } = await openRepository(options);

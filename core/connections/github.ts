@@ -9,13 +9,34 @@ export const GITHUB_HEADERS = { accept: "application/vnd.github+json", "x-github
 /** What GitHub asks of a client that its secondary limit has stopped without naming a time. */
 const LIMIT_DEFAULT_WAIT_MS = 60_000;
 
+type Permissions = Partial<
+  Record<"metadata" | "contents" | "pull_requests" | "administration" | "workflows", "read" | "write">
+>;
+
 /** All that the token of one call may do. It narrows an App's token; a person's stays as it is. */
 export interface TokenScope {
   /** `owner/name`. Absent only for listing repositories and for creating one. */
   repository?: string;
-  permissions: Partial<
-    Record<"metadata" | "contents" | "pull_requests" | "administration" | "workflows", "read" | "write">
-  >;
+  permissions: Permissions;
+  /** More, for an installation that has them. */
+  ifGranted?: Permissions;
+}
+
+/** The `owner/name` that a git URL ends in. */
+export function repositoryOfUrl(url: string): string {
+  return new URL(url).pathname
+    .replace(/\.git$/, "")
+    .split("/")
+    .slice(-2)
+    .join("/");
+}
+
+/** GitHub takes a push that changes `.github/workflows` only with `workflows`. */
+export function gitScopeOf(url: string, isPush: boolean): TokenScope {
+  const repository = repositoryOfUrl(url);
+  return isPush
+    ? { repository, permissions: { contents: "write" }, ifGranted: { workflows: "write" } }
+    : { repository, permissions: { contents: "read" } };
 }
 
 const Detail = z.union([

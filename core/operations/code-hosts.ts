@@ -1,6 +1,7 @@
 // A code host acts through a connection of kind "github". Each operation's id is its name in a tool policy.
 import { z } from "zod";
 import { contract, inProject, PROJECT_PATH, paged, pageOf } from "./contract.ts";
+import { ImportView, imports, remote, Synced } from "./remotes.ts";
 
 /** GitHub takes 65,536 characters, and a mark is added. */
 const TEXT_MAX_CHARACTERS = 65_000;
@@ -107,17 +108,51 @@ export const codeHost = {
     input: z.strictObject({ ...asking, ...paged }),
     output: pageOf(HostedRepository),
   }),
+  import: contract({
+    summary: "Import a repository, by its name, into an empty project. It goes on after the answer",
+    method: "POST",
+    path: `${PROJECT_PATH}/code-host/import`,
+    permission: "program:write",
+    input: imports.fromUrl.input.omit({ url: true }).extend({ ...asking, repository: RepositoryName }),
+    output: ImportView,
+  }),
+  publish: contract({
+    summary: "Create a repository, make it the project's remote and push main. A repeat finishes what is left",
+    method: "POST",
+    path: `${PROJECT_PATH}/code-host/publish`,
+    permission: "*",
+    input: z.strictObject({
+      ...asking,
+      repository: RepositoryName,
+      description: z.string().max(300).default(""),
+      isPrivate: z.boolean().default(true),
+    }),
+    output: HostedRepository.extend({ synced: Synced }),
+  }),
 };
 
 const inRepository = {
   ...inProject,
-  connection: connection.optional().describe('The default is that of the project\'s remote, else "github"'),
+  connection: connection.optional().describe('The default is the remote\'s, or with a repository "github"'),
   repository: RepositoryName.optional().describe("The default is the project's remote"),
 };
 const inPullRequest = { ...inRepository, number: z.coerce.number<number>().int().min(1) };
 const PULL_REQUESTS_PATH = `${PROJECT_PATH}/pull-requests`;
 
 export const pullRequests = {
+  open: contract({
+    summary: "Push a ref to a work/ branch of the remote, and give that branch's pull request, opening it if need be",
+    method: "POST",
+    path: PULL_REQUESTS_PATH,
+    permission: "program:write",
+    input: remote.pushBranch.input.extend({
+      title: z.string().trim().min(1).max(256),
+      body: Text.default(""),
+      base: z.string().min(1).max(255).optional().describe("The default is the remote's default branch"),
+      isDraft: z.boolean().default(false),
+    }),
+    output: PullRequest,
+  }),
   list: contract({
     summary: "List pull requests, newest first",
     method: "GET",

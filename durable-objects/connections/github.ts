@@ -54,11 +54,18 @@ export async function mintInstallationToken(
         "user-agent": USER_AGENT,
       },
       // An installation is of one account, so GitHub takes names without their owner.
-      body: JSON.stringify({ repositories: scope?.repository?.split("/").slice(-1), permissions: scope?.permissions }),
+      body: JSON.stringify({
+        repositories: scope?.repository?.split("/").slice(-1),
+        permissions: scope && { ...scope.permissions, ...scope.ifGranted },
+      }),
       signal: AbortSignal.timeout(TOKEN_REQUEST_MAX_MS),
     },
     reach,
   );
+  if (response.status === 422 && scope?.ifGranted) {
+    await response.body?.cancel();
+    return mintInstallationToken(baseUrl, credential, reach, { ...scope, ifGranted: undefined });
+  }
   if (!response.ok) throw await readGitHubFailure(response, new Mask().add([jwt]), adviceOn(scope));
   const { data } = InstallationToken.safeParse(await readBody(response, new Mask()));
   if (!data) refuse("upstream_failed", "Asked for an installation token, GitHub answered without one.");

@@ -1,6 +1,9 @@
+import { repositoryOfUrl } from "../../core/connections/github.ts";
 import { refuse } from "../../core/errors.ts";
-import type { CodeHostAction } from "../../core/operations/code-hosts.ts";
+import { type CodeHostAction, RepositoryName } from "../../core/operations/code-hosts.ts";
+import { admit } from "../access/authorize.ts";
 import type { Handlers, ProjectContext } from "../operations/handler.ts";
+import { getRemote, pushWorkBranch } from "../remotes/remotes.ts";
 import { type Reached, reachHost } from "./reach.ts";
 
 interface InRepository {
@@ -14,11 +17,32 @@ async function reachRepository(
   action: CodeHostAction,
   input: InRepository,
 ): Promise<Reached & { repository: string }> {
-  const { connection = "github", repository = refuse("invalid_request", "Name the repository.") } = input;
-  return { ...(await reachHost(context, action, { ...input, connection, repository })), repository };
+  let { connection, repository } = input;
+  let remoteUrl: string | undefined;
+  if (repository === undefined) {
+    admit("program:read", context.principal, input.projectId);
+    const remote = await getRemote(context);
+    connection ??= remote.connection;
+    remoteUrl = remote.url;
+    repository =
+      RepositoryName.safeParse(repositoryOfUrl(remoteUrl)).data ??
+      refuse("wrong_state", `The project's remote, ${remoteUrl}, is no repository of GitHub's.`);
+  }
+  const asked = { ...input, connection: connection ?? "github", repository };
+  return { ...(await reachHost(context, action, asked, { remoteUrl })), repository };
 }
 
 export const pullRequestHandlers: Handlers<"pullRequests"> = {
+  open: async (input, context) => {
+    const { title, body, isDraft, base = (await getRemote(context)).defaultBranch } = input;
+    // Before the push, so that a call which the policy stops leaves no branch behind.
+    const { host, repository } = await reachRepository(context, "pullRequests.open", input);
+    const { branch, sha } = await pushWorkBranch(context, input);
+    const pull = await host.openPullRequest(repository, { branch, base, title, body, isDraft });
+    // GitHub learns of a push a moment after it has taken it.
+    return { ...pull, head: { branch, commitSha: sha } };
+  },
+
   list: async (input, context) => {
     const { host, repository } = await reachRepository(context, "pullRequests.list", input);
     return host.pullRequests(repository, input.state, input);

@@ -1,6 +1,7 @@
 // How one call reaches a repository on a code host: its URL checked, and a credential made from the caller's connection.
 import { verdictOf } from "../../core/access/tool-policy.ts";
 import { basicProof, type Proof } from "../../core/connections/credential.ts";
+import { gitScopeOf } from "../../core/connections/github.ts";
 import { isUnder } from "../../core/connections/request.ts";
 import type { GitAction } from "../../core/connections/settings.ts";
 import { Refusal, refuse } from "../../core/errors.ts";
@@ -41,7 +42,7 @@ function gitProofOf({ name, opened: { proof } }: Line): Proof | undefined {
 }
 
 async function openLine(context: ProjectContext, url: string, alias: string, actions: GitAction[]): Promise<Line> {
-  const line = await Line.open(context, alias, actions[0]);
+  const line = await Line.open(context, alias, actions[0], gitScopeOf(url, actions.includes("git.push")));
   const { gitUrl } = line.opened.service;
   if (!gitUrl) refuse("forbidden", `${line.name} is not for git. Set its gitUrl, and give its credential again.`);
   if (!isUnder(gitUrl, new URL(url))) refuse("forbidden", `${line.name} is only for the repositories under ${gitUrl}.`);

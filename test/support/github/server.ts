@@ -1,15 +1,15 @@
 // A stand-in for GitHub on loopback. It checks an App's JWT and each token's reach as GitHub documents them.
 import { generateKeyPairSync, verify } from "node:crypto";
 import { mkdtempSync, rmSync } from "node:fs";
-import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
+import type { IncomingMessage, ServerResponse } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
-import { listenOnLoopback } from "../../../cli/stack/port.ts";
+import { startGitBackend } from "../git-backend.ts";
 import { sendJson } from "../service.ts";
 import { PULL_ROUTES } from "./pulls.ts";
 import { type Call, REPOSITORY_ROUTES, viewOf } from "./routes.ts";
-import { allows, Failure, fail, type Json, type Level, type Token, World } from "./world.ts";
+import { allows, Failure, fail, gitEnvOf, type Json, type Level, type Token, World } from "./world.ts";
 
 const API = "/api/v3";
 const APP_ID = 42;
@@ -119,13 +119,28 @@ export async function startGitHub() {
     sendJson(response, reply.status, reply.body, { ...limits, ...reply.headers });
   }
 
-  const server = createServer({ keepAliveTimeout: 0 }, (request, response) => {
-    const url = new URL(String(request.url), world.url);
-    if (url.pathname.startsWith(`${API}/`)) return serveApi(request, response, url);
-    return response.writeHead(404).end();
+  function takesForGit(user: string, password: string, { url = "" }: IncomingMessage) {
+    const token = world.tokens.get(password);
+    const repository = world.find(url.slice(1).split(".git/")[0] ?? "");
+    if (!token || !repository || (token.permissions && user !== "x-access-token")) return false;
+    return (
+      world.reaches(token, repository) && allows(token, "contents", url.includes("receive-pack") ? "write" : "read")
+    );
+  }
+
+  const server = await startGitBackend(world.root, gitEnvOf(world.root), {
+    accepts: takesForGit,
+    async intercept(request, response) {
+      const url = new URL(String(request.url), world.url);
+      // An idle socket that the server closes could fail the request that reuses it.
+      response.setHeader("connection", "close");
+      if (!url.pathname.startsWith(`${API}/`)) return false;
+      await serveApi(request, response, url);
+      return true;
+    },
   });
-  world.url = `http://127.0.0.1:${await listenOnLoopback(server, 0)}`;
-  const settings = { kind: "github", baseUrl: world.url + API } as const;
+  world.url = server.url;
+  const settings = { kind: "github", baseUrl: world.url + API, gitUrl: world.url } as const;
 
   return {
     world,
@@ -154,9 +169,8 @@ export async function startGitHub() {
       const credential = { appId: APP_ID, privateKey: pem, installationId };
       return { ...settings, auth: { type: "github_app" }, credential } as const;
     },
-    stop() {
-      server.close();
-      server.closeAllConnections();
+    async stop() {
+      await server[Symbol.asyncDispose]();
       rmSync(world.root, { recursive: true, force: true });
     },
   };

@@ -65,9 +65,16 @@ export function fail(...parts: ConstructorParameters<typeof Failure>): never {
 
 export const fullName = ({ owner, name }: Repository) => `${owner}/${name}`;
 
+export const gitEnvOf = (home: string) => ({ PATH: process.env.PATH, HOME: home, GIT_CONFIG_NOSYSTEM: "1" });
+
 export function git({ dir }: Pick<Repository, "dir">, args: string[], input?: string) {
-  const env = { PATH: process.env.PATH, HOME: dir, GIT_CONFIG_NOSYSTEM: "1" };
-  return execFileSync("git", args, { cwd: dir, env, input, encoding: "utf8", maxBuffer: 2 ** 26 }).trimEnd();
+  return execFileSync("git", args, {
+    cwd: dir,
+    env: gitEnvOf(dir),
+    input,
+    encoding: "utf8",
+    maxBuffer: 2 ** 26,
+  }).trimEnd();
 }
 
 export function branchesOf(repository: Repository): Record<string, string> {

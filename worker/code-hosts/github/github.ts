@@ -71,8 +71,6 @@ export class GitHub implements CodeHost {
       this.#api.call(`GET ${REPOSITORY}/branches`, { owner, repo, per_page: 1 }, z.array(z.unknown()));
     if (!found?.description.includes(label) || (await branches()).length > 0)
       refuse("wrong_state", `${repository} exists already. Choose another name, or import it into a new project.`);
-    if (found.isPrivate !== isPrivate)
-      refuse("wrong_state", `${repository} was created ${isPrivate ? "public" : "private"}. Change that on GitHub.`);
     return found;
   }
 
