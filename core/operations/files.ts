@@ -3,12 +3,15 @@ import { Bytes, contract, inProject, PROJECT_PATH, paged, pageOf } from "./contr
 
 export const DEFAULT_BRANCH = "main";
 
+/** In place of a ref: the caller's own draft. */
+export const OWN_DRAFT = "@draft";
+
 export const Ref = z
   .string()
   .min(1)
   .max(255)
   .default(DEFAULT_BRANCH)
-  .describe("A branch, a tag, or a commit's full id");
+  .describe(`A branch, a tag, a commit's full id or, for reading, ${OWN_DRAFT}`);
 
 export const FileChange = z.union([
   z.string().describe("Text, stored as UTF-8"),
@@ -18,7 +21,7 @@ export const FileChange = z.union([
 export type FileChange = z.infer<typeof FileChange>;
 
 /** Checked in place, since `z.record` makes a copy that leaves out a file named `__proto__`. */
-const FileChanges = z
+export const FileChanges = z
   .unknown()
   .superRefine((files, context) => {
     if (!z.util.isPlainObject(files)) return context.addIssue({ code: "invalid_type", expected: "record" });

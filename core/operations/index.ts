@@ -5,6 +5,7 @@ import { connections, organizationConnections, ownConnections } from "./connecti
 import type { Contract } from "./contract.ts";
 import { deployments, settings, workflows } from "./deployments.ts";
 import { documents } from "./documents.ts";
+import { drafts } from "./drafts.ts";
 import { enablements, ownEnablements } from "./enablements.ts";
 import { commits, files } from "./files.ts";
 import { history } from "./history.ts";
@@ -41,6 +42,7 @@ export const operations = {
   branches,
   remote,
   imports,
+  drafts,
   documents,
   publications,
   deployments,

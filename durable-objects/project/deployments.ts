@@ -50,6 +50,10 @@ export class Deployments {
     return row && this.get(row.id);
   }
 
+  commits(): string[] {
+    return Array.from(this.#sql.exec("SELECT DISTINCT commit_sha FROM deployments").raw<[string]>(), ([sha]) => sha);
+  }
+
   /** Newest first. */
   list(afterId: string | undefined, limit: number): ListedDeployment[] {
     const query = `SELECT id, commit_sha AS commitSha, created_by AS createdBy, created_at AS atMs FROM deployments

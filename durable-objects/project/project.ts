@@ -130,6 +130,10 @@ export class Project extends DurableObject<Env> {
     return deploying;
   }
 
+  deployedCommits(): string[] {
+    return this.#deployments.commits();
+  }
+
   deployments(afterId: string | undefined, limit: number): ListedDeployment[] {
     return this.#deployments.list(afterId, limit);
   }

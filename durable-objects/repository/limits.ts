@@ -30,6 +30,9 @@ export const COMMIT_MAX_ATTEMPTS = 10;
 export const MERGE_MAX_BASES = 32;
 export const MERGE_REPORT_MAX_BYTES = 4 * MIB;
 
+/** A draft's status lists no more. */
+export const DRAFT_LISTED_CHANGES_MAX_COUNT = 1000;
+
 /** A small pack can describe a checkout without end. A listing or a build that meets more than this is refused. */
 export const CHECKOUT_MAX_ENTRIES = 300_000;
 export const CHECKOUT_MAX_DIRECTORIES = 50_000;

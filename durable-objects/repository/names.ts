@@ -1,7 +1,7 @@
 // A name is refused here if `git fsck --strict`, a clone or a checkout would reject it. History cannot be mended later.
 import { refuse } from "../../core/errors.ts";
 import { isObjectId } from "../../core/git-objects.ts";
-import { DEFAULT_BRANCH } from "../../core/operations/files.ts";
+import { DEFAULT_BRANCH, OWN_DRAFT } from "../../core/operations/files.ts";
 import { BRANCH_MAX_BYTES, NAME_MAX_BYTES, PATH_MAX_BYTES, PATH_MAX_DEPTH } from "./limits.ts";
 
 const QUOTED_MAX_CHARACTERS = 200;
@@ -68,6 +68,7 @@ function faultOfRef(name: string): string | undefined {
 
 function faultOfBranch(branch: string): string | undefined {
   if (/^(@$|HEAD($|\/)|refs\/)/.test(branch) || isObjectId(branch)) return "git would read it as something else";
+  if (branch === OWN_DRAFT) return "it stands for your draft";
   if (branch.startsWith(`${DEFAULT_BRANCH}/`)) return `git cannot keep it beside ${quote(DEFAULT_BRANCH)}`;
   return undefined;
 }

@@ -1,5 +1,6 @@
 // A pack's objects are staged, and then become visible all at once. An id has one form that counts, the first to be
-// visible; a delta's base is stored before it; and all that a visible object points to is visible.
+// visible; a delta's base is stored before it; and all that a visible object points to is visible. A draft's
+// objects never become visible, except in its owner's store.
 import { inflateSync } from "node:zlib";
 import { LRUCache } from "lru-cache";
 import { invariant, refuse } from "../../core/errors.ts";
@@ -62,6 +63,7 @@ const PLACED = "pack, (SELECT sequence FROM packs WHERE number = pack) AS sequen
 const ROW = `rowid AS position, id, type, size, base_id AS baseId, data_size AS dataSize, depth, pack_offset AS offset,
   compressed_size AS length, compressed, (SELECT packs.id FROM packs WHERE number = pack) AS packId`;
 
+const IS_STAGED = "sequence IS NULL AND owner IS NULL";
 const LAST_POSITION = "SELECT coalesce(max(rowid), 0) FROM objects";
 
 /** Racing pushes may each have stored the object. */
@@ -75,21 +77,29 @@ function firstForm<Row extends Placed>(rows: Row[], staged: number | undefined):
 export class ObjectStore {
   readonly #sql: SqlStorage;
   readonly #origin: Origin;
+  readonly #owner: string | undefined;
 
-  constructor(sql: SqlStorage, origin: Origin) {
+  constructor(sql: SqlStorage, origin: Origin, owner?: string) {
     this.#sql = sql;
     this.#origin = origin;
+    this.#owner = owner;
+    if (owner) return;
     // Whoever was staging these went with the object's last life.
-    for (const { number } of sql.exec<{ number: number }>("SELECT number FROM packs WHERE sequence IS NULL").toArray())
+    for (const { number } of sql.exec<{ number: number }>(`SELECT number FROM packs WHERE ${IS_STAGED}`).toArray())
       this.discard(number);
   }
 
+  withDraftsOf(owner: string): ObjectStore {
+    return new ObjectStore(this.#sql, this.#origin, owner);
+  }
+
   get isEmpty(): boolean {
+    if (this.#owner) return false;
     return this.#sql.exec("SELECT 1 FROM packs WHERE sequence IS NOT NULL LIMIT 1").toArray().length === 0;
   }
 
   about(id: string, staged?: number): About | undefined {
-    return firstForm(
+    return this.#formAmong(
       this.#sql.exec<About & Placed>(`SELECT type, size, depth, ${PLACED} FROM objects WHERE id = ?`, id).toArray(),
       staged,
     );
@@ -99,7 +109,7 @@ export class ObjectStore {
     const query = `SELECT id, rowid AS position, base_id AS baseId, ${PLACED} FROM objects
       WHERE id IN (SELECT value FROM json_each(?))`;
     const forms = Map.groupBy(this.#sql.exec<Placed & Place>(query, JSON.stringify(ids)), ({ id }) => id);
-    return ids.map((id) => firstForm(forms.get(id) ?? [], undefined) ?? refuseMissing(id));
+    return ids.map((id) => this.#formAmong(forms.get(id) ?? [], undefined) ?? refuseMissing(id));
   }
 
   has(id: string): boolean {
@@ -181,6 +191,10 @@ export class ObjectStore {
     this.#sql.exec("UPDATE packs SET sequence = ? WHERE number = ?", sequence, staged);
   }
 
+  revealTo(staged: number, owner: string): void {
+    this.#sql.exec("UPDATE packs SET owner = ? WHERE number = ?", owner, staged);
+  }
+
   discard(staged: number): void {
     const own = "FROM objects WHERE pack = ?1 AND rowid > (SELECT after_position FROM packs WHERE number = ?1)";
     const isAlone = "NOT EXISTS (SELECT 1 FROM objects other WHERE other.id = commits.id AND other.pack <> ?1)";
@@ -188,7 +202,7 @@ export class ObjectStore {
     this.#sql.exec(`DELETE ${own}`, staged);
     this.#sql.exec("DELETE FROM packs WHERE number = ?", staged);
     // SQLite gives the freed rowids out again, also to packs that began after them.
-    this.#sql.exec(`UPDATE packs SET after_position = min(after_position, (${LAST_POSITION})) WHERE sequence IS NULL`);
+    this.#sql.exec(`UPDATE packs SET after_position = min(after_position, (${LAST_POSITION})) WHERE ${IS_STAGED}`);
   }
 
   async #contentOf(row: ObjectRow, reading: Reading | undefined): Promise<Buffer> {
@@ -208,9 +222,16 @@ export class ObjectStore {
     return content as Buffer;
   }
 
+  #formAmong<Row extends Placed>(rows: Row[], staged: number | undefined): Row | undefined {
+    const form = firstForm(rows, staged);
+    if (form || !this.#owner) return form;
+    const query = "SELECT 1 FROM packs WHERE number = ? AND owner = ?";
+    return rows.find(({ pack }) => this.#sql.exec(query, pack, this.#owner).toArray().length > 0);
+  }
+
   #row(id: string, staged: number | undefined): ObjectRow {
     const rows = this.#sql.exec<ObjectRow & Placed>(`SELECT ${ROW}, ${PLACED} FROM objects WHERE id = ?`, id).toArray();
-    return firstForm(rows, staged) ?? refuseMissing(id);
+    return this.#formAmong(rows, staged) ?? refuseMissing(id);
   }
 }
 

@@ -11,7 +11,7 @@ import { stagePack } from "./indexer.ts";
 import { COMMIT_MAX_BYTES, LOG_RETRY_MS } from "./limits.ts";
 import type { ObjectStore } from "./object-store.ts";
 import { LOG_VERSION, type LogEntry, type Origin, type RefUpdate } from "./origin.ts";
-import type { Refs } from "./refs.ts";
+import { ownerOfPack, type Refs } from "./refs.ts";
 
 const SEQUENCE_KEY = "log_sequence";
 /** Absent until SQLite has caught up with R2: a new repository and one that lost its storage look alike. */
@@ -132,18 +132,19 @@ export class RefLog {
 
   async #replay(): Promise<void> {
     for await (const { packId, updates } of this.#origin.logAfter(this.#sequence())) {
-      const staged = packId ? await this.#stageAgain(packId) : undefined;
+      const staged = packId ? await this.#stageAgain(packId, ownerOfPack(updates)) : undefined;
       this.#storage.transactionSync(() => {
         for (const update of updates) this.#refs.move(update);
-        this.#advance(staged);
+        this.#advance(staged, updates);
       });
     }
     this.#storage.kv.put(RESTORED_KEY, true);
   }
 
-  async #stageAgain(packId: string): Promise<number> {
+  async #stageAgain(packId: string, owner: string | undefined): Promise<number> {
+    const objects = owner ? this.#objects.withDraftsOf(owner) : this.#objects;
     try {
-      return await stagePack(this.#objects, packId, await this.#origin.streamPack(packId), COMMIT_MAX_BYTES, true);
+      return await stagePack(objects, packId, await this.#origin.streamPack(packId), COMMIT_MAX_BYTES, true);
     } catch (error) {
       // It was whole when it was accepted, so this is no fault of the caller's.
       if (!(error instanceof Refusal) || error.code === "unavailable") throw error;
@@ -160,12 +161,18 @@ export class RefLog {
 
   #append(updates: RefUpdate[], pack: StagedPack | undefined, actor: Actor): void {
     const entry: LogEntry = { version: LOG_VERSION, atMs: Date.now(), actor, packId: pack?.id ?? null, updates };
-    this.#storage.sql.exec("INSERT INTO unsaved_log VALUES (?, ?)", this.#advance(pack?.staged), JSON.stringify(entry));
+    this.#storage.sql.exec(
+      "INSERT INTO unsaved_log VALUES (?, ?)",
+      this.#advance(pack?.staged, updates),
+      JSON.stringify(entry),
+    );
   }
 
-  #advance(staged: number | undefined): number {
+  #advance(staged: number | undefined, updates: RefUpdate[]): number {
     const sequence = this.#sequence() + 1;
-    if (staged !== undefined) this.#objects.reveal(staged, sequence);
+    const owner = ownerOfPack(updates);
+    if (staged !== undefined && owner) this.#objects.revealTo(staged, owner);
+    else if (staged !== undefined) this.#objects.reveal(staged, sequence);
     this.#storage.kv.put(SEQUENCE_KEY, sequence);
     return sequence;
   }

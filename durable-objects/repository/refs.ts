@@ -6,12 +6,25 @@ import type { RefUpdate } from "./origin.ts";
 
 const BRANCH_PREFIX = "refs/heads/";
 const TAG_PREFIX = "refs/tags/";
+const DRAFT_PREFIX = "refs/drafts/";
+const SELECT_REFS = "SELECT name, target_id AS id, peeled_id AS peeledId FROM refs";
+const IS_LISTED = `name NOT GLOB '${DRAFT_PREFIX}*'`;
 
 export const NULL_ID = "0".repeat(40);
 
 export type Ref = { name: string; id: string; peeledId: string | null };
 
 export const branchRef = (branch: string): string => BRANCH_PREFIX + branch;
+
+export const draftRef = (owner: string): string => `${DRAFT_PREFIX}${owner}/head`;
+
+/** The receipt of the owner's last publish. It points to what that draft became on main. */
+export const publishedRef = (owner: string, draftId: string): string => `${DRAFT_PREFIX}${owner}/published/${draftId}`;
+
+/** A pack that comes with nothing but a draft is its owner's. */
+export function ownerOfPack([first, second]: RefUpdate[]): string | undefined {
+  return !second && first?.ref.startsWith(DRAFT_PREFIX) ? first.ref.split("/")[2] : undefined;
+}
 
 const quoteRef = (ref: string): string => quote(ref.replace(BRANCH_PREFIX, ""));
 
@@ -26,9 +39,16 @@ export class Refs {
     return this.#first("SELECT target_id FROM refs WHERE name = ?", ref);
   }
 
-  /** In git's order. */
+  /** In git's order, and without drafts. */
   all(): Ref[] {
-    return this.#sql.exec<Ref>("SELECT name, target_id AS id, peeled_id AS peeledId FROM refs ORDER BY name").toArray();
+    return this.#sql.exec<Ref>(`${SELECT_REFS} WHERE ${IS_LISTED} ORDER BY name`).toArray();
+  }
+
+  /** `folder` ends in "/", and "0" is the character after that. */
+  under(folder: string): Ref[] {
+    return this.#sql
+      .exec<Ref>(`${SELECT_REFS} WHERE name > ? AND name < ?`, folder, `${folder.slice(0, -1)}0`)
+      .toArray();
   }
 
   /** What a branch of that name points to, or else a tag in the end. */
@@ -42,7 +62,7 @@ export class Refs {
   /** The branches and the tags. */
   page(limit: number, cursor: string): Page<RefView> {
     const query = `SELECT name, coalesce(peeled_id, target_id) AS sha FROM refs
-      WHERE name > ? AND name NOT GLOB 'refs/notes/*' ORDER BY name LIMIT ?`;
+      WHERE name > ? AND name NOT GLOB 'refs/notes/*' AND ${IS_LISTED} ORDER BY name LIMIT ?`;
     const { items, nextCursor } = toPage(
       this.#sql.exec<{ name: string; sha: string }>(query, cursor, limit + 1).toArray(),
       limit,
@@ -58,7 +78,7 @@ export class Refs {
   }
 
   isEmpty(): boolean {
-    return this.#first("SELECT name FROM refs LIMIT 1") === null;
+    return this.#first(`SELECT name FROM refs WHERE ${IS_LISTED} LIMIT 1`) === null;
   }
 
   /** Refuses unless `ref` is at `expectedId`; for null, unless it can be created. */

@@ -5,9 +5,9 @@ import { DurableObject } from "cloudflare:workers";
 import type { RoleFile } from "../../core/access/role.ts";
 import { type Actor, auditOfRoles } from "../../core/audit.ts";
 import { type Answer, answer, Refusal, refuse } from "../../core/errors.ts";
-import { isObjectId } from "../../core/git-objects.ts";
 import type { Page } from "../../core/operations/contract.ts";
-import { DEFAULT_BRANCH, type FileChange, type FileEntry } from "../../core/operations/files.ts";
+import type { DraftPublished, DraftStatus } from "../../core/operations/drafts.ts";
+import { DEFAULT_BRANCH, type FileChange, type FileEntry, OWN_DRAFT } from "../../core/operations/files.ts";
 import type { CommitView, FileDifference, LineMatch, RefView, TreeItem } from "../../core/operations/history.ts";
 import type { MergeOutcome } from "../../core/operations/merges.ts";
 import type { ImportView, RemoteView } from "../../core/operations/remotes.ts";
@@ -18,11 +18,12 @@ import { migrate } from "../shared/migrate.ts";
 import { operationsOf } from "../shared/operations.ts";
 import { Announcements } from "./announcements.ts";
 import { type Changes, checkMessage, parseChanges } from "./changes.ts";
-import { CommitBuilder } from "./commit-builder.ts";
+import { landCommit } from "./commits.ts";
 import { listProgram, type ProgramFile, type ProgramQuery } from "./documents.ts";
+import { Draft, type Drafter, type DraftSave, type DraftUpdate } from "./draft.ts";
 import { archiveFiles, findFile, listFiles, parseCursor } from "./files.ts";
 import type { Author } from "./format/commit.ts";
-import type { Paged, Resolve } from "./history/cursors.ts";
+import type { Paged } from "./history/cursors.ts";
 import { listDifferences } from "./history/diff.ts";
 import { listCommits } from "./history/log.ts";
 import { searchFiles } from "./history/search.ts";
@@ -30,11 +31,11 @@ import { listFolder } from "./history/tree.ts";
 import { type BranchMerge, createBranch, deleteBranch, mergeBranch } from "./merge/branches.ts";
 import { untilNotOvertaken } from "./merge/landing.ts";
 import type { GitSandbox } from "./merge/native.ts";
-import { checkBranch, quote } from "./names.ts";
+import { checkBranch } from "./names.ts";
 import { ObjectStore, type StoredCommit } from "./object-store.ts";
 import { Origin } from "./origin.ts";
 import { RefLog } from "./ref-log.ts";
-import { branchRef, Refs } from "./refs.ts";
+import { branchRef, draftRef, Refs } from "./refs.ts";
 import { advertisementOf, type Service } from "./remote/advertisement.ts";
 import { CloneCache } from "./remote/clone-cache.ts";
 import { parseFetchRequest } from "./remote/fetch-request.ts";
@@ -47,6 +48,7 @@ import type { Syncer } from "./sync/link.ts";
 import { type LinkRequest, Remote, type SyncReply } from "./sync/remote.ts";
 import type { Destination } from "./sync/wire.ts";
 import { Turns } from "./turns.ts";
+import { newOnMain, View, type Viewed } from "./view.ts";
 
 export interface CommitRequest {
   message: string;
@@ -77,13 +79,13 @@ export class Repository extends DurableObject<Env> {
   readonly #clones: CloneCache;
   readonly #audit: AuditOutbox;
   readonly #parts: Parts;
+  readonly #viewed: Viewed;
   readonly #sandbox: GitSandbox;
   readonly #remote: Remote;
   /** Racing commits to a branch take turns, where building on the same head would waste all packs but one. */
   readonly #turns = new Turns();
   /** For work whose memory grows with the repository. None of it waits for a client. */
   readonly #largeJobs = new Turns();
-  readonly #resolve: Resolve = (ref) => this.#commitAt(ref);
 
   constructor(ctx: DurableObjectState, env: Env) {
     super(ctx, env);
@@ -107,6 +109,8 @@ export class Repository extends DurableObject<Env> {
       audit: this.#audit,
       largeJobs: this.#largeJobs,
     };
+    const deployedIds = (): Promise<string[]> => placement.project().deployedCommits();
+    this.#viewed = { objects: this.#objects, refs: this.#refs, deployedIds, onMain: newOnMain() };
     this.#sandbox = () => placement.sandbox("git");
     this.#remote = new Remote({ ...this.#parts, sandbox: this.#sandbox }, ctx.storage, (caller) =>
       operationsOf(ctx).syncIsDue(placement.projectId, caller),
@@ -134,37 +138,63 @@ export class Repository extends DurableObject<Env> {
 
   merge(request: BranchMerge, pusher: Pusher): Promise<Answer<MergeOutcome>> {
     return this.#change(request.into, async () =>
-      mergeBranch(this.#parts, this.#sandbox, pusher, this.#commitAt(request.from).id, request),
+      mergeBranch(this.#parts, this.#sandbox, pusher, await this.#idAt(request.from), request),
     );
   }
 
   createBranch({ name, from }: { name: string; from: string }, pusher: Pusher): Promise<Answer<{ sha: string }>> {
-    return this.#change(name, async () => createBranch(this.#parts, pusher, name, this.#commitAt(from).id));
+    return this.#change(name, async () => createBranch(this.#parts, pusher, name, await this.#idAt(from)));
   }
 
   deleteBranch(request: { name: string; expectedHead?: string }, pusher: Pusher): Promise<Answer<{ sha: string }>> {
     return this.#change(request.name, () => deleteBranch(this.#parts, pusher, request));
   }
 
-  resolve(ref: string): Promise<Answer<string>> {
-    return this.#answer(() => this.#commitAt(ref).id);
+  /** The commit that a member's or a token's draft is at. Only a read with that `draftOwner` finds it. */
+  draftCommit(draftOwner: string): Promise<Answer<string | null>> {
+    return this.#answer(() => this.#refs.target(draftRef(draftOwner)));
   }
 
-  read({ ref, path }: { ref: string; path: string }): Promise<Answer<FileContent>> {
+  draftStatus(drafter: Drafter): Promise<Answer<DraftStatus>> {
+    return this.#answer(() => new Draft(this.#parts, this.#sandbox, drafter).status());
+  }
+
+  saveDraft(request: DraftSave, drafter: Drafter): Promise<Answer<{ sha: string }>> {
+    return this.#changeDraft(drafter, (draft) => draft.save(request));
+  }
+
+  publishDraft(request: { message: string; expectedHead?: string }, drafter: Drafter): Promise<Answer<DraftPublished>> {
+    return this.#changeDraft(drafter, (draft) => this.#turns.take(DEFAULT_BRANCH, () => draft.publish(request)));
+  }
+
+  updateDraft(request: DraftUpdate, drafter: Drafter): Promise<Answer<{ sha: string }>> {
+    return this.#changeDraft(drafter, (draft) => draft.update(request));
+  }
+
+  discardDraft(request: { expectedHead?: string }, drafter: Drafter): Promise<Answer<{ sha: string | null }>> {
+    return this.#changeDraft(drafter, (draft) => draft.discard(request));
+  }
+
+  resolve(ref: string): Promise<Answer<string>> {
+    return this.#answer(() => this.#idAt(ref));
+  }
+
+  read({ ref, path }: { ref: string; path: string }, draftOwner?: string): Promise<Answer<FileContent>> {
     return this.#answer(async () => {
-      const { size, chunks } = await this.#objects.open(await findFile(this.#objects, this.#commitAt(ref), path));
+      const view = this.#view(draftOwner);
+      const { size, chunks } = await view.objects.open(await findFile(view.objects, await view.commitAt(ref), path));
       return { size, bytes: byteStream(chunks) };
     });
   }
 
-  list({ ref, limit, cursor }: { ref: string; limit: number; cursor?: string }): Promise<Answer<FilePage>> {
+  list({ ref, limit, cursor }: Paged, draftOwner?: string): Promise<Answer<FilePage>> {
     return this.#answer(async () => {
+      const view = this.#view(draftOwner);
       const { commitId, after } = cursor ? parseCursor(cursor) : { commitId: ref, after: "" };
-      if (commitId === DEFAULT_BRANCH && !this.#refs.target(branchRef(DEFAULT_BRANCH))) {
+      if ([DEFAULT_BRANCH, OWN_DRAFT].includes(commitId) && !view.targetOf(commitId))
         return { items: [], nextCursor: null, commitSha: null };
-      }
-      const commit = this.#commitAt(commitId);
-      return { ...(await listFiles(this.#objects, commit, after, limit)), commitSha: commit.id };
+      const commit = await view.commitAt(commitId);
+      return { ...(await listFiles(view.objects, commit, after, limit)), commitSha: commit.id };
     });
   }
 
@@ -172,38 +202,40 @@ export class Repository extends DurableObject<Env> {
     return this.#answer(() => this.#refs.page(limit, cursor));
   }
 
-  log(request: Paged & { path: string }): Promise<Answer<Page<CommitView>>> {
-    return this.#answer(() => listCommits(this.#objects, this.#resolve, request));
+  log(request: Paged & { path: string }, draftOwner?: string): Promise<Answer<Page<CommitView>>> {
+    return this.#answer(() => listCommits(this.#view(draftOwner), request));
   }
 
-  tree(request: Paged & { path: string }): Promise<Answer<Page<TreeItem>>> {
-    return this.#answer(() => listFolder(this.#objects, this.#resolve, request));
+  tree(request: Paged & { path: string }, draftOwner?: string): Promise<Answer<Page<TreeItem>>> {
+    return this.#answer(() => listFolder(this.#view(draftOwner), request));
   }
 
-  diff(request: Paged & { from?: string }): Promise<Answer<Page<FileDifference>>> {
-    return this.#answer(() => listDifferences(this.#objects, this.#resolve, request));
+  diff(request: Paged & { from?: string }, draftOwner?: string): Promise<Answer<Page<FileDifference>>> {
+    return this.#answer(() => listDifferences(this.#view(draftOwner), request));
   }
 
-  search(request: Paged & { query: string }): Promise<Answer<Page<LineMatch>>> {
-    return this.#answer(() => searchFiles(this.#objects, this.#resolve, request));
+  search(request: Paged & { query: string }, draftOwner?: string): Promise<Answer<Page<LineMatch>>> {
+    return this.#answer(() => searchFiles(this.#view(draftOwner), request));
   }
 
-  archive(commitSha: string): Promise<Answer<ReadableStream<Uint8Array>>> {
-    return this.#answer(() => archiveFiles(this.#objects, this.#commitAt(commitSha)));
+  archive(commitSha: string, draftOwner?: string): Promise<Answer<ReadableStream<Uint8Array>>> {
+    const view = this.#view(draftOwner);
+    return this.#answer(async () => archiveFiles(view.objects, await view.commitAt(commitSha)));
   }
 
   /** As they stand on main. */
   roles(): Promise<Answer<RoleFile[]>> {
-    return this.#answer(() =>
-      this.#refs.target(branchRef(DEFAULT_BRANCH)) ? readRoleFiles(this.#objects, this.#commitAt(DEFAULT_BRANCH)) : [],
-    );
+    return this.#answer(() => {
+      const main = this.#main();
+      return main ? readRoleFiles(this.#objects, main) : [];
+    });
   }
 
   /** The files of main that are documents. */
   documents(query: ProgramQuery): Promise<Answer<{ commitSha: string | null; files: ProgramFile[] }>> {
     return this.#answer(async () => {
-      const commitSha = this.#refs.target(branchRef(DEFAULT_BRANCH)) ?? null;
-      return { commitSha, files: commitSha ? await listProgram(this.#objects, this.#commitAt(commitSha), query) : [] };
+      const main = this.#main();
+      return { commitSha: main?.id ?? null, files: main ? await listProgram(this.#objects, main, query) : [] };
     });
   }
 
@@ -293,32 +325,25 @@ export class Repository extends DurableObject<Env> {
     const oldId = expectedHead === undefined ? this.#refs.target(ref) : (expectedHead?.toLowerCase() ?? null);
     this.#refs.expect(ref, oldId);
     const parentId = oldId ?? this.#refs.target(branchRef(DEFAULT_BRANCH)) ?? undefined;
-    const { id, pack } = await new CommitBuilder(this.#objects).build(
-      { parentId, changes, author, message },
-      Date.now(),
-    );
-    if (id === oldId) return id;
-    // Upload first: a crash here leaves an unused pack, where the other order leaves a branch that cannot be rebuilt.
-    const stored = pack && { id: await this.#origin.putPack(pack.bytes), entries: pack.entries };
-    try {
-      this.#log.publish({ ref, oldId, newId: id }, stored, actor);
-    } catch (error) {
-      if (stored && error instanceof Refusal) await this.#origin.deletePack(stored.id);
-      throw error;
-    }
-    if (changedRoles) this.#audit.add(auditOfRoles(actor, changedRoles, id));
+    const id = await landCommit(this.#parts, { ref, oldId }, { parentId, changes, author, message }, actor);
+    if (changedRoles && id !== oldId) this.#audit.add(auditOfRoles(actor, changedRoles, id));
     return id;
   }
 
-  #commitAt(ref: string): StoredCommit {
-    const id = isObjectId(ref) ? ref.toLowerCase() : this.#refs.resolve(ref);
-    const commit = id && this.#objects.commit(id);
-    if (commit) return commit;
-    if (this.#refs.isEmpty()) refuse("not_found", "The repository is empty. Commit some files first.");
-    if (id) refuse("not_found", `There is no commit ${id} in this repository.`);
-    refuse(
-      "not_found",
-      `There is no branch ${quote(ref)}. Give a branch's or a tag's name, or all 40 digits of a commit's id.`,
-    );
+  #view(draftOwner?: string): View {
+    return new View(this.#viewed, draftOwner);
+  }
+
+  async #idAt(ref: string): Promise<string> {
+    return (await this.#view().commitAt(ref)).id;
+  }
+
+  #changeDraft<Value>(drafter: Drafter, work: (draft: Draft) => Promise<Value>): Promise<Answer<Value>> {
+    return this.#change(draftRef(drafter.actor.id), () => work(new Draft(this.#parts, this.#sandbox, drafter)));
+  }
+
+  #main(): StoredCommit | undefined {
+    const id = this.#refs.target(branchRef(DEFAULT_BRANCH));
+    return id ? this.#objects.linked(id) : undefined;
   }
 }

@@ -53,4 +53,10 @@ export const SCHEMA = [
 
   ALTER TABLE refs ADD COLUMN peeled_id TEXT;
   `,
+  `
+  -- A draft's pack never gets a sequence, and so is visible to its owner alone.
+  ALTER TABLE packs ADD COLUMN owner TEXT;
+  DROP INDEX staged_packs;
+  CREATE INDEX staged_packs ON packs (number) WHERE sequence IS NULL AND owner IS NULL;
+  `,
 ];

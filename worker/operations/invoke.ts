@@ -18,6 +18,7 @@ import {
 } from "../connections/management.ts";
 import { deploymentHandlers, settingHandlers, workflowHandlers } from "../deployments/handlers.ts";
 import { enablementHandlers, ownEnablementHandlers } from "../enablements/handlers.ts";
+import { draftHandlers } from "../files/drafts.ts";
 import { commitHandlers, fileHandlers, historyHandlers } from "../files/handlers.ts";
 import { branchHandlers, mergeHandlers } from "../files/merges.ts";
 import { memberHandlers } from "../members/handlers.ts";
@@ -60,6 +61,7 @@ const HANDLERS: { [Group in keyof Operations]: Handlers<Group> } = {
   branches: branchHandlers,
   remote: remoteHandlers,
   imports: importHandlers,
+  drafts: draftHandlers,
   documents: loadedOnUse(async () => (await import("../documents/handlers.ts")).documentHandlers),
   publications: loadedOnUse(async () => (await import("../publications/handlers.ts")).publicationHandlers),
   deployments: deploymentHandlers,

@@ -1,16 +1,12 @@
 // A cursor names the commits that its list is about, so that later pages stay on them however the refs move.
 import { z } from "zod";
 import { refuse } from "../../../core/errors.ts";
-import type { StoredCommit } from "../object-store.ts";
 
 export interface Paged {
   ref: string;
   limit: number;
   cursor?: string;
 }
-
-/** Gives the commit of a branch, a tag or an id, or refuses. */
-export type Resolve = (ref: string) => StoredCommit;
 
 /** `after` is a path or a name, as a byte string. */
 const Position = z.object({ commitIds: z.array(z.string()), after: z.string(), line: z.int().optional() });

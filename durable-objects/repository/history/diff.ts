@@ -4,9 +4,10 @@ import type { Page } from "../../../core/operations/contract.ts";
 import type { FileDifference } from "../../../core/operations/history.ts";
 import { type OpenTree, treeOpener } from "../files.ts";
 import { fromByteString, idOf, isDirectory, sortKey, type TreeEntry } from "../format/tree.ts";
-import { newReading, type ObjectStore } from "../object-store.ts";
+import { newReading } from "../object-store.ts";
 import { Pace } from "../pace.ts";
-import { cursorOf, type Paged, positionOf, type Resolve } from "./cursors.ts";
+import type { View } from "../view.ts";
+import { cursorOf, type Paged, positionOf } from "./cursors.ts";
 import { textOf } from "./text.ts";
 
 /** A page ends once the files that it has compared hold this much. */
@@ -21,7 +22,7 @@ interface Changed {
 }
 
 /** In git's order. Folders that are the same, or lie wholly before `after`, are not opened. */
-async function* changesOf(
+export async function* changesOf(
   open: OpenTree,
   treeIds: (string | undefined)[],
   after: string,
@@ -73,18 +74,16 @@ function wholeHunks(before: string, after: string): StructuredPatchHunk[] {
   return [{ oldStart: Math.sign(oldLines), oldLines, newStart: Math.sign(newLines), newLines, lines }];
 }
 
-export async function listDifferences(
-  objects: ObjectStore,
-  resolve: Resolve,
-  request: Paged & { from?: string },
-): Promise<Page<FileDifference>> {
+export async function listDifferences(view: View, request: Paged & { from?: string }): Promise<Page<FileDifference>> {
+  const { objects } = view;
   const {
     commitIds: [ref = "", fromRef],
     after,
   } = positionOf(request);
-  const to = resolve(ref);
-  const from = fromRef ?? request.from ?? to.parentIds[0];
-  const base = from === undefined ? undefined : resolve(from);
+  const to = await view.commitAt(ref);
+  const from = fromRef ?? request.from;
+  const [parent] = to.parentIds.slice(0, 1).map((id) => view.graph.commit(id));
+  const base = from === undefined ? parent : await view.commitAt(from);
   const reading = newReading();
   const open = treeOpener(objects, reading);
   const pace = new Pace();

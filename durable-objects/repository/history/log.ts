@@ -4,9 +4,10 @@ import { cut } from "../../../core/json.ts";
 import type { Page } from "../../../core/operations/contract.ts";
 import type { CommitView } from "../../../core/operations/history.ts";
 import { findEntry } from "../files.ts";
-import { newReading, type ObjectStore, type StoredCommit } from "../object-store.ts";
+import { newReading, type StoredCommit } from "../object-store.ts";
 import { Pace } from "../pace.ts";
-import { cursorOf, type Paged, positionOf, type Resolve } from "./cursors.ts";
+import type { View } from "../view.ts";
+import { cursorOf, type Paged, positionOf } from "./cursors.ts";
 
 const MESSAGE_MAX_CHARACTERS = 10_000;
 /** A page of one path's commits ends after it has looked at this many. */
@@ -29,11 +30,8 @@ function viewOf({ id, parentIds, committedAtSeconds }: StoredCommit, content: Bu
 }
 
 /** With a path it goes as git does: where a parent has the same there, it follows only that one. */
-export async function listCommits(
-  objects: ObjectStore,
-  resolve: Resolve,
-  request: Paged & { path: string },
-): Promise<Page<CommitView>> {
+export async function listCommits(view: View, request: Paged & { path: string }): Promise<Page<CommitView>> {
+  const { objects } = view;
   const { path, limit } = request;
   const reading = newReading();
   const pace = new Pace();
@@ -48,13 +46,14 @@ export async function listCommits(
   };
   const stateOf = async (commit: StoredCommit): Promise<string> =>
     JSON.stringify((await findEntry(objects, commit, path, reading)) ?? null);
-  for (const ref of positionOf(request).commitIds) meet(resolve(ref));
+  const starts = await view.commitsAt(positionOf(request).commitIds);
+  for (const commit of starts) meet(commit);
 
   const items: CommitView[] = [];
   for (let visits = 0; queue.length > 0 && items.length < limit && visits < PAGE_MAX_VISITS; visits++) {
     const commit = queue.pop() as StoredCommit;
     open.delete(commit.id);
-    const parents = commit.parentIds.map(resolve);
+    const parents = commit.parentIds.map((id) => view.graph.commit(id));
     const state = path && (await stateOf(commit));
     let alike: StoredCommit | undefined;
     for (const parent of path ? parents : []) if (!alike && (await stateOf(parent)) === state) alike = parent;
@@ -65,5 +64,6 @@ export async function listCommits(
   }
   if (open.size > OPEN_LINES_MAX_COUNT)
     refuse("too_large", `Over ${OPEN_LINES_MAX_COUNT} lines of history are open here. Read it with git.`);
+  view.noteAncestors(starts, open);
   return { items, nextCursor: open.size > 0 ? cursorOf({ commitIds: [...open], after: "" }) : null };
 }

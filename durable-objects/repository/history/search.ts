@@ -4,9 +4,10 @@ import type { Page } from "../../../core/operations/contract.ts";
 import type { LineMatch } from "../../../core/operations/history.ts";
 import { walk } from "../files.ts";
 import { fromByteString } from "../format/tree.ts";
-import { newReading, type ObjectStore } from "../object-store.ts";
+import { newReading } from "../object-store.ts";
 import { Pace } from "../pace.ts";
-import { cursorOf, type Paged, positionOf, type Resolve } from "./cursors.ts";
+import type { View } from "../view.ts";
+import { cursorOf, type Paged, positionOf } from "./cursors.ts";
 import { textOf } from "./text.ts";
 
 /** A page ends once it has read this much, counting each file as at least a few kilobytes. */
@@ -15,17 +16,14 @@ const FILE_MIN_CHARACTERS = 8 * KIB;
 const LINE_MAX_CHARACTERS = 500;
 
 /** It reads the files, and has no index. A cursor's `line` is the last that was given of the file after its path. */
-export async function searchFiles(
-  objects: ObjectStore,
-  resolve: Resolve,
-  request: Paged & { query: string },
-): Promise<Page<LineMatch>> {
+export async function searchFiles(view: View, request: Paged & { query: string }): Promise<Page<LineMatch>> {
+  const { objects } = view;
   let {
     commitIds: [ref = ""],
     after,
     line: linesGiven = 0,
   } = positionOf(request);
-  const commit = resolve(ref);
+  const commit = await view.commitAt(ref);
   const query = request.query.toLowerCase();
   const reading = newReading();
   const pace = new Pace();

@@ -4,8 +4,8 @@ import type { TreeItem } from "../../../core/operations/history.ts";
 import { findEntry } from "../files.ts";
 import { DIRECTORY_MODE, fromByteString, idOf, SUBMODULE_MODE, SYMLINK_MODE, sortKey } from "../format/tree.ts";
 import { quote } from "../names.ts";
-import type { ObjectStore } from "../object-store.ts";
-import { cursorOf, type Paged, positionOf, type Resolve } from "./cursors.ts";
+import type { View } from "../view.ts";
+import { cursorOf, type Paged, positionOf } from "./cursors.ts";
 
 const TYPES: Record<string, TreeItem["type"]> = {
   [DIRECTORY_MODE]: "folder",
@@ -13,13 +13,10 @@ const TYPES: Record<string, TreeItem["type"]> = {
   [SUBMODULE_MODE]: "submodule",
 };
 
-export async function listFolder(
-  objects: ObjectStore,
-  resolve: Resolve,
-  request: Paged & { path: string },
-): Promise<Page<TreeItem>> {
+export async function listFolder(view: View, request: Paged & { path: string }): Promise<Page<TreeItem>> {
+  const { objects } = view;
   const { commitIds, after } = positionOf(request);
-  const commit = resolve(commitIds[0] ?? "");
+  const commit = await view.commitAt(commitIds[0] ?? "");
   const folder = request.path
     ? await findEntry(objects, commit, request.path)
     : { id: commit.treeId, isDirectory: true };
