@@ -16,6 +16,7 @@ import { start } from "./commands/start.ts";
 import { webhooks } from "./commands/webhooks.ts";
 import { addConnectionCommands } from "./connections-program.ts";
 import { addDocumentCommands } from "./documents-program.ts";
+import { addDraftCommands } from "./drafts-program.ts";
 import { addGitCommands } from "./git-program.ts";
 import { addGitHubCommands } from "./github-program.ts";
 import { DATA_FOLDER } from "./paths.ts";
@@ -86,6 +87,7 @@ program
 
 addRunCommands(program);
 addGitCommands(program);
+addDraftCommands(program);
 addGitHubCommands(program);
 addAccessCommands(program);
 addDocumentCommands(program);

@@ -22,6 +22,8 @@ interface SearchOptions extends SharedOptions {
 
 const COLUMNS = ["VERSION", "SIZE", "WRITTEN", "BY"];
 
+const isStdout = (file: string | undefined): file is "-" | undefined => file === undefined || file === "-";
+
 function cellsOf({ version, isDeleted, size, writtenAt, author }: DocumentView): string[] {
   return [String(version || "git"), isDeleted ? "deleted" : formatBytes(size), writtenAt ?? "", author?.id ?? ""];
 }
@@ -40,9 +42,17 @@ export async function getDocument(
 ): Promise<void> {
   const { client, projectId } = await openProject(options);
   const wanted = { projectId, path, version: options.at };
-  const toStdout = file === undefined || file === "-";
-  if (toStdout && options.json) return show(options, await client.documents.read(wanted), "");
-  const bytes = await client.documents.download(wanted);
+  if (isStdout(file) && options.json) return show(options, await client.documents.read(wanted), "");
+  await writeDownload(await client.documents.download(wanted), path, file, options);
+}
+
+export async function writeDownload(
+  bytes: ReadableStream<Uint8Array>,
+  path: string,
+  file: string | undefined,
+  options: SharedOptions,
+): Promise<void> {
+  const toStdout = isStdout(file);
   if (toStdout && !process.stdout.isTTY) return pipeline(bytes, process.stdout);
   const content = await buffer(bytes);
   if (toStdout) return void process.stdout.write(harmless(content.toString()));

@@ -1,5 +1,7 @@
 import { evictDurableObject, runDurableObjectAlarm, runInDurableObject } from "cloudflare:test";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
+import { ALL_ACCESS } from "../../core/access/access.ts";
+import { unwrap } from "../../core/errors.ts";
 import { KIB } from "../../core/limits.ts";
 import { SCHEMA } from "../../durable-objects/repository/schema.ts";
 import { migrate } from "../../durable-objects/shared/migrate.ts";
@@ -174,4 +176,35 @@ test("with R2 down, small files are still read and large ones are unavailable", 
   expect(await repository.stub().read({ ref: sha, path: "large" })).toMatchObject(refusal("unavailable", "Try again"));
   const { value: archive } = (await repository.stub().archive(sha)) as { value: ReadableStream };
   await expect(new Response(archive).arrayBuffer()).rejects.toThrow();
+});
+
+test("a draft, its privacy and the receipt of its publish outlast a restart and the loss of storage", async () => {
+  const repository = newRepository();
+  const drafter = { actor: { id: "mem_a" }, access: ALL_ACCESS, author: { name: "A", email: "a@example.com" } };
+  const save = async (files: Record<string, string>) =>
+    unwrap(await repository.stub().saveDraft({ files }, drafter)).sha;
+  // Before there is a main, so that nothing but the draft is stored.
+  await save({ "a/b": "1" });
+  const publish = { message: "First", expectedHead: await save({ c: "2" }) };
+  {
+    using _ = outage("put", "/log/");
+    expect(await repository.stub().publishDraft(publish, drafter)).toMatchObject(refusal("unavailable", "again"));
+  }
+  const published = unwrap(await repository.stub().publishDraft(publish, drafter));
+  await save({ d: "3" });
+  await repository.commit({ e: "4" });
+  const { sha } = unwrap(await repository.stub().updateDraft({ keepDraft: [], keepMain: [] }, drafter));
+
+  for (const upset of [() => evictDurableObject(repository.stub()), () => loseStorage(repository)]) {
+    await upset();
+    expect(unwrap(await repository.stub().draftCommit("mem_a"))).toBe(sha);
+    expect(unwrap(await repository.stub().list({ ref: sha, limit: 9 }, "mem_a")).items).toHaveLength(4);
+    expect(await repository.stub().list({ ref: sha, limit: 9 }, "mem_b")).toMatchObject(refusal("not_found", sha));
+    expect(unwrap(await repository.stub().publishDraft(publish, drafter))).toEqual(published);
+    expect(await repository.paths()).toEqual(["a/b", "c", "e"]);
+  }
+  const stored = await runInDurableObject(repository.stub(), (_, { storage }) =>
+    storage.sql.exec("SELECT owner FROM packs ORDER BY number").toArray(),
+  );
+  expect(stored.map(({ owner }) => owner)).toEqual(["mem_a", "mem_a", null, "mem_a", null, "mem_a"]);
 });
