@@ -20,6 +20,7 @@ import { addDraftCommands } from "./drafts-program.ts";
 import { addGitCommands } from "./git-program.ts";
 import { addGitHubCommands } from "./github-program.ts";
 import { DATA_FOLDER } from "./paths.ts";
+import { addRemoteCommands } from "./remote-program.ts";
 import { addRunCommands } from "./runs-program.ts";
 import { addSecretCommands } from "./secrets-program.ts";
 import { addSignInCommands } from "./sign-in-program.ts";
@@ -88,6 +89,7 @@ program
 addRunCommands(program);
 addGitCommands(program);
 addDraftCommands(program);
+addRemoteCommands(program);
 addGitHubCommands(program);
 addAccessCommands(program);
 addDocumentCommands(program);

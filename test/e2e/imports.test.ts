@@ -1,12 +1,13 @@
 import { randomBytes } from "node:crypto";
-import { appendFileSync, readFileSync } from "node:fs";
+import { appendFileSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, describe, expect, inject, test, vi } from "vitest";
+import { afterAll, beforeAll, describe, expect, inject, onTestFinished, test, vi } from "vitest";
 import { type CodeHost, HOST_PASSWORD, type HostedRepository, startCodeHost } from "../support/code-host.ts";
 import { historyOf } from "../support/git.ts";
 import { commitOf, type Entry, packOf, treeOf, whole } from "../support/packs.ts";
 import { newRemote } from "../support/remote.ts";
 import { roleFiles } from "../support/roles.ts";
+import { type Server, startStack } from "../support/stack.ts";
 
 const server = inject("stack");
 const waitMs = 60_000;
@@ -24,7 +25,7 @@ async function newSource(folder: string) {
   return repository;
 }
 
-async function newTarget(to = server) {
+async function newTarget(to: Server = server) {
   const { project, url } = await newRemote(to);
   const { client, projectId } = project;
   return {
@@ -119,7 +120,7 @@ describe("from a URL", () => {
     await sha256.commit({ a: "1" });
     page.intercept((_, response) => Boolean(response.writeHead(200, { "content-type": "text/html" }).end("<html>")));
     for (const [url, words] of [
-      ["not a URL", "whole URL"],
+      ["not a URL", "no git URL"],
       ["git@example.com:acme/shop.git", "not ssh"],
       ["ssh://git@example.com/acme/shop.git", "not ssh"],
       [source.url.replace("://", "://me:hunter2@"), "Put a credential in a connection"],
@@ -208,6 +209,26 @@ describe("from a URL", () => {
     expect(source.requests().filter(({ headers }) => headers.authorization)).toEqual([]);
   });
 
+  test("a token that the host refuses is renewed", async () => {
+    const { client, projectId, fromUrl } = await newTarget();
+    const [repository, provider] = [await host.newRepository({ folder: "private" }), await host.newRepository()];
+    await repository.commit({ a: "1" });
+    const tokens = ["a-revoked-token", HOST_PASSWORD];
+    provider.intercept((_, response) => {
+      const body = JSON.stringify({ access_token: tokens.shift(), token_type: "Bearer", expires_in: 3600 });
+      return Boolean(response.writeHead(200, { "content-type": "application/json" }).end(body));
+    });
+    await client.connections.set({
+      projectId,
+      name: "host",
+      ...host.connection(),
+      auth: { type: "oauth2", grant: "client_credentials", tokenUrl: `${provider.url}/token` },
+      credential: { clientId: "id", clientSecret: "secret" },
+    });
+    expect(await fromUrl(repository.url, { connection: "host" })).toMatchObject({ status: "completed" });
+    expect(tokens).toEqual([]);
+  });
+
   test("another organization cannot reach this machine", async () => {
     const { token } = await (await newTarget()).client.organizations.create({ name: "Other" });
     const target = await newTarget({ ...server, token });
@@ -284,4 +305,69 @@ describe("from a bundle", () => {
     expect(await copy("rev-parse", "HEAD~", "v0")).toBe(`${second.id}\n${tag.id}`);
     expect(await copy("ls-files")).toBe("dir/a\ndir/b\ndir/c");
   });
+});
+
+test("the commands import, link, push and sync", async () => {
+  const { token } = await (await newTarget()).client.organizations.create({ name: "Importer" });
+  const foldwork = (as: string, ...args: string[]) =>
+    host.user.foldwork(args, { env: { FOLDWORK_URL: server.url, FOLDWORK_TOKEN: as } });
+  await bundleOf(source, "FILE", "--all");
+  const fromFile = await foldwork(token, "import", join(source.bare.cwd, "out.bundle"));
+  expect(fromFile).toMatchObject({ code: 0, stdout: expect.stringContaining("Branches: 2. Tags: 2.") });
+  expect(fromFile.stderr).toMatch(/Created the project out.*master is main here.*Left out refs\/pull\/1\/head/s);
+
+  const repository = await host.newRepository();
+  await repository.commit({ a: "1" });
+  const target = await newTarget();
+  const run = (...args: string[]) => foldwork(server.token, ...args, "--project", target.projectId);
+  expect(await run("import", repository.url)).toMatchObject({ code: 0, stderr: expect.stringContaining("Receiving") });
+  const sha = await target.commit({ b: "1" });
+  await run("remote", "push", "main", "b");
+  expect(await repository.branches()).toMatchObject({ "work/b": sha });
+  await repository.commit({ c: "1" });
+  expect(await run("sync")).toMatchObject({ code: 1, stdout: expect.stringContaining("Each side has commits") });
+  expect((await run("remote")).stdout).toMatch(/imported.*Each side has commits/s);
+  await run("remote", "unlink");
+  expect((await run("remote", "link", (await host.newRepository()).url)).stdout).toContain("created");
+});
+
+test("kill -9 leaves an import undone and a sync due, and what was imported is rebuilt from R2", async () => {
+  const stack = await startStack();
+  onTestFinished(stack.stop);
+  const [target, synced] = [await newTarget(stack), await newTarget(stack)];
+  const { client, projectId } = target;
+  const [repository, mirror] = [await host.newRepository({ folder: "old" }), await host.newRepository()];
+  const first = await repository.commit({ large: randomBytes(6_000_000) });
+  const header = `tree ${await repository.bare("rev-parse", "main:")}\nparent ${first}\n`;
+  const odd = await repository.bare.run(["hash-object", "-w", "--literally", "-t", "commit", "--stdin"], {
+    stdin: `${header}author Nobody\ncommitter Nobody\n\nOdd\n`,
+  });
+  await repository.bare("update-ref", "refs/heads/main", odd);
+  // Neither is ever answered.
+  repository.intercept(({ method }) => method === "POST");
+  await target.fromUrl(repository.url, { waitMs: 0 });
+  await client.remote.link({ projectId: synced.projectId, url: mirror.url });
+  mirror.intercept(() => true);
+  const sha = await synced.commit({ a: "1" });
+  const asked = mirror.requests().length;
+  await vi.waitUntil(() => mirror.requests().length > asked, waitMs);
+  await stack.kill();
+  repository.intercept();
+  mirror.intercept();
+  await stack.restart();
+  expect((await client.imports.get({ projectId })).error?.message).toContain("restarted");
+  expect(await target.refs()).toEqual([]);
+  expect(await target.fromUrl(repository.url)).toMatchObject({ result: { sha: odd } });
+  const later = await repository.bare("commit-tree", "-m", "Later", "-p", odd, "main:");
+  await repository.bare("update-ref", "refs/heads/main", later);
+  expect(await client.remote.sync({ projectId })).toMatchObject({ sha: later });
+  await vi.waitUntil(async () => (await mirror.branches()).main === sha, waitMs);
+
+  await stack.kill();
+  const storage = readdirSync(join(stack.dataDir, "workerd"), { recursive: true, encoding: "utf8" });
+  rmSync(join(stack.dataDir, "workerd", String(storage.find((path) => path.endsWith("-Repository")))), {
+    recursive: true,
+  });
+  await stack.restart();
+  expect((await client.history.log({ projectId })).items.map(({ sha }) => sha)).toEqual([later, odd, first]);
 });

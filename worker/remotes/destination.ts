@@ -5,7 +5,8 @@ import { gitScopeOf } from "../../core/connections/github.ts";
 import { isUnder } from "../../core/connections/request.ts";
 import type { GitAction } from "../../core/connections/settings.ts";
 import { Refusal, refuse } from "../../core/errors.ts";
-import { checkOutsideUrl, type Reach } from "../../core/outbound.ts";
+import { parseGitUrl } from "../../core/git-url.ts";
+import { checkOutsideUrl } from "../../core/outbound.ts";
 import type { Destination } from "../../durable-objects/repository/sync/wire.ts";
 import { waitUntilAllowed } from "../connections/asks.ts";
 import { Line } from "../connections/line.ts";
@@ -16,28 +17,10 @@ export interface Source {
   connection?: string;
 }
 
-/** No refusal quotes the URL, which may hold a secret. */
-function checkGitUrl(given: string, reach: Reach): string {
-  if (/^((git\+)?ssh|git):\/\/|^[\w.-]+@[\w.-]+:/i.test(given))
-    refuse("invalid_request", "Only https is spoken here, and not ssh or git://. Give the repository's https:// URL.");
-  const { username, password, search, hash } = URL.parse(given) ?? {};
-  if (username || password || search || hash)
-    refuse(
-      "invalid_request",
-      "The URL must hold no user, password, query or fragment. Put a credential in a connection.",
-    );
-  const { protocol, origin, pathname } = checkOutsideUrl(given, reach);
-  if (protocol === "http:" && !reach.mayReachPrivate)
-    refuse("invalid_request", "Code crosses the public internet only over https.");
-  // A host that decodes it would serve a repository outside the connection's gitUrl.
-  if (/%(2f|5c)/i.test(pathname)) refuse("invalid_request", "The URL's path must not hold an escaped slash.");
-  return origin + pathname.replace(/\/+$/, "");
-}
-
 /** Git hosts take a token as the password. GitHub needs this user name for an App's, and GitLab takes any. */
-function gitProofOf({ name, opened: { proof } }: Line): Proof | undefined {
+function gitProofOf({ name, opened: { proof, service } }: Line): Proof | undefined {
   if (proof?.place === "query") refuse("invalid_request", `${name} sends its key in the query, which git cannot do.`);
-  const token = proof?.name === "authorization" && /^Bearer (.+)/.exec(proof.value)?.[1];
+  const token = service.auth.type !== "header" && /^Bearer (.+)/.exec(proof?.value ?? "")?.[1];
   return token ? basicProof("x-access-token", token) : proof;
 }
 
@@ -66,7 +49,9 @@ export async function withDestination<Value>(
   work: (destination: Destination) => Promise<Value>,
 ): Promise<Value> {
   const reach = { mayReachPrivate: (await context.project.project().identity()).isOperator };
-  const url = checkGitUrl(given, reach);
+  const url = parseGitUrl(given);
+  if (checkOutsideUrl(url, reach).protocol === "http:" && !reach.mayReachPrivate)
+    refuse("invalid_request", "Code crosses the public internet only over https.");
   if (!connection) return work({ ...reach, url });
   const line = await openLine(context, url, connection, use === "push" ? ["git.fetch", "git.push"] : ["git.fetch"]);
   const attempt = (): Promise<Value> => {

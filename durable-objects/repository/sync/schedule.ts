@@ -3,7 +3,6 @@
 import type { Caller } from "../../../core/caller.ts";
 import { type Answer, type ErrorCode, unwrap } from "../../../core/errors.ts";
 import { DEFAULT_BRANCH } from "../../../core/operations/files.ts";
-import { LOG_RETRY_MS } from "../limits.ts";
 import { branchRef } from "../refs.ts";
 import { SYNC_DELAY_MS, SYNC_MAX_ATTEMPTS, SYNC_RETRY_MAX_MS } from "./limits.ts";
 import type { Link, SyncParts } from "./link.ts";
@@ -11,6 +10,9 @@ import { storedErrorOf } from "./stored-error.ts";
 
 /** Any other failure lasts until a person does something. */
 const MAY_PASS: ErrorCode[] = ["upstream_failed", "unavailable", "over_limit", "internal"];
+
+/** An alarm stays set during a sync, in case the object is reset in it. */
+const RUNNING_ALARM_MS = 3000;
 
 export type SyncAs = (caller: Caller) => Promise<Answer<void>>;
 
@@ -33,7 +35,7 @@ export class Schedule {
     if (link?.origin !== "created" || (!link.due && this.#mainId() === (link.settledId ?? null))) return;
     const due = link.due ?? { atMs: Date.now() + SYNC_DELAY_MS, attempts: 0 };
     if (!link.due) links.note(link, { due });
-    const atMs = this.#isRunning ? Date.now() + LOG_RETRY_MS : Math.max(due.atMs, Date.now() + 1);
+    const atMs = Math.max(due.atMs, Date.now() + (this.#isRunning ? RUNNING_ALARM_MS : 1));
     if (atMs < ((await this.#storage.getAlarm()) ?? Infinity)) await this.#storage.setAlarm(atMs);
   }
 

@@ -5,6 +5,7 @@ import { isUnder } from "../../../core/connections/request.ts";
 import { failureOf, Mask, readBody, USER_AGENT } from "../../../core/connections/upstream.ts";
 import { refuse } from "../../../core/errors.ts";
 import { cut } from "../../../core/json.ts";
+import { MIB } from "../../../core/limits.ts";
 import { fetchOutside, type Reach } from "../../../core/outbound.ts";
 import { ByteReader } from "../format/byte-reader.ts";
 import { readFrame } from "../format/packet-line.ts";
@@ -25,6 +26,8 @@ export type Frames = AsyncIterable<Buffer | string>;
 
 /** Some hosts serve the smart protocol only to an agent that starts like git's. */
 const AGENT = `git/2.0 (${USER_AGENT})`;
+/** As with git, a smaller request goes with its length, since some servers take no other. */
+const WHOLE_BODY_MAX_BYTES = MIB;
 const REFS_PATH = "/info/refs";
 
 export class Wire {
@@ -76,7 +79,9 @@ export class Wire {
       }
     }
     const url = new URL(`${this.#url}/${service}`);
-    const body = typeof content === "string" ? content : byteStream(watched(content));
+    const reader = new ByteReader(typeof content === "string" ? [Buffer.from(content)] : content);
+    const start = await reader.peek(WHOLE_BODY_MAX_BYTES);
+    const body = start.length < WHOLE_BODY_MAX_BYTES ? start : byteStream(watched(reader.rest()));
     const headers = {
       "content-type": `application/x-${service}-request`,
       accept: `application/x-${service}-result`,
