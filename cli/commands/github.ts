@@ -1,10 +1,11 @@
 import { createReadStream } from "node:fs";
-import { type ErrorCode, refuse } from "../../core/errors.ts";
+import { refuse } from "../../core/errors.ts";
 import { paginate } from "../../sdk/client/index.ts";
 import { readText } from "../input.ts";
 import { formatTable, show } from "../output.ts";
 import { openProject, type SharedOptions } from "../projects.ts";
 import { manage, type OwnerOptions } from "./connections.ts";
+import { followImport } from "./import.ts";
 import { askForValue } from "./secrets.ts";
 
 interface GitHubOptions extends SharedOptions {
@@ -72,10 +73,8 @@ export async function publish(
 }
 
 export async function importRepository(repository: string, options: GitHubOptions & { link: boolean }): Promise<void> {
-  const { client, projectId } = await openProject(options);
+  const project = await openProject(options);
+  const { client, projectId } = project;
   const { connection, link } = options;
-  let view = await client.codeHost.import({ projectId, connection, repository, link });
-  while (!view.result && !view.error) view = await client.imports.get({ projectId, waitMs: 10_000 });
-  if (view.error) refuse(view.error.code as ErrorCode, view.error.message);
-  show(options, view, `Imported ${repository}. main is at ${view.result?.sha}.`);
+  await followImport(project, await client.codeHost.import({ projectId, connection, repository, link }), options);
 }
