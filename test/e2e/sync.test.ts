@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, inject, test, vi } from "vitest";
+import { OWN_DRAFT } from "../../core/operations/files.ts";
 import { type CodeHost, type HostedRepository, startCodeHost } from "../support/code-host.ts";
 import { newRemote } from "../support/remote.ts";
 import { roleFiles, tokenWith } from "../support/roles.ts";
@@ -194,6 +195,9 @@ describe.concurrent("an imported remote", () => {
     await expect(pair.pushBranch("fix", "theirs")).rejects.toThrow("someone else");
     await expect(pair.pushBranch("fix", "../master")).rejects.toThrow("cannot name a branch");
     await expect(pair.pushBranch(master, "unreached")).rejects.toMatchObject({ code: "not_found" });
+    const draft = await pair.client.drafts.save({ projectId: pair.projectId, files: { private: "1" } });
+    await expect(pair.pushBranch(draft.sha, "draft")).rejects.toMatchObject({ code: "not_found" });
+    await expect(pair.pushBranch(OWN_DRAFT, "draft")).rejects.toThrow("is private");
 
     // Someone moves the branch between the listing and the push.
     await pair.onBranch("fix", { a: "3" });

@@ -102,7 +102,7 @@ export class Remote {
     const { objects, refs } = this.#parts;
     const branch = name.startsWith(WORK_PREFIX) ? name : WORK_PREFIX + name;
     checkBranch(branch);
-    // An id can also name a member's draft, which must never leave.
+    // An id may name what was deleted from every branch, and is only still deployed.
     const tips = refs
       .all()
       .filter((ref) => ref.name.startsWith(BRANCHES) || ref.name.startsWith(TAGS))
