@@ -77,6 +77,9 @@ program
   .argument("[input]", "JSON, @FILE, or - for stdin")
   .option("--input <input>", "the same as the argument")
   .option("--detach", "print the run's id and do not wait")
+  .addOption(
+    new Option("--draft", "test the workflow as your draft has it").conflicts(["correlationKey", "onConflict"]),
+  )
   .option("--idempotency-key <key>", "a repeat with this key gives the first run")
   .option("--correlation-key <key>", "unique among the workflow's live runs")
   .addOption(

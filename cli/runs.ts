@@ -35,7 +35,7 @@ function formatMs(ms: number): string {
 export function formatRun(run: RunView): string {
   const facts = [
     ["Run", run.id],
-    ["Workflow", `${run.workflowName} at ${run.commitSha.slice(0, 7)}`],
+    ["Workflow", `${run.workflowName} at ${run.commitSha.slice(0, 7)}${run.isDraft ? ", a draft" : ""}`],
     ["Status", run.status === "completed" ? run.status : `${run.status} at ${formatPlace(run)}`],
     ["Started", `${run.createdAt} by ${run.source}`],
   ];

@@ -3,6 +3,9 @@ import { createHash, randomBytes } from "node:crypto";
 /** A project's runs are spread over this many slots, and whole slots are given to shards. */
 export const SLOT_COUNT = 256;
 
+/** Each member who tries a draft gets a slot beyond those, which is a shard and a sandbox of its own. */
+export const isDraftSlot = (slot: number): boolean => slot >= SLOT_COUNT;
+
 export function newId(prefix: string): string {
   return `${prefix}_${randomBytes(12).toString("hex")}`;
 }
@@ -42,7 +45,11 @@ export function runIdBoundAt(atMs: number): string {
 }
 
 export function slotOfRun(runId: string): number | undefined {
-  return /^run_[0-9a-f]{26}$/.test(runId) ? Number.parseInt(runId.slice(20, 22), 16) : undefined;
+  return /^run_[0-9a-f]{26,27}$/.test(runId) ? Number.parseInt(runId.slice(20, -8), 16) : undefined;
+}
+
+export function isDraftRun(runId: string): boolean {
+  return isDraftSlot(slotOfRun(runId) ?? 0);
 }
 
 /** Stored runs and receipts are found by this, so it can never change. */

@@ -1,7 +1,7 @@
 // The only place that turns a project into object stubs, a bucket and a database. Nothing else names a region.
 import { type Database, openDatabase } from "./database.ts";
 import { invariant, refuse } from "./errors.ts";
-import { regionOfProject } from "./ids.ts";
+import { isDraftSlot, regionOfProject } from "./ids.ts";
 
 export interface Region {
   id: string;
@@ -80,6 +80,11 @@ export function projectOfObject(id: DurableObjectId): string {
   return projectId;
 }
 
+/** Of a shard's object, or of a draft's sandbox. */
+export function indexOfObject(id: DurableObjectId): number {
+  return Number(id.name?.split("/").at(-1));
+}
+
 /** `name` is that of a shard's object. */
 export function shardNamed<Env extends PlacementEnv>(env: Env, name: string): Stub<Env["RUNS"]> {
   const [projectId = "", index] = name.split("/");
@@ -121,6 +126,12 @@ export class Placement<Env extends PlacementEnv> {
 
   sandbox(kind: SandboxKind): Stub<Env["SANDBOX"]> {
     return this.#stub<Env["SANDBOX"]>(this.#env.SANDBOX, `${this.projectId}/${kind}`);
+  }
+
+  /** Where a shard's runs are executed. A draft is built there too, since building runs its code. */
+  sandboxOfShard(index: number): Stub<Env["SANDBOX"]> {
+    if (!isDraftSlot(index)) return this.sandbox("workflow");
+    return this.#stub<Env["SANDBOX"]>(this.#env.SANDBOX, `${this.projectId}/draft/${index}`);
   }
 
   /** Shared by the region's projects: every key comes from `key`. */

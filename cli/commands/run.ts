@@ -9,6 +9,7 @@ import { formatRunError, waitForRun } from "../runs.ts";
 export interface RunOptions extends SharedOptions {
   input?: string;
   detach?: boolean;
+  draft?: boolean;
   idempotencyKey?: string;
   correlationKey?: string;
   onConflict?: ConflictPolicy;
@@ -22,14 +23,10 @@ export async function run(workflowName: string, argument: string | undefined, op
   const project = await openProject(options);
   const { idempotencyKey, correlationKey, onConflict } = options;
   const { client, projectId } = project;
-  const started = await client.runs.start({
-    projectId,
-    workflowName,
-    input,
-    idempotencyKey,
-    correlationKey,
-    onConflict,
-  });
+  const request = { projectId, workflowName, input, idempotencyKey };
+  const started = await (options.draft
+    ? client.draftRuns.start(request)
+    : client.runs.start({ ...request, correlationKey, onConflict }));
   if (options.detach) return show(options, started, started.id);
 
   // Before the wait, so that the run can be found again if the wait is cut short.

@@ -24,7 +24,7 @@ export async function listRuns(options: SharedOptions & RunFilter & { limit: num
     run.id,
     run.workflowName,
     run.status,
-    run.source,
+    run.isDraft ? "draft" : run.source,
     run.createdAt,
     formatElapsed(run),
     formatInLine(run.correlationKey ?? ""),

@@ -1,4 +1,5 @@
 // A run and its log as users see them.
+import { isDraftRun } from "../ids.ts";
 import type { LogEntryView, RunError, RunView, WaitView } from "../operations/runs.ts";
 import type { LogEntry, Run, Wait } from "./run.ts";
 
@@ -16,6 +17,7 @@ export function viewOf(run: Run, input: unknown, result: unknown, error: RunErro
     commitSha: run.commitSha,
     deploymentId: run.deploymentId,
     source: run.source,
+    isDraft: isDraftRun(run.id) || undefined,
     caller: run.caller,
     correlationKey: run.correlationKey ?? null,
     step: run.step,

@@ -6,6 +6,7 @@ import type { Contract } from "./contract.ts";
 import { deployments, settings, workflows } from "./deployments.ts";
 import { documents } from "./documents.ts";
 import { drafts } from "./drafts.ts";
+import { draftRuns } from "./draft-runs.ts";
 import { enablements, ownEnablements } from "./enablements.ts";
 import { commits, files } from "./files.ts";
 import { history } from "./history.ts";
@@ -58,6 +59,7 @@ export const operations = {
   codeHost,
   pullRequests,
   runs,
+  draftRuns,
   bulk,
   events,
   retention,

@@ -42,6 +42,7 @@ export const RunSummary = RunView.pick({
   id: true,
   workflowName: true,
   status: true,
+  isDraft: true,
   correlationKey: true,
   step: true,
   attempt: true,

@@ -46,6 +46,7 @@ export const RunView = z.object({
   commitSha: z.string(),
   deploymentId: z.string(),
   source: z.enum(["api", "webhook", "tool", "push", "workflow", "retry"]),
+  isDraft: z.literal(true).optional().describe("Set for a test run of a draft, and for its children"),
   caller: Caller,
   correlationKey: z.string().nullable(),
   step: z.int().describe("The step that it is at, or ended at, from 0"),

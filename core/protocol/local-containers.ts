@@ -10,7 +10,7 @@ import { z } from "zod";
 export const LocalContainerOptions = z.object({
   env: z.record(z.string(), z.string()),
   labels: z.object({
-    kind: z.enum(["workflow", "build", "git"]),
+    kind: z.enum(["workflow", "build", "draft", "git"]),
     /** "private" also reaches loopback and private addresses, which is for the operator's own organization. */
     network: z.enum(["public", "private"]),
   }),

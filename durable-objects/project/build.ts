@@ -7,10 +7,14 @@ import type { Env } from "../env.ts";
 import { callDaemon } from "../sandbox/call.ts";
 import type { Build } from "./deployments.ts";
 
-/** Builds a commit in the project's build sandbox, which holds no secret, and stores the bundle under its hash. */
-export async function buildCommit(placement: Placement<Env>, commitSha: string): Promise<Build> {
+/** Builds a commit in a sandbox that holds no secret, and stores the bundle under its hash. */
+export async function buildCommit(
+  placement: Placement<Env>,
+  sandbox: Pick<Fetcher, "fetch">,
+  commitSha: string,
+): Promise<Build> {
   const call = (path: string, init?: RequestInit): Promise<Response> =>
-    callDaemon(placement.sandbox("build"), path, init).catch((error) =>
+    callDaemon(sandbox, path, init).catch((error) =>
       refuse("unavailable", `The build could not run, and the live deployment stays. ${messageOf(error)}`),
     );
 

@@ -1,5 +1,6 @@
 // A build is made once for a commit. A deployment makes a build live.
 
+import { type DeploymentPlan, planOf } from "../../core/engine/run.ts";
 import { refuse } from "../../core/errors.ts";
 import { newId } from "../../core/ids.ts";
 import type { Manifest } from "../../core/manifest.ts";
@@ -18,6 +19,10 @@ export interface Deployment extends Build {
 
 export function targetsOf({ id, commitSha, manifest }: Deployment): Target[] {
   return manifest.workflows.map((workflow) => ({ deploymentId: id, commitSha, workflow }));
+}
+
+export function planOfDeployment({ id, commitSha, manifest }: Deployment): DeploymentPlan {
+  return { id, commitSha, workflows: manifest.workflows.map(planOf) };
 }
 
 export class Deployments {

@@ -4,9 +4,9 @@
 import { DurableObject } from "cloudflare:workers";
 import { Declaration, type Holding } from "../../core/access/role.ts";
 import { type Actor, auditEntry } from "../../core/audit.ts";
-import { type DeploymentPlan, planOf } from "../../core/engine/run.ts";
+import type { DeploymentPlan } from "../../core/engine/run.ts";
 import { type Answer, answer, invariant, refuse } from "../../core/errors.ts";
-import { newToken, SLOT_COUNT } from "../../core/ids.ts";
+import { isDraftSlot, newToken, SLOT_COUNT } from "../../core/ids.ts";
 import { QUEUE_WEIGHT_MAX, SECRETS_MAX_COUNT } from "../../core/limits.ts";
 import type { WorkflowManifest } from "../../core/manifest.ts";
 import type { MembershipView, TokenView } from "../../core/operations/access.ts";
@@ -19,10 +19,12 @@ import type { Secret, SecretsCommand } from "../../core/protocol/link.ts";
 import type { Enablement, Enabler, Routing, ShardSettings, Target } from "../../core/routing.ts";
 import { type ResealCount, sealerOf } from "../../core/sealing.ts";
 import type { Env } from "../env.ts";
+import { Turns } from "../repository/turns.ts";
 import { AuditOutbox } from "../shared/audit-outbox.ts";
 import { migrate, schemaVersion } from "../shared/migrate.ts";
 import { buildCommit } from "./build.ts";
-import { type Deployment, Deployments, targetsOf } from "./deployments.ts";
+import { type Deployment, Deployments, planOfDeployment, targetsOf } from "./deployments.ts";
+import { type DraftBuild, DraftBuilds } from "./draft-builds.ts";
 import { type Consenter, Enablements, previewOf } from "./enablements.ts";
 import { Holders, type NewToken } from "./holders.ts";
 import { SCHEMA } from "./schema.ts";
@@ -44,13 +46,14 @@ const projectsOwn = (enablements: Enablement[]): Target[] => enablements.filter(
 export class Project extends DurableObject<Env> {
   readonly #placement = new Placement(this.env, projectOfObject(this.ctx.id));
   readonly #deployments = new Deployments(this.ctx.storage.sql);
+  readonly #draftBuilds = new DraftBuilds(this.ctx.storage.sql);
   readonly #audit = new AuditOutbox(this.ctx.storage.kv, this.#placement.projectId, () => this.#placement.database());
   readonly #enablements = new Enablements(this.ctx.storage.sql, this.#deployments, this.#audit);
   readonly #holders = new Holders(this.ctx.storage.sql, this.#audit);
   readonly #sealer = sealerOf(this.env);
   readonly #secrets = new Vault(this.ctx.storage.sql, this.#sealer, this.#placement.projectId, "secret");
   readonly #webhookTokens = new Vault(this.ctx.storage.sql, this.#sealer, this.#placement.projectId, "webhook_token");
-  #lastDeploy: Promise<unknown> = Promise.resolve();
+  readonly #builds = new Turns();
 
   constructor(ctx: DurableObjectState, env: Env) {
     super(ctx, env);
@@ -76,7 +79,7 @@ export class Project extends DurableObject<Env> {
   routing(knownVersion: number): Routing | undefined {
     const version = this.#version();
     if (version <= knownVersion) return undefined;
-    const { organizationId, name, slots } = this.identity();
+    const { organizationId, name } = this.identity();
     const live = this.#deployments.live();
     const enablements = this.#enablements.all();
     const webhooks: Routing["webhooks"] = new Map();
@@ -91,7 +94,7 @@ export class Project extends DurableObject<Env> {
       version,
       organizationId,
       name,
-      slots,
+      slots: this.#slots(),
       workflows,
       enablements,
       webhooks,
@@ -125,9 +128,24 @@ export class Project extends DurableObject<Env> {
 
   /** Deploys take turns, so the last one asked for is the one that stays live. */
   deploy(commitSha: string, deployer: Consenter, enable: boolean): Promise<Answer<DeploymentView>> {
-    const deploying = this.#lastDeploy.then(() => answer(() => this.#deploy(commitSha, deployer, enable)));
-    this.#lastDeploy = deploying.catch(() => {});
-    return deploying;
+    return this.#builds.take("live", () => answer(() => this.#deploy(commitSha, deployer, enable)));
+  }
+
+  buildDraft(commitSha: string, member: Enabler): Promise<Answer<DraftBuild>> {
+    const drafts = this.#draftBuilds;
+    return this.#builds.take(member.id, () =>
+      answer(async () => {
+        const slot = drafts.slotOf(member) ?? (await this.#change(() => drafts.assign(member)));
+        const deployment =
+          drafts.ofCommit(slot, commitSha) ??
+          drafts.add(slot, await buildCommit(this.#placement, this.#placement.sandboxOfShard(slot), commitSha));
+        return { slot, deployment };
+      }),
+    );
+  }
+
+  isOwnersDraft(slot: number): boolean {
+    return this.#draftBuilds.isOwners(slot);
   }
 
   deployedCommits(): string[] {
@@ -181,7 +199,7 @@ export class Project extends DurableObject<Env> {
     workflowName: string,
     memberId?: string,
   ): { declaration: Declaration; wasAgreed: boolean } {
-    const deployment = this.#deployments.get(deploymentId);
+    const deployment = this.#draftBuilds.get(deploymentId) ?? this.#deployments.get(deploymentId);
     const workflow = deployment.manifest.workflows.find(({ name }) => name === workflowName);
     return {
       declaration: Declaration.parse(workflow ?? {}),
@@ -232,14 +250,15 @@ export class Project extends DurableObject<Env> {
     return answer(() => this.#audit.flush());
   }
 
-  bundleOf(deploymentId: string): Promise<Answer<string>> {
-    return answer(() => this.#deployments.get(deploymentId).bundleHash);
+  bundleOf(deploymentId: string, shard: number): Promise<Answer<string>> {
+    return answer(() => this.#deploymentFor(shard, deploymentId).bundleHash);
   }
 
-  /** Only those that the deployment declares. */
-  secretsOf(deploymentId: string): Promise<Answer<SecretsCommand>> {
+  /** Only those that the deployment declares, and none for a draft. */
+  secretsOf(deploymentId: string, shard: number): Promise<Answer<SecretsCommand>> {
     return answer(() => {
-      const secrets = this.#deployments.get(deploymentId).manifest.secrets.flatMap(({ name }) => {
+      const declared = this.#deploymentFor(shard, deploymentId).manifest.secrets;
+      const secrets = (isDraftSlot(shard) ? [] : declared).flatMap(({ name }) => {
         const value = this.#secrets.get(name);
         return value === undefined ? [] : { name, value };
       });
@@ -303,8 +322,15 @@ export class Project extends DurableObject<Env> {
   }
 
   #planOf(id: string): DeploymentPlan {
-    const { commitSha, manifest } = this.#deployments.get(id);
-    return { id, commitSha, workflows: manifest.workflows.map(planOf) };
+    return planOfDeployment(this.#deployments.get(id));
+  }
+
+  #slots(): number[] {
+    return [...this.identity().slots, ...this.#draftBuilds.slots()];
+  }
+
+  #deploymentFor(shard: number, id: string): Deployment {
+    return isDraftSlot(shard) ? this.#draftBuilds.getInSlot(shard, id) : this.#deployments.get(id);
   }
 
   #policy(): TenantPolicy {
@@ -319,7 +345,7 @@ export class Project extends DurableObject<Env> {
     const earlier = this.#deployments.buildOf(commitSha);
     const isStored =
       earlier && (await this.#placement.bucket().head(this.#placement.key("bundles", earlier.bundleHash)));
-    const build = isStored ? earlier : await buildCommit(this.#placement, commitSha);
+    const build = isStored ? earlier : await buildCommit(this.#placement, this.#placement.sandbox("build"), commitSha);
     return this.#change((nowMs) => {
       const { actor } = deployer;
       const deployment = this.#deployments.activate(build, actor.id, nowMs);
@@ -363,7 +389,7 @@ export class Project extends DurableObject<Env> {
 
   async #publish(): Promise<void> {
     const settings = this.shardSettings();
-    const shards = new Set(this.identity().slots);
+    const shards = new Set(this.#slots());
     await Promise.all([...shards].map((index) => this.#placement.shard(index).configure(settings)));
     if (settings.version === this.#version()) await this.ctx.storage.deleteAlarm();
   }

@@ -9,9 +9,9 @@ import { Shard } from "../../core/engine/shard.ts";
 import { type SignalRequest, sendSignal } from "../../core/engine/signals.ts";
 import { cancelByKey, type StartRequest, type StartResult, startRuns } from "../../core/engine/starts.ts";
 import { type Answer, answer, messageOf } from "../../core/errors.ts";
-import { runIdSource } from "../../core/ids.ts";
+import { isDraftSlot, runIdSource } from "../../core/ids.ts";
 import type { SignalReceipt } from "../../core/operations/runs.ts";
-import { Placement, projectOfObject } from "../../core/placement.ts";
+import { indexOfObject, Placement, projectOfObject } from "../../core/placement.ts";
 import type { ShardSettings } from "../../core/routing.ts";
 import type { Env } from "../env.ts";
 import { callDaemon } from "../sandbox/call.ts";
@@ -46,6 +46,7 @@ const hasEnded = (run: Run): boolean => run.endedAtMs !== undefined;
 
 export class Runs extends DurableObject<Env> {
   readonly #placement = new Placement(this.env, projectOfObject(this.ctx.id));
+  readonly #index = indexOfObject(this.ctx.id);
   readonly #alarm = new Alarm(this.ctx.storage);
   readonly #waiters = new Waiters();
   readonly #subscribers = new Subscribers(() => this.ctx.storage.sync());
@@ -83,7 +84,9 @@ export class Runs extends DurableObject<Env> {
   }
 
   async configure(settings: ShardSettings): Promise<void> {
-    await this.#commits.submit(0, () => this.#plans.update(settings, this.#store.deploymentIds()));
+    // A draft's concurrency limits are its own, and neither use nor change those of the live workflows.
+    const own = isDraftSlot(this.#index) ? { ...settings, shardCount: 1 } : settings;
+    await this.#commits.submit(0, () => this.#plans.update(own, this.#store.deploymentIds()));
     await this.#quotas.declare();
   }
 
@@ -218,7 +221,7 @@ export class Runs extends DurableObject<Env> {
   #createLink(): Link {
     return new Link(
       {
-        call: (path, init) => callDaemon(this.#placement.sandbox("workflow"), path, init),
+        call: (path, init) => callDaemon(this.#placement.sandboxOfShard(this.#index), path, init),
         name: this.ctx.id.toString(),
         hasWork: () => this.#hasWork(),
         projectVersion: () => this.#plans.projectVersion,
@@ -244,7 +247,7 @@ export class Runs extends DurableObject<Env> {
           return replyTo(call, run, { placement: this.#placement, records: this.#store.records, organizationId });
         },
       },
-      new Transfers(this.#placement, this.#shard),
+      new Transfers(this.#placement, this.#shard, this.#index),
     );
   }
 }

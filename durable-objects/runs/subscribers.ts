@@ -1,7 +1,9 @@
 // Readers of a shard's changes. Each gets lines of JSON as commits happen, and none can hold a commit up: one that
 // falls behind, or has gone, loses what was kept for it and is told so.
+
 import type { LogEntry, Run } from "../../core/engine/run.ts";
 import { refuse } from "../../core/errors.ts";
+import { isDraftRun } from "../../core/ids.ts";
 import { MIB } from "../../core/limits.ts";
 import type { EndEvent, RunSummary } from "../../core/operations/operating.ts";
 import type { Change } from "./journal.ts";
@@ -23,6 +25,7 @@ export function summaryOf(run: Run): RunSummary {
     id,
     workflowName,
     status,
+    isDraft: isDraftRun(id) || undefined,
     correlationKey: run.correlationKey ?? null,
     step,
     attempt,

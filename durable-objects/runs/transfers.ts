@@ -19,16 +19,19 @@ const OUTPUT_MAX_BYTES = 7 * VALUE_MAX_BYTES;
 export class Transfers {
   readonly #placement: Placement<Env>;
   readonly #shard: Shard;
+  readonly #index: number;
 
-  constructor(placement: Placement<Env>, shard: Shard) {
+  constructor(placement: Placement<Env>, shard: Shard, index: number) {
     this.#placement = placement;
     this.#shard = shard;
+    this.#index = index;
   }
 
   async supply(need: Need): Promise<SecretsCommand | undefined> {
-    if (need.type === "secrets") return unwrap(await this.#placement.project().secretsOf(need.deploymentId));
+    if (need.type === "secrets")
+      return unwrap(await this.#placement.project().secretsOf(need.deploymentId, this.#index));
     if (need.type === "bundle") {
-      const hash = unwrap(await this.#placement.project().bundleOf(need.deploymentId));
+      const hash = unwrap(await this.#placement.project().bundleOf(need.deploymentId, this.#index));
       await this.#upload(`/bundles/${need.deploymentId}`, (await storedObject(this.#placement, "bundles", hash)).body);
       return undefined;
     }
@@ -62,11 +65,11 @@ export class Transfers {
   }
 
   async #upload(path: string, body: BodyInit): Promise<void> {
-    await callDaemon(this.#placement.sandbox("workflow"), path, { method: "PUT", body });
+    await callDaemon(this.#placement.sandboxOfShard(this.#index), path, { method: "PUT", body });
   }
 
   async #download(lease: LeaseId): Promise<StoredValue | undefined> {
-    const response = await callDaemon(this.#placement.sandbox("workflow"), `/outputs/${leaseKey(lease)}`);
+    const response = await callDaemon(this.#placement.sandboxOfShard(this.#index), `/outputs/${leaseKey(lease)}`);
     const bytes = Number(response.headers.get("content-length"));
     if (!response.body || !(bytes > 0 && bytes <= OUTPUT_MAX_BYTES)) {
       await response.body?.cancel();

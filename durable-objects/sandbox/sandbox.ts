@@ -2,7 +2,7 @@
 import { DurableObject } from "cloudflare:workers";
 import { invariant, messageOf } from "../../core/errors.ts";
 import { newToken } from "../../core/ids.ts";
-import { Placement, projectOfObject } from "../../core/placement.ts";
+import { indexOfObject, Placement, projectOfObject } from "../../core/placement.ts";
 import { DAEMON_PORT } from "../../core/protocol/link.ts";
 import type { Env } from "../env.ts";
 import { LocalContainer, type SandboxContainer } from "./local-container.ts";
@@ -68,10 +68,14 @@ export class Sandbox extends DurableObject<Env> {
   }
 
   async #start(): Promise<void> {
-    const { isOperator } = await new Placement(this.env, projectOfObject(this.ctx.id)).project().identity();
+    const kind = this.ctx.id.name?.split("/")[1] ?? "";
+    const project = new Placement(this.env, projectOfObject(this.ctx.id)).project();
+    // Any member may write a draft, where nobody but an owner is trusted with the operator's network.
+    const isOperator =
+      (await project.identity()).isOperator &&
+      (kind !== "draft" || (await project.isOwnersDraft(indexOfObject(this.ctx.id))));
     const image = this.#container.images.sandbox;
     invariant(image, "wrangler.toml has no image named sandbox");
-    const kind = this.ctx.id.name?.split("/")[1] ?? "";
     const needsNetwork = kind !== "git";
     this.#container.start({
       image,

@@ -1,9 +1,11 @@
 // The check that stands before every handler. It goes in two parts: what can be refused before the request's fields
 // are read, and what depends on them. A handler that lists things narrows its list by the same principal.
+
 import { hasAnyName, hasName, mayUseDocument } from "../../core/access/access.ts";
 import { describeNeed, type Need } from "../../core/access/need.ts";
 import { PERMISSIONS } from "../../core/access/permissions.ts";
 import { refuse } from "../../core/errors.ts";
+import { slotOfRun } from "../../core/ids.ts";
 import { cut } from "../../core/json.ts";
 import { refuseUnknownProject } from "../../core/placement.ts";
 import type { ProjectHandle } from "../projects/project-handle.ts";
@@ -83,6 +85,7 @@ export async function checkReach(
   { workflowName, runId, path }: Named,
 ): Promise<void> {
   const { access, caller } = principal;
+  if (runId !== undefined) await project.learnSlot(slotOfRun(runId) ?? 0);
   if (need === "workflow" && workflowName !== undefined && !hasName(access.workflows, workflowName))
     refuse("not_found", `There is no workflow "${workflowName}" that you have access to.`);
   if (need === "documents:read" && path !== undefined && !mayUseDocument(access, path, "read"))

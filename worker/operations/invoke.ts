@@ -30,6 +30,7 @@ import { ProjectHandle } from "../projects/project-handle.ts";
 import { importHandlers, remoteHandlers } from "../remotes/handlers.ts";
 import { retentionHandlers } from "../retention/sweep.ts";
 import { bulkHandlers } from "../runs/bulk.ts";
+import { draftRunHandlers } from "../runs/drafts.ts";
 import { eventHandlers } from "../runs/events.ts";
 import { runHandlers } from "../runs/handlers.ts";
 import { secretHandlers } from "../secrets/handlers.ts";
@@ -77,6 +78,7 @@ const HANDLERS: { [Group in keyof Operations]: Handlers<Group> } = {
   codeHost: loadedOnUse(async () => (await import("../code-hosts/repositories.ts")).codeHostHandlers),
   pullRequests: loadedOnUse(async () => (await import("../code-hosts/pull-requests.ts")).pullRequestHandlers),
   runs: runHandlers,
+  draftRuns: draftRunHandlers,
   bulk: bulkHandlers,
   events: eventHandlers,
   retention: retentionHandlers,

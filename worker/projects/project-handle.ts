@@ -48,6 +48,11 @@ export class ProjectHandle extends Placement<Env> {
     }
   }
 
+  /** A draft's slot may be newer than the routing. */
+  async learnSlot(slot: number): Promise<void> {
+    if (slot >= this.routing.slots.length) await this.freshRouting();
+  }
+
   shardOfSlot(slot: number): DurableObjectStub<Runs> {
     return this.shard(this.routing.slots[slot] ?? 0);
   }

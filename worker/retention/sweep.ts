@@ -18,7 +18,7 @@ const STEP_MAX_PROJECTS = 50;
 const SCHEDULED_MAX_MS = 12 * 60_000;
 
 /** A project's position, and the run of it to go on after. */
-const CURSOR = /^(\d{1,15})\.(run_[0-9a-f]{26})?$/;
+const CURSOR = /^(\d{1,15})\.(run_[0-9a-f]{26,27})?$/;
 
 interface Step {
   nowMs: number;

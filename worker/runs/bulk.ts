@@ -19,7 +19,7 @@ const RETRIES_AT_ONCE_COUNT = 4;
 /** Beyond its own page. A longer queue is for a cancel by key, which takes it in one commit. */
 const QUEUED_MAX_COUNT = 1000;
 
-const CURSOR = /^(run_[0-9a-f]{26})\.(run_[0-9a-f]{26})$/;
+const CURSOR = /^(run_[0-9a-f]{26,27})\.(run_[0-9a-f]{26,27})$/;
 
 type Request = ParsedInputOf<Operations["bulk"]["apply"]>;
 

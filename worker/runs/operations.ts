@@ -6,7 +6,7 @@ import { checkPassedSteps } from "../../core/engine/moves.ts";
 import type { RunOperation } from "../../core/engine/operations.ts";
 import { planOf, type Run } from "../../core/engine/run.ts";
 import { invariant, Refusal, refuse, unwrap } from "../../core/errors.ts";
-import { slotOfRun } from "../../core/ids.ts";
+import { isDraftRun, slotOfRun } from "../../core/ids.ts";
 import { loadText } from "../../core/stored-values.ts";
 import { isInline } from "../../core/values.ts";
 import type { Started } from "../../durable-objects/runs/runs.ts";
@@ -37,7 +37,13 @@ export function resumeRun(project: ProjectHandle, runId: string, by: Caller): Pr
   return operate(project, runId, { type: "resume", by });
 }
 
+function checkNoDraft(runId: string): void {
+  if (isDraftRun(runId))
+    refuse("wrong_state", `${runId} is a test run of a draft. Save your fix, and start a new one.`);
+}
+
 export async function moveRun(project: ProjectHandle, runId: string, by: Caller, force = false): Promise<Run> {
+  checkNoDraft(runId);
   const { workflowName } = await findRun(project, runId);
   const { deploymentId } = targetOf(await project.freshRouting(), workflowName);
   return operate(project, runId, { type: "move", deploymentId, by, force });
@@ -55,6 +61,7 @@ export async function retryRun(
   runId: string,
   { deployment, failedItems, waitMs }: RetryOptions,
 ): Promise<Started> {
+  checkNoDraft(runId);
   const old = await findRun(project, runId);
   const { step, value, retryOf } = failedItems ? failedItemsOf(old) : failedStepOf(old);
   if (retryOf?.itemsRunId) unwrap(await shardOfRun(project, runId).flushHistory());

@@ -18,27 +18,29 @@ import { dropInputs, storeInput } from "./values.ts";
 import { viewOfRun } from "./view.ts";
 
 /** A run to be, before its input is stored. */
-export type Draft = Omit<NewRun, "input">;
+export type PlannedRun = Omit<NewRun, "input">;
 
-export function draftOf(
+export function plannedRunOf(
   { deploymentId, workflow }: Target,
   input: unknown,
   source: Run["source"],
   caller: Caller,
   key?: string,
-): Draft {
+): PlannedRun {
   return { workflowName: workflow.name, deploymentId, source, caller, ...keysOfInput(workflow, input, key) };
 }
 
 /** The key that decides its slot, so that all runs with one key meet in one shard. */
-export function placingKeyOf(draft: Draft): string | undefined {
-  if (draft.correlationKey !== undefined) return correlationKeyOf(draft.workflowName, draft.correlationKey);
-  return draft.debounceKey === undefined ? undefined : debounceKeyOf(draft);
+export function placingKeyOf(planned: PlannedRun): string | undefined {
+  if (planned.correlationKey !== undefined) return correlationKeyOf(planned.workflowName, planned.correlationKey);
+  return planned.debounceKey === undefined ? undefined : debounceKeyOf(planned);
 }
 
-function inOwnBurst(draft: Draft): Draft {
-  const { debounceKey, caller } = draft;
-  return typeof debounceKey === "string" ? { ...draft, debounceKey: { key: debounceKey, callerId: caller.id } } : draft;
+function inOwnBurst(planned: PlannedRun): PlannedRun {
+  const { debounceKey, caller } = planned;
+  return typeof debounceKey === "string"
+    ? { ...planned, debounceKey: { key: debounceKey, callerId: caller.id } }
+    : planned;
 }
 
 /** Sends a start whose large values are in R2 already, and takes them back if it came to nothing. */
@@ -68,17 +70,17 @@ interface StartOptions {
 /** Starts runs that belong in one slot, all in one commit. Call it inside `withRouting`. */
 export async function startRuns(
   project: ProjectHandle,
-  given: Draft[],
+  given: PlannedRun[],
   text: string,
   options: StartOptions,
 ): Promise<Started> {
   const { onConflict, isLimited, receipt, misfit, waitMs } = options;
   if (misfit && !receipt) refuse("invalid_input", misfit);
-  const drafts = isLimited ? given.map(inOwnBurst) : given;
-  const slotKey = (drafts[0] && placingKeyOf(drafts[0])) ?? receipt?.key;
+  const plannedRuns = isLimited ? given.map(inOwnBurst) : given;
+  const slotKey = (plannedRuns[0] && placingKeyOf(plannedRuns[0])) ?? receipt?.key;
   const slot = slotKey === undefined ? Math.floor(Math.random() * SLOT_COUNT) : slotOfKey(slotKey);
   const runs: NewRun[] = [];
-  for (const draft of misfit ? [] : drafts) runs.push({ ...draft, input: await storeInput(project, text) });
+  for (const planned of misfit ? [] : plannedRuns) runs.push({ ...planned, input: await storeInput(project, text) });
   return sendStart(project, { slot, runs, onConflict, isLimited, receipt, misfit }, waitMs);
 }
 
@@ -108,7 +110,7 @@ export async function startRun(
   const text = inputText(input, VALUE_MAX_BYTES);
   const misfit = misfitOf(target.workflow, input ?? null);
   if (misfit && idempotencyKey === undefined) refuse("invalid_input", misfit);
-  const draft = draftOf(target, input, source, principal.caller, correlationKey);
+  const planned = plannedRunOf(target, input, source, principal.caller, correlationKey);
   const ownOnly = onlyRunsOf(principal, "runs:write");
   // A limited caller's keys are its own, or it could take another's key, or be given another's run.
   const scope = ["start", target.workflow.name, correlationKey, idempotencyKey, ...(ownOnly ? [ownOnly] : [])];
@@ -116,6 +118,6 @@ export async function startRun(
   const isLimited = ownOnly !== undefined;
   return viewOfStarted(
     project,
-    await startRuns(project, [draft], text, { onConflict, isLimited, receipt, misfit, waitMs }),
+    await startRuns(project, [planned], text, { onConflict, isLimited, receipt, misfit, waitMs }),
   );
 }

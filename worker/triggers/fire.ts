@@ -11,7 +11,7 @@ import type { Env } from "../../durable-objects/env.ts";
 import { principalOfEnabler, suspensionOf } from "../enablements/standing.ts";
 import type { ProjectHandle } from "../projects/project-handle.ts";
 import { misfitOf } from "../runs/check-input.ts";
-import { draftOf, startRuns } from "../runs/start.ts";
+import { plannedRunOf, startRuns } from "../runs/start.ts";
 
 export interface TriggerEvent {
   kind: TriggerBinding["kind"] & Run["source"];
@@ -28,8 +28,8 @@ async function start(env: Env, project: ProjectHandle, event: TriggerEvent, enab
   const { member, workflow } = enablement;
   const principal = member && (await principalOfEnabler(env, project, member));
   if (member && (suspensionOf(principal, workflow) || !principal?.access.permissions.has(permission))) return;
-  const draft = draftOf(enablement, input, kind, principal?.caller ?? callerOfProject("trigger", kind));
-  await startRuns(project, [{ ...draft, enabledAs: workflow.name }], inputText(input, VALUE_MAX_BYTES), {
+  const planned = plannedRunOf(enablement, input, kind, principal?.caller ?? callerOfProject("trigger", kind));
+  await startRuns(project, [{ ...planned, enabledAs: workflow.name }], inputText(input, VALUE_MAX_BYTES), {
     receipt: { key: JSON.stringify([kind, id, workflow.name, member?.id]), digest: null },
     isLimited: member !== undefined,
     misfit: misfitOf(workflow, input),

@@ -11,7 +11,7 @@ import type { RequestBody } from "../http/body.ts";
 import type { RequestContext } from "../http/route.ts";
 import { ProjectHandle } from "../projects/project-handle.ts";
 import { misfitOf } from "../runs/check-input.ts";
-import { type Draft, draftOf, placingKeyOf, startRuns } from "../runs/start.ts";
+import { type PlannedRun, placingKeyOf, plannedRunOf, startRuns } from "../runs/start.ts";
 import { deliveryIdOf, payloadOf } from "./payload.ts";
 import { isSameSecret, verifySignature } from "./verify.ts";
 
@@ -77,16 +77,20 @@ async function deliver(
   const text = inputText(input, WEBHOOK_INPUT_MAX_BYTES);
   const misfits = targets.map(({ workflow }) => misfitOf(workflow, input));
   const skipped = misfits.filter((misfit) => misfit !== undefined);
-  const drafts = targets
+  const plannedRuns = targets
     .filter((_, index) => !misfits[index])
-    .map((target): Draft => ({ ...draftOf(target, input, "webhook", caller), enabledAs: target.workflow.name }));
+    .map(
+      (target): PlannedRun => ({ ...plannedRunOf(target, input, "webhook", caller), enabledAs: target.workflow.name }),
+    );
 
   // Runs without a key start together. One with a key must start in that key's slot, under a receipt of its own.
-  const groups = Map.groupBy(drafts, (draft) => (placingKeyOf(draft) === undefined ? "" : draft.workflowName));
-  const misfit = drafts.length === 0 ? skipped.join(" ") : undefined;
+  const groups = Map.groupBy(plannedRuns, (planned) =>
+    placingKeyOf(planned) === undefined ? "" : planned.workflowName,
+  );
+  const misfit = plannedRuns.length === 0 ? skipped.join(" ") : undefined;
   const deliveryId = deliveryIdOf(input.payload, config);
   const runIds: string[] = [];
-  for (const [name, group] of misfit ? [["", []] as [string, Draft[]]] : groups) {
+  for (const [name, group] of misfit ? [["", []] as [string, PlannedRun[]]] : groups) {
     const receipt = deliveryId
       ? { key: JSON.stringify(["webhook", delivery.name, deliveryId, name]), digest: null }
       : undefined;

@@ -1,0 +1,42 @@
+import { type Answer, refuse, unwrap } from "../../core/errors.ts";
+import { digestOf, inputText } from "../../core/input-text.ts";
+import { cut } from "../../core/json.ts";
+import { VALUE_MAX_BYTES } from "../../core/limits.ts";
+import { planOfDeployment, targetsOf } from "../../durable-objects/project/deployments.ts";
+import type { DraftBuild } from "../../durable-objects/project/draft-builds.ts";
+import type { Handlers } from "../operations/handler.ts";
+import { misfitOf } from "./check-input.ts";
+import { plannedRunOf, sendStart, viewOfStarted } from "./start.ts";
+import { storeInput } from "./values.ts";
+
+export const draftRunHandlers: Handlers<"draftRuns"> = {
+  start: async ({ workflowName, input, idempotencyKey, waitMs }, { project, principal }) => {
+    const { caller, isOwner, run: callingRun } = principal;
+    // Code that could write a draft and run it would hold all that its member does, whatever it declared.
+    if (caller.kind !== "member" || callingRun) refuse("forbidden", "Only a member in person can run a draft.");
+    const text = inputText(input, VALUE_MAX_BYTES);
+    const commitSha = unwrap(await project.repository().resolve("draft"));
+    const built = await project.project().buildDraft(commitSha, { id: caller.id, isOwner });
+    const { slot, deployment } = unwrap(built as Answer<DraftBuild>);
+    const targets = targetsOf(deployment);
+    const known = cut(targets.map(({ workflow }) => workflow.name).join(", "), 500) || "none";
+    const target =
+      targets.find(({ workflow }) => workflow.name === workflowName) ??
+      refuse("not_found", `There is no workflow "${workflowName}" in your draft. It has: ${known}.`);
+    const request = {
+      slot,
+      plan: planOfDeployment(deployment),
+      misfit: misfitOf(target.workflow, input ?? null),
+      receipt: idempotencyKey
+        ? { key: JSON.stringify(["draft", workflowName, idempotencyKey]), digest: digestOf(input) }
+        : undefined,
+      // Or an earlier try that still waits would hold the key, and stand in for this one.
+      onConflict: "restart",
+    } as const;
+    await project.learnSlot(slot);
+    return project.withRouting(async () => {
+      const run = { ...plannedRunOf(target, input, "api", caller), input: await storeInput(project, text) };
+      return viewOfStarted(project, await sendStart(project, { ...request, runs: [run] }, waitMs));
+    });
+  },
+};
