@@ -18,6 +18,7 @@ export interface StartOptions extends SharedOptions {
   regions?: string[];
   unconfined?: boolean;
   rotateKey?: boolean;
+  inspect?: number;
 }
 
 export async function start(options: StartOptions): Promise<void> {
@@ -45,6 +46,7 @@ async function serve(options: StartOptions, stopping: AbortSignal, stopped: Prom
     regions: options.regions,
     unconfined: options.unconfined ?? false,
     rotateKey: options.rotateKey,
+    inspectorPort: options.inspect,
     onProgress: report,
   });
   const ended = Promise.race([stopped, stack.failed.then((error) => Promise.reject(error))]);

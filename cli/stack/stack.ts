@@ -23,6 +23,7 @@ export interface StackOptions {
   unconfined: boolean;
   /** Replaces the master key. */
   rotateKey?: boolean;
+  inspectorPort?: number;
   onProgress(message: string): void;
 }
 
@@ -53,7 +54,7 @@ async function checkHealth(url: string): Promise<void> {
 }
 
 async function startParts(options: StackOptions, parts: AsyncDisposableStack): Promise<Omit<Stack, "stop">> {
-  const { unconfined, onProgress } = options;
+  const { unconfined, inspectorPort, onProgress } = options;
   const folder = parts.adopt(
     await openDataFolder(options.dataDir, options.regions ?? [], options.rotateKey),
     ({ release }) => release(),
@@ -87,7 +88,7 @@ async function startParts(options: StackOptions, parts: AsyncDisposableStack): P
   const operatorOnly = !containers.confined && !unconfined;
   const bindings = localBindings({ url, masterKey, previousKey, regions, postgres, containers, operatorOnly });
   reservation.release();
-  const workerd = stoppedLater(await startWorkerd({ dataDir, port: reservation.port, bindings }));
+  const workerd = stoppedLater(await startWorkerd({ dataDir, port: reservation.port, bindings, inspectorPort }));
   await checkHealth(url);
 
   const { token } = postgres;

@@ -20,6 +20,7 @@ export interface WorkerdOptions {
   dataDir: string;
   port: number;
   bindings: Bindings;
+  inspectorPort?: number;
 }
 
 export interface Workerd {
@@ -27,11 +28,12 @@ export interface Workerd {
   stop(): Promise<void>;
 }
 
-function miniflareOptions({ dataDir, port, bindings }: WorkerdOptions, scratchDir: string): MiniflareOptions {
+function miniflareOptions({ dataDir, port, bindings, inspectorPort }: WorkerdOptions, scratchDir: string): MiniflareOptions {
   const fromWrangler = JSON.parse(readFileSync(packagePath(WORKER_OPTIONS), "utf8"));
   const workerd = createRequire(import.meta.resolve("miniflare"))("workerd").default;
   return convertV4MiniflareOptions({
     host: LOOPBACK,
+    inspectorPort,
     cf: false,
     logRequests: false,
     log: new Log(LogLevel.ERROR),
