@@ -46,7 +46,11 @@ program
   .option("--data <dir>", `the folder for all of its state (default: ${DATA_FOLDER})`)
   .option("--regions <a,b>", "the regions; the first is the default", (list) => list.split(",").map((id) => id.trim()))
   .option("--unconfined", "run workflows with all the access of your user")
-  .option("--inspect <port>", "open the Worker to a debugger, and so to every program on this machine", wholeNumber(1, 65_535))
+  .option(
+    "--inspect <port>",
+    "open the Worker to a debugger, and so to every program on this machine",
+    wholeNumber(1, 65_535),
+  )
   .option("--rotate-key", "replace the master key with a generated one, or with FOLDWORK_MASTER_KEY")
   .action((_options, command) => start(command.optsWithGlobals()));
 

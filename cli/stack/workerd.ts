@@ -28,7 +28,10 @@ export interface Workerd {
   stop(): Promise<void>;
 }
 
-function miniflareOptions({ dataDir, port, bindings, inspectorPort }: WorkerdOptions, scratchDir: string): MiniflareOptions {
+function miniflareOptions(
+  { dataDir, port, bindings, inspectorPort }: WorkerdOptions,
+  scratchDir: string,
+): MiniflareOptions {
   const fromWrangler = JSON.parse(readFileSync(packagePath(WORKER_OPTIONS), "utf8"));
   const workerd = createRequire(import.meta.resolve("miniflare"))("workerd").default;
   return convertV4MiniflareOptions({

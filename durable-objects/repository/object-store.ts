@@ -41,6 +41,9 @@ export type Form = {
 /** `position` rises in the order of storing. Without `compressed`, the stream is in the pack in R2. */
 export type ObjectRow = Form & { position: number; packId: string; compressed: ArrayBuffer | null };
 
+/** What a pack needs of an object. A tuple, since each named column of each row costs as much as its bytes do. */
+export type StoredEntry = [type: ObjectType, baseId: string | null, dataSize: number, compressed: ArrayBuffer | null];
+
 /** For one job that reads many objects, with the pack that it is staging, if any. */
 export interface Reading {
   cache: LRUCache<string, Buffer>;
@@ -135,28 +138,30 @@ export class ObjectStore {
     const row = this.#row(id, reading?.staged);
     const { size, baseId } = row;
     if (baseId || size <= WHOLE_INFLATE_MAX_BYTES) return { size, chunks: [await this.#contentOf(row, reading)] };
-    return { size, chunks: inflating(await this.streamOf(row)) };
+    return { size, chunks: inflating(await this.#streamOf(row)) };
   }
 
   content(id: string, reading?: Reading): Buffer | Promise<Buffer> {
     return reading?.cache.get(id) ?? this.#contentOf(this.#row(id, reading?.staged), reading);
   }
 
-  async streamOf({ compressed, packId, offset, length }: ObjectRow): Promise<Chunks> {
-    return compressed ? [Buffer.from(compressed)] : this.#origin.streamPack(packId, { offset, length });
+  /** The zlib stream of an object that is too large for its row. */
+  streamAt(position: number): Promise<Chunks> {
+    return this.#streamOf(this.#sql.exec<ObjectRow>(`SELECT ${ROW} FROM objects WHERE rowid = ?`, position).one());
   }
 
   /** By position. It stops early once it holds about `maxBytes`. */
-  rowsAt(positions: number[], maxBytes: number): ObjectRow[] {
-    const query = `SELECT ${ROW} FROM objects WHERE rowid IN (SELECT value FROM json_each(?)) ORDER BY rowid`;
-    const rows: ObjectRow[] = [];
+  entriesAt(positions: number[], maxBytes: number): StoredEntry[] {
+    const query = `SELECT type, base_id, data_size, compressed FROM objects
+      WHERE rowid IN (SELECT value FROM json_each(?)) ORDER BY rowid`;
+    const entries: StoredEntry[] = [];
     let bytes = 0;
-    for (const row of this.#sql.exec<ObjectRow>(query, JSON.stringify(positions))) {
-      rows.push(row);
-      bytes += row.length;
+    for (const entry of this.#sql.exec(query, JSON.stringify(positions)).raw<StoredEntry>()) {
+      entries.push(entry);
+      bytes += entry[3]?.byteLength ?? 0;
       if (bytes >= maxBytes) break;
     }
-    return rows;
+    return entries;
   }
 
   /** Gives the number under which the pack's objects are staged. */
@@ -203,6 +208,10 @@ export class ObjectStore {
     this.#sql.exec("DELETE FROM packs WHERE number = ?", staged);
     // SQLite gives the freed rowids out again, also to packs that began after them.
     this.#sql.exec(`UPDATE packs SET after_position = min(after_position, (${LAST_POSITION})) WHERE ${IS_STAGED}`);
+  }
+
+  async #streamOf({ compressed, packId, offset, length }: ObjectRow): Promise<Chunks> {
+    return compressed ? [Buffer.from(compressed)] : this.#origin.streamPack(packId, { offset, length });
   }
 
   async #contentOf(row: ObjectRow, reading: Reading | undefined): Promise<Buffer> {

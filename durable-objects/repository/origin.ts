@@ -101,9 +101,8 @@ export class Origin {
     return new Upload(this.#bucket, this.#clonePrefix + key);
   }
 
-  async streamClone(key: string): Promise<Chunks | undefined> {
-    const clone = await reach(() => this.#bucket.get(this.#clonePrefix + key));
-    return clone ? inLargeChunks(clone.body) : undefined;
+  async streamClone(key: string): Promise<ReadableStream<Uint8Array> | undefined> {
+    return (await reach(() => this.#bucket.get(this.#clonePrefix + key)))?.body;
   }
 
   deleteClone(key: string): Promise<void> {

@@ -247,7 +247,7 @@ export class Repository extends DurableObject<Env> {
     return this.#answer(async () => {
       const request = await parseFetchRequest(body);
       const upload = new UploadPack(this.#objects, this.#clones, this.#largeJobs, this.#refs.all(), request);
-      return byteStream(await upload.answer(version));
+      return upload.answer(version);
     });
   }
 

@@ -69,3 +69,18 @@ export function byteStream(chunks: Chunks): ReadableStream<Uint8Array> {
     },
   });
 }
+
+/** The runtime carries `rest` itself, without a turn through JavaScript for each piece. */
+export function startingWith(start: Uint8Array, rest: ReadableStream<Uint8Array>): ReadableStream<Uint8Array> {
+  const { readable, writable } = new IdentityTransformStream();
+  const writer = writable.getWriter();
+  writer
+    .write(start)
+    .then(() => {
+      writer.releaseLock();
+      return rest.pipeTo(writable);
+    })
+    // The reader has left, or has been given the failure by the pipe.
+    .catch(() => rest.cancel().catch(() => {}));
+  return readable;
+}

@@ -1,8 +1,8 @@
-// The packs of the latest large clones, kept in R2 under what was asked for. Any of them may be dropped at any time.
+// The packs of the latest large clones as they were sent, kept in R2 under what was asked for.
+// Any of them may be dropped at any time.
 import { messageOf } from "../../../core/errors.ts";
 import { CACHED_CLONE_MIN_OBJECTS, CACHED_CLONES_MAX_COUNT } from "../limits.ts";
 import type { Origin } from "../origin.ts";
-import type { Chunks } from "../streams.ts";
 
 const KEYS = "cached_clones";
 
@@ -10,14 +10,22 @@ export class CloneCache {
   readonly #kv: SyncKvStorage;
   readonly #origin: Origin;
   #isKeeping = false;
+  #lastNoted: string | undefined;
 
   constructor(kv: SyncKvStorage, origin: Origin) {
     this.#kv = kv;
     this.#origin = origin;
   }
 
-  async open(key: string): Promise<Chunks | undefined> {
+  async open(key: string): Promise<ReadableStream<Uint8Array> | undefined> {
     return this.#keys().includes(key) ? this.#origin.streamClone(key) : undefined;
+  }
+
+  /** Whether the last call named the same clone. */
+  isRepeat(key: string): boolean {
+    const isRepeat = this.#lastNoted === key;
+    this.#lastNoted = key;
+    return isRepeat;
   }
 
   /** Passes a pack on, and keeps it once all of it has been read. One at a time, since each holds a part in memory. */

@@ -15,19 +15,21 @@ const CACHE_BYTES = 2 * MIB;
 export interface PackPlan {
   /** In the order of storing, which has a base before its deltas. */
   positions: Float64Array;
-  /** The positions of deltas whose base the client neither has nor gets. */
-  baseless: Set<number>;
+  /** The ids of deltas whose base the client neither has nor gets, by their position. */
+  baseless: Map<number, string>;
 }
 
 export async function planOf(objects: ObjectStore, { ids, held }: Selection, isThin: boolean): Promise<PackPlan> {
   const pace = new Pace();
   const positions = new Float64Array(ids.size);
-  const baseless = new Set<number>();
+  const baseless = new Map<number, string>();
   for (let count = 0, rest = ids.values(); count < ids.size; await pace.step(BATCH_MAX_BYTES)) {
     const length = Math.min(BATCH_MAX_OBJECTS, ids.size - count);
-    for (const { position, baseId } of objects.placesOf(Array.from({ length }, () => rest.next().value as string))) {
+    for (const { id, position, baseId } of objects.placesOf(
+      Array.from({ length }, () => rest.next().value as string),
+    )) {
       positions[count++] = position;
-      if (baseId && !ids.has(baseId) && !(isThin && held.has(baseId))) baseless.add(position);
+      if (baseId && !ids.has(baseId) && !(isThin && held.has(baseId))) baseless.set(position, id);
     }
   }
   return { positions: positions.sort(), baseless };
@@ -38,16 +40,16 @@ async function* entriesOf(objects: ObjectStore, { positions, baseless }: PackPla
   const reading = newReading(undefined, CACHE_BYTES);
   yield packHeader(positions.length);
   for (let at = 0; at < positions.length; ) {
-    const rows = objects.rowsAt([...positions.subarray(at, at + BATCH_MAX_OBJECTS)], BATCH_MAX_BYTES);
-    at += rows.length;
+    const entries = objects.entriesAt([...positions.subarray(at, at + BATCH_MAX_OBJECTS)], BATCH_MAX_BYTES);
     const pieces: Uint8Array[] = [];
-    for (const row of rows) {
-      const { id, type, size, baseId, dataSize, compressed } = row;
-      if (baseless.has(row.position)) {
-        pieces.push(entryHeader(typeCodeOf(type), size));
-        yield Buffer.concat(pieces.splice(0));
-        yield deflateSync(await objects.content(id, reading));
-        await pace.step(size * 10);
+    for (const [type, baseId, dataSize, compressed] of entries) {
+      const position = positions[at++] as number;
+      const baselessId = baseless.get(position);
+      if (baselessId) {
+        const content = await objects.content(baselessId, reading);
+        yield Buffer.concat([...pieces.splice(0), entryHeader(typeCodeOf(type), content.length)]);
+        yield deflateSync(content);
+        await pace.step(content.length * 10);
         continue;
       }
       pieces.push(entryHeader(baseId ? REF_DELTA : typeCodeOf(type), dataSize));
@@ -55,7 +57,7 @@ async function* entriesOf(objects: ObjectStore, { positions, baseless }: PackPla
       if (compressed) pieces.push(new Uint8Array(compressed));
       else {
         yield Buffer.concat(pieces.splice(0));
-        yield* await objects.streamOf(row);
+        yield* await objects.streamAt(position);
       }
     }
     yield Buffer.concat(pieces);

@@ -6,7 +6,7 @@ import { Graph } from "../graph.ts";
 import { SMALL_JOB_MAX_COMMITS } from "../limits.ts";
 import type { ObjectStore } from "../object-store.ts";
 import type { Ref } from "../refs.ts";
-import type { Chunks } from "../streams.ts";
+import { byteStream, startingWith } from "../streams.ts";
 import type { Turns } from "../turns.ts";
 import { listingOf } from "./advertisement.ts";
 import type { CloneCache } from "./clone-cache.ts";
@@ -19,6 +19,13 @@ import { type Boundary, boundaryOf, isDeepening } from "./shallow.ts";
 const COMPARED_MAX_COUNT = 2;
 
 const linesOf = (lines: string[]): string => lines.map(packetLine).join("");
+
+const streamOfText = (text: string): ReadableStream<Uint8Array> => byteStream([Buffer.from(text)]);
+
+async function* inDataBand(pack: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
+  for await (const chunk of pack) yield* inBand("data", chunk);
+  yield Buffer.from(FLUSH);
+}
 
 export class UploadPack {
   readonly #objects: ObjectStore;
@@ -41,19 +48,21 @@ export class UploadPack {
     this.#request = { ...request, shallows: new Set(this.#commitsAmong(request.shallows)) };
   }
 
-  async answer(version: 0 | 2): Promise<Chunks> {
+  async answer(version: 0 | 2): Promise<ReadableStream<Uint8Array>> {
     const { command, wants, excludedRefs } = this.#request;
-    if (version === 2 && command === "ls-refs") return [Buffer.from(listingOf(this.#refs, this.#request))];
-    if (wants.size === 0 && (version === 0 || command === "")) return [];
+    if (version === 2 && command === "ls-refs") return streamOfText(listingOf(this.#refs, this.#request));
+    if (wants.size === 0 && (version === 0 || command === "")) return streamOfText("");
     if (version === 2 && command !== "fetch")
       refuse("invalid_request", "This server knows the commands ls-refs and fetch.");
     await this.#admitWants();
     const excluded = excludedRefs.map((name) => this.#commitOfRef(name));
     this.#boundary = await boundaryOf(this.#graph, this.#request, this.#wanted, excluded, () => this.#tips());
     const { text, isComplete } = version === 2 ? await this.#negotiateVersion2() : await this.#negotiateVersion0();
-    return isComplete
-      ? this.#withPack(text, version === 2 || this.#request.flags.has("side-band-64k"))
-      : [Buffer.from(text)];
+    if (!isComplete) return streamOfText(text);
+    const hasBands = version === 2 || this.#request.flags.has("side-band-64k");
+    const key = this.#keyOfClone(hasBands);
+    const cached = key && (await this.#cache.open(key));
+    return cached ? startingWith(Buffer.from(text), cached) : byteStream(this.#withPack(text, hasBands, key));
   }
 
   #commitsAmong(ids: Iterable<string>): string[] {
@@ -134,30 +143,30 @@ export class UploadPack {
     return { text: start + linesOf(lines), isComplete };
   }
 
-  async *#withPack(text: string, hasBands: boolean): AsyncGenerator<Uint8Array> {
+  #includedTags(): Ref[] {
+    return this.#request.flags.has("include-tag") ? this.#refs.filter(({ peeledId }) => peeledId) : [];
+  }
+
+  #keyOfClone(hasBands: boolean): string | undefined {
+    const { wants, shallows } = this.#request;
+    if (this.#common.length > 0 || shallows.size > 0) return undefined;
+    const tagIds = this.#includedTags().map(({ id }) => id);
+    return sha256Hex(JSON.stringify([[...wants].sort(), tagIds, [...this.#boundary.ends].sort(), hasBands]));
+  }
+
+  async *#withPack(text: string, hasBands: boolean, key: string | undefined): AsyncGenerator<Uint8Array> {
     yield Buffer.from(text);
-    if (!hasBands) return yield* this.#pack();
     try {
-      for await (const chunk of this.#pack()) yield* inBand("data", chunk);
-      yield Buffer.from(FLUSH);
+      const plan = await this.#plan(this.#includedTags());
+      const pack = hasBands ? inDataBand(packOf(this.#objects, plan)) : packOf(this.#objects, plan);
+      // Most shallow clones are a build's, of a commit that nobody asks for again.
+      const isKept = key && (this.#boundary.ends.size === 0 || this.#cache.isRepeat(key));
+      yield* isKept ? this.#cache.keeping(key, plan.positions.length, pack) : pack;
     } catch (error) {
+      if (!hasBands) throw error;
       console.error(`A fetch failed: ${messageOf(error)}`);
       yield* inBand("error", Buffer.from("The server could not read the repository. Try again.\n"));
     }
-  }
-
-  async *#pack(): AsyncGenerator<Uint8Array> {
-    const { wants, flags, shallows } = this.#request;
-    const tags = flags.has("include-tag") ? this.#refs.filter(({ peeledId }) => peeledId) : [];
-    const isClone = this.#common.length === 0 && shallows.size === 0;
-    const key = isClone
-      ? sha256Hex(JSON.stringify([[...wants].sort(), tags.map(({ id }) => id), [...this.#boundary.ends].sort()]))
-      : undefined;
-    const cached = key && (await this.#cache.open(key));
-    if (cached) return yield* cached;
-    const plan = await this.#plan(tags);
-    const pack = packOf(this.#objects, plan);
-    yield* key ? this.#cache.keeping(key, plan.positions.length, pack) : pack;
   }
 
   async #plan(tags: Ref[]): Promise<PackPlan> {
