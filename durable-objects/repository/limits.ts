@@ -55,6 +55,9 @@ export const PACK_INFLATED_MAX_BYTES = 16 * 1024 * MIB;
 export const PACK_MAX_OBJECTS = 300_000;
 export const PUSH_MAX_REFS = 4000;
 
+/** One more is refused, since every fetch and push begins with all of them in memory. */
+export const REFS_MAX_COUNT = 20_000;
+
 /** A push with a larger directory, of about 100,000 names, is refused, since a directory is parsed whole. */
 export const PUSHED_TREE_MAX_BYTES = 4 * MIB;
 

@@ -53,6 +53,7 @@ export class RefLog {
   /** For a commit that was built here. `pack` is already in R2. A refusal changes nothing. */
   publish(update: RefUpdate, pack: { id: string; entries: PackEntry[] } | undefined, actor: Actor): void {
     this.#commit(() => {
+      this.#refs.limiter()(update);
       this.#refs.move(update);
       if (!pack) return this.#append([update], undefined, actor);
       const staged = this.#objects.stage(pack.id);
@@ -79,10 +80,13 @@ export class RefLog {
     try {
       this.#commit(() => {
         const moved: RefUpdate[] = [];
+        const admit = this.#refs.limiter();
         for (const { ref, oldId, newId, peeledId } of updates) {
           try {
-            this.#refs.move({ ref, oldId, newId, peeledId });
-            moved.push({ ref, oldId, newId, peeledId });
+            const update = { ref, oldId, newId, peeledId };
+            admit(update);
+            this.#refs.move(update);
+            moved.push(update);
           } catch (error) {
             if (!(error instanceof Refusal)) throw error;
             refused.set(ref, error.message);

@@ -1,6 +1,7 @@
 import { refuse } from "../../core/errors.ts";
 import { type Page, toPage } from "../../core/operations/contract.ts";
 import type { RefView } from "../../core/operations/history.ts";
+import { REFS_MAX_COUNT } from "./limits.ts";
 import { quote } from "./names.ts";
 import type { RefUpdate } from "./origin.ts";
 
@@ -97,6 +98,17 @@ export class Refs {
         `Git cannot keep a branch ${quoteRef(ref)} beside the branch ${quoteRef(rival)}. Choose another name.`,
       );
     }
+  }
+
+  /** For the moves of one transaction, each of which it is told of beforehand. It counts the refs at most once. */
+  limiter(): (update: RefUpdate) => void {
+    let count: number | undefined;
+    return ({ oldId, newId }) => {
+      if (oldId || !newId) return;
+      count ??= this.#sql.exec<{ count: number }>("SELECT count(*) AS count FROM refs").one().count;
+      if (count++ >= REFS_MAX_COUNT)
+        refuse("too_large", `A repository holds at most ${REFS_MAX_COUNT} branches and tags. Delete some first.`);
+    };
   }
 
   move({ ref, oldId, newId, peeledId }: RefUpdate): void {

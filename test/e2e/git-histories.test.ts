@@ -68,6 +68,22 @@ test("a push of a name that is not UTF-8, or of too many refs, is told why", asy
   expect(await git("ls-remote", "origin")).toBe("");
 });
 
+test("a repository takes refs up to its limit, and then only moves and deletes", async () => {
+  const { project, send } = await newRemote(stack);
+  const id = await project.commit({ a: "1" });
+  const push = async (...commands: string[]) => {
+    const lines = commands.map((command, index) => packetLine(index ? command : `${command}\0report-status`));
+    return (await send("git-receive-pack", Buffer.concat([Buffer.from(lines.join("") + FLUSH), packOf([])]))).text();
+  };
+  const none = "0".repeat(40);
+  let report = "";
+  for (const round of [1, 2, 3, 4, 5])
+    report = await push(...Array.from({ length: 4000 }, (_, index) => `${none} ${id} refs/tags/v${round}.${index}`));
+  expect(report.match(/ng .*/g)).toEqual([expect.stringMatching(/v5.3999 .*at most 20000 branches and tags/)]);
+  await project.commit({ a: "2" });
+  expect(await push(`${id} ${none} refs/tags/v1.0`, `${none} ${id} refs/tags/last`)).not.toContain("ng ");
+});
+
 test("a developer pushes many branches, and only those that lead to a change of roles are refused", async () => {
   const { project, gitUrl } = await newRemote(stack);
   await project.commit(roleFiles({ developer: { permissions: ["program:write"] } }));
@@ -127,7 +143,8 @@ test("clients that leave in mid-push and mid-clone harm nobody, and a kept clone
   expect(await git("ls-remote", "origin")).toBe("");
 
   await git("push", "origin", "main");
-  await user.clone(url, "--depth=1");
+  // The second is kept, and the third is served from that.
+  for (const _ of [1, 2, 3]) expect(await (await user.clone(url, "--depth=1"))("rev-list", "HEAD")).toBe(head);
   const deepened = user.at(join(user.home, "deepened"));
   await user.at(user.home)("init", deepened.cwd);
   await deepened("fetch", "--deepen=1", url, "main:copy");
@@ -139,4 +156,5 @@ test("clients that leave in mid-push and mid-clone harm nobody, and a kept clone
   await reader?.cancel();
   for (const clone of await Promise.all([1, 2, 3].map(() => user.clone(url))))
     expect(await clone("rev-parse", "HEAD")).toBe(head);
+  expect(await (await user.clone(url, "--config", "protocol.version=0"))("rev-list", "--count", "HEAD")).toBe("4");
 });
