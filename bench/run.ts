@@ -11,6 +11,7 @@ import { connections } from "./connections.ts";
 import { documents } from "./documents.ts";
 import { batches, waits } from "./engine.ts";
 import { git } from "./git.ts";
+import { gitImport } from "./git-import.ts";
 import { largeBatches, longHistory, paused } from "./growth.ts";
 import { measure, post, report } from "./measure.ts";
 import { type BenchProject, createProject, WEBHOOK_SECRET } from "./project.ts";
@@ -132,6 +133,7 @@ const SUITES: Record<string, Suite> = {
   "long-history": longHistory,
   documents,
   git,
+  "git-import": gitImport,
 };
 
 const wanted = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(USUAL);

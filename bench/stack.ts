@@ -15,8 +15,8 @@ export class BenchStack {
   readonly dataDir = mkdtempSync(join(tmpdir(), "foldwork-bench-"));
   #process: ChildProcess | undefined;
 
-  async start(): Promise<void> {
-    const args = ["start", "--port", this.url ? new URL(this.url).port : "0", "--data", this.dataDir];
+  async start(...flags: string[]): Promise<void> {
+    const args = ["start", "--port", this.url ? new URL(this.url).port : "0", "--data", this.dataDir, ...flags];
     const child = spawn(process.execPath, [packagePath("cli/launcher/foldwork.js"), ...args], {
       stdio: ["ignore", "pipe", "inherit"],
     });
