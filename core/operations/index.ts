@@ -5,8 +5,8 @@ import { connections, organizationConnections, ownConnections } from "./connecti
 import type { Contract } from "./contract.ts";
 import { deployments, settings, workflows } from "./deployments.ts";
 import { documents } from "./documents.ts";
-import { drafts } from "./drafts.ts";
 import { draftRuns } from "./draft-runs.ts";
+import { drafts } from "./drafts.ts";
 import { enablements, ownEnablements } from "./enablements.ts";
 import { commits, files } from "./files.ts";
 import { history } from "./history.ts";

@@ -12,13 +12,14 @@ export async function buildCommit(
   placement: Placement<Env>,
   sandbox: Pick<Fetcher, "fetch">,
   commitSha: string,
+  draftOwner?: string,
 ): Promise<Build> {
   const call = (path: string, init?: RequestInit): Promise<Response> =>
     callDaemon(sandbox, path, init).catch((error) =>
       refuse("unavailable", `The build could not run, and the live deployment stays. ${messageOf(error)}`),
     );
 
-  const source = unwrap(await placement.repository().archive(commitSha));
+  const source = unwrap(await placement.repository().archive(commitSha, draftOwner));
   const result = BuildResult.parse(await (await call("/builds", { method: "POST", body: source })).json());
   if (result.status === "failed") {
     const { problems } = result;

@@ -40,7 +40,7 @@ export class DraftBuilds {
       ON CONFLICT (member_id) DO UPDATE SET is_owner = excluded.is_owner RETURNING slot`;
     const { slot } = this.#sql.exec<{ slot: number }>(query, SLOT_COUNT, id, Number(isOwner)).one();
     if (slot >= SLOT_COUNT + SLOTS_MAX_COUNT)
-      refuse("too_large", `At most ${SLOTS_MAX_COUNT} members of a project can run drafts.`);
+      refuse("too_large", `At most ${SLOTS_MAX_COUNT} members and tokens of a project can run drafts.`);
     return slot;
   }
 

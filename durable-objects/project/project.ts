@@ -138,7 +138,10 @@ export class Project extends DurableObject<Env> {
         const slot = drafts.slotOf(member) ?? (await this.#change(() => drafts.assign(member)));
         const deployment =
           drafts.ofCommit(slot, commitSha) ??
-          drafts.add(slot, await buildCommit(this.#placement, this.#placement.sandboxOfShard(slot), commitSha));
+          drafts.add(
+            slot,
+            await buildCommit(this.#placement, this.#placement.sandboxOfShard(slot), commitSha, member.id),
+          );
         return { slot, deployment };
       }),
     );

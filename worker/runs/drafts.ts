@@ -4,6 +4,7 @@ import { cut } from "../../core/json.ts";
 import { VALUE_MAX_BYTES } from "../../core/limits.ts";
 import { planOfDeployment, targetsOf } from "../../durable-objects/project/deployments.ts";
 import type { DraftBuild } from "../../durable-objects/project/draft-builds.ts";
+import { draftOwnerOf } from "../files/callers.ts";
 import type { Handlers } from "../operations/handler.ts";
 import { misfitOf } from "./check-input.ts";
 import { plannedRunOf, sendStart, viewOfStarted } from "./start.ts";
@@ -11,12 +12,14 @@ import { storeInput } from "./values.ts";
 
 export const draftRunHandlers: Handlers<"draftRuns"> = {
   start: async ({ workflowName, input, idempotencyKey, waitMs }, { project, principal }) => {
-    const { caller, isOwner, run: callingRun } = principal;
-    // Code that could write a draft and run it would hold all that its member does, whatever it declared.
-    if (caller.kind !== "member" || callingRun) refuse("forbidden", "Only a member in person can run a draft.");
+    const { caller, isOwner } = principal;
+    // Code that could write a draft and run it would hold all that its caller does, whatever it declared.
+    const owner = draftOwnerOf(principal) ?? refuse("forbidden", "Workflow code cannot run a draft.");
     const text = inputText(input, VALUE_MAX_BYTES);
-    const commitSha = unwrap(await project.repository().resolve("draft"));
-    const built = await project.project().buildDraft(commitSha, { id: caller.id, isOwner });
+    const commitSha =
+      unwrap(await project.repository().draftCommit(owner)) ??
+      refuse("wrong_state", "You have no draft to test. Save a change to one first.");
+    const built = await project.project().buildDraft(commitSha, { id: owner, isOwner });
     const { slot, deployment } = unwrap(built as Answer<DraftBuild>);
     const targets = targetsOf(deployment);
     const known = cut(targets.map(({ workflow }) => workflow.name).join(", "), 500) || "none";
