@@ -7,6 +7,7 @@ import { PROJECT_PATH } from "../../core/operations/contract.ts";
 import { allOperations } from "../../core/operations/index.ts";
 import { serveConnectionCallback } from "../connections/callback.ts";
 import { addGitRoutes } from "../git/routes.ts";
+import { mcpRoute } from "../oauth/resource.ts";
 import { CONTENT_ROUTE, HANDOVER_PATH, isForContent } from "../publications/links.ts";
 import { addSignInRoutes } from "../sign-in/routes.ts";
 import { serveMcp } from "../tools/mcp.ts";
@@ -28,7 +29,7 @@ export function createApp(): App {
       options?.env && isForContent(request, options.env) ? CONTENT_ROUTE : pathOf(request),
   });
   for (const { contract } of allOperations) app.on(contract.method, contract.path, route(serveOperation(contract)));
-  app.all(`${PROJECT_PATH}/mcp`, route(serveMcp));
+  app.all(`${PROJECT_PATH}/mcp`, mcpRoute(serveMcp));
   app.all("/hooks/:projectId/:name/:token", route(receiveWebhook));
   addGitRoutes(app);
   addSignInRoutes(app);

@@ -12,10 +12,10 @@ import { PAGE_MAX_ITEMS } from "../../core/limits.ts";
 import { projects } from "../../core/operations/projects.ts";
 import { hasEnded, type RunView } from "../../core/operations/runs.ts";
 import { type ToolView, tools } from "../../core/operations/triggers.ts";
-import { authenticate } from "../access/authenticate.ts";
 import type { RequestBody } from "../http/body.ts";
 import { VERSION } from "../http/openapi.ts";
 import { errorBodyOf, type RequestContext } from "../http/route.ts";
+import { authenticateMcp } from "../oauth/resource.ts";
 import { type Call, invoke } from "../operations/invoke.ts";
 
 /** Under the minute after which the official clients give up on a request. */
@@ -73,7 +73,8 @@ function createServer(context: Call, title: string): Server {
 }
 
 export async function serveMcp({ req, env }: RequestContext, body: RequestBody): Promise<Response> {
-  const context = { env, credential: await authenticate(env, req.raw), projectId: req.param("projectId") ?? "" };
+  const projectId = req.param("projectId") ?? "";
+  const context = { env, credential: await authenticateMcp(env, req.raw, projectId), projectId };
   const { name } = await invoke(projects.get, context, () => ({}));
   const parsedBody = req.method === "POST" ? ((await body.json()) ?? null) : undefined;
   return createMcpHandler(() => createServer(context, name)).fetch(req.raw, { parsedBody });

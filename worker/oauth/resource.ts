@@ -1,0 +1,31 @@
+// An MCP endpoint is an OAuth resource: a project's `mcpUrl`, or `/mcp`, which names no project.
+import type { Env } from "../../durable-objects/env.ts";
+import { authenticate, type Credential } from "../access/authenticate.ts";
+import type { RequestBody } from "../http/body.ts";
+import { type RequestContext, route } from "../http/route.ts";
+import { forAnyOrigin } from "./cors.ts";
+
+export const RESOURCE_METADATA_PATH = "/.well-known/oauth-protected-resource";
+
+/** Without a project, the request is for `/mcp`. */
+export function authenticateMcp(env: Env, request: Request, _projectId: string | undefined): Promise<Credential> {
+  return authenticate(env, request);
+}
+
+/** What a 401 says, so that a client finds out where to sign in (RFC 9728). */
+function challengeOf({ env, req }: RequestContext): string {
+  const metadata = `resource_metadata="${env.PUBLIC_URL}${RESOURCE_METADATA_PATH}${new URL(req.url).pathname}"`;
+  return req.header("authorization") ? `Bearer error="invalid_token", ${metadata}` : `Bearer ${metadata}`;
+}
+
+/** In place of `route`: it also answers browsers' preflights, and makes the 401 of an `unauthenticated` refusal. */
+export function mcpRoute(
+  serve: (context: RequestContext, body: RequestBody) => Promise<Response>,
+): (context: RequestContext) => Promise<Response> {
+  const answer = route(serve);
+  return forAnyOrigin(async (context) => {
+    const response = await answer(context);
+    if (response.status === 401) response.headers.set("www-authenticate", challengeOf(context));
+    return response;
+  });
+}
