@@ -4,6 +4,7 @@ import { z } from "zod";
 import { Declaration } from "./access/role.ts";
 import { ATTEMPT_MAX_TIMEOUT_MS } from "./limits.ts";
 import { SecretName, ToolName, WorkflowName } from "./names.ts";
+import { Where, whereOver } from "./triggers/where.ts";
 import { WebhookConfig } from "./webhooks/config.ts";
 
 /** Draft 2020-12, whole in itself: a `$ref` points only into its own `$defs`. */
@@ -20,6 +21,7 @@ export const ToolConfig = z.strictObject({
   description: z.string().min(1),
   name: ToolName.optional(),
   readOnly: z.boolean().optional(),
+  where: Where.optional(),
 });
 
 export const PushConfig = z.strictObject({
@@ -28,6 +30,7 @@ export const PushConfig = z.strictObject({
     .regex(/^(?!refs\/)[^*]*\*?$/, 'must be the name of a branch, such as "main", or its start and then "*"')
     .min(1)
     .optional(),
+  where: whereOver(["ref", "before", "after", "actor"], '{ ref: { $prefix: "refs/tags/" } }').optional(),
 });
 
 export const TriggerBinding = z.discriminatedUnion("kind", [

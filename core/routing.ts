@@ -1,6 +1,7 @@
 // What the edge and the shards keep of a project. The Project object owns it, and raises `version` with each change.
 import type { DeploymentPlan } from "./engine/run.ts";
 import type { WorkflowManifest } from "./manifest.ts";
+import type { Where } from "./triggers/where.ts";
 import type { WebhookConfig } from "./webhooks/config.ts";
 
 /** A workflow of one deployment. */
@@ -34,6 +35,7 @@ export interface WebhookRoute {
 export interface ToolRoute {
   description: string;
   readOnly: boolean;
+  where?: Where;
   target: Target;
 }
 

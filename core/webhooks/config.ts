@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { WEBHOOK_BODY_MAX_BYTES } from "../limits.ts";
 import { SecretName } from "../names.ts";
+import { whereOver } from "../triggers/where.ts";
 
 const HeaderName = z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, "must be a header name");
 
@@ -49,5 +50,6 @@ export const WebhookConfig = z.strictObject({
     .regex(/^(?:headers|query|body)\..+$/, 'must be a path such as "headers.x-request-id" or "body.event.id"')
     .optional(),
   maxBodyBytes: z.int().min(1).max(WEBHOOK_BODY_MAX_BYTES).optional(),
+  where: whereOver(["source", "payload"], '{ payload: { body: { type: "invoice.paid" } } }').optional(),
 });
 export type WebhookConfig = z.infer<typeof WebhookConfig>;

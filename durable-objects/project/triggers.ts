@@ -49,8 +49,8 @@ export function toolsOf(enabled: Target[]): Routing["tools"] {
   for (const target of enabled) {
     for (const binding of target.workflow.triggers) {
       if (binding.kind !== "tool") continue;
-      const { description, readOnly = false } = binding.config;
-      tools.set(nameOfTrigger(binding, target.workflow.name), { description, readOnly, target });
+      const { description, readOnly = false, where } = binding.config;
+      tools.set(nameOfTrigger(binding, target.workflow.name), { description, readOnly, where, target });
     }
   }
   return tools;

@@ -1,6 +1,14 @@
 // `foldwork/workflow`: what workflow code imports. Neither its code nor its types may need a package,
 // since every bundle carries the one and an editor gets the other alone.
-import type { PushConfig, PushInput, ToolConfig, Trigger, WebhookConfig, WebhookPayload } from "./triggers.ts";
+import type {
+  Filtered,
+  PushConfig,
+  PushInput,
+  ToolConfig,
+  Trigger,
+  WebhookConfig,
+  WebhookPayload,
+} from "./triggers.ts";
 
 export type {
   BatchContext,
@@ -39,6 +47,7 @@ export type {
   WebhookConfig,
   WebhookInput,
   WebhookVerification,
+  Where,
 } from "./triggers.ts";
 export type { ApprovalOptions, ApprovalResult, PauseOptions, PauseResult, Resumed, TimedOut, Wait } from "./waits.ts";
 export {
@@ -60,7 +69,7 @@ export interface TriggerKinds {
 /** Binds a workflow to something that starts it. List the result under the workflow's `triggers`. */
 export function trigger<Kind extends keyof TriggerKinds>(
   kind: Kind,
-  config: TriggerKinds[Kind]["config"],
+  config: TriggerKinds[Kind]["config"] & Filtered,
 ): Trigger<Kind, TriggerKinds[Kind]["payload"]> {
   return { kind, config };
 }

@@ -7,6 +7,27 @@ export interface Trigger<Kind extends string = string, Payload = unknown> {
   readonly "~types"?: { payload: Payload };
 }
 
+/**
+ * A pattern over a run's input. A primitive matches an equal value, a list any of its members, and an object all of
+ * its keys, each a field or a dot path.
+ */
+export type Where =
+  | string
+  | number
+  | boolean
+  | null
+  | readonly Where[]
+  | { $exists: boolean }
+  | { $prefix: string }
+  | { $not: Where }
+  | { $or: readonly Where[] }
+  | { readonly [field: string]: Where };
+
+export interface Filtered {
+  /** Only an input that matches starts a run. For a webhook: `{ payload: { body: { type: "invoice.paid" } } }`. */
+  where?: Where;
+}
+
 export interface ToolConfig {
   /** Tells a model what the tool does and when to use it. */
   description: string;

@@ -3,6 +3,7 @@ import { refuse } from "../../core/errors.ts";
 import type { JsonSchema } from "../../core/manifest.ts";
 import type { ToolView } from "../../core/operations/triggers.ts";
 import type { ToolRoute } from "../../core/routing.ts";
+import { passes } from "../../core/triggers/where.ts";
 import { type Handlers, pageByName } from "../operations/handler.ts";
 import { startRun } from "../runs/start.ts";
 
@@ -57,10 +58,12 @@ export const toolHandlers: Handlers<"tools"> = {
 
   call: ({ name, arguments: given = {}, waitMs }, { project, principal }) => {
     return project.withRouting(async ({ tools }) => {
-      const target = tools.get(name)?.target;
+      const { target, where } = tools.get(name) ?? {};
       if (!target || !hasName(principal.access.workflows, target.workflow.name))
         refuse("not_found", `This project has no enabled tool "${name}" that you have access to.`);
       const input = inputOf(target.workflow.inputSchema, given);
+      if (!passes(where, input))
+        refuse("invalid_input", `The tool "${name}" takes only arguments that match ${JSON.stringify(where)}.`);
       return startRun(project, target, input, { source: "tool", principal, waitMs });
     });
   },

@@ -7,6 +7,7 @@ import { inputText } from "../../core/input-text.ts";
 import { VALUE_MAX_BYTES } from "../../core/limits.ts";
 import type { TriggerBinding } from "../../core/manifest.ts";
 import type { Enablement } from "../../core/routing.ts";
+import { passes } from "../../core/triggers/where.ts";
 import type { Env } from "../../durable-objects/env.ts";
 import { principalOfEnabler, suspensionOf } from "../enablements/standing.ts";
 import type { ProjectHandle } from "../projects/project-handle.ts";
@@ -38,8 +39,10 @@ async function start(env: Env, project: ProjectHandle, event: TriggerEvent, enab
 
 /** Throws if the event should come again. `project` must have fresh routing, since no shard checks what did not match. */
 export function fire(env: Env, project: ProjectHandle, event: TriggerEvent): Promise<void> {
+  const isBound = (binding: TriggerBinding): boolean =>
+    event.matches(binding) && passes(binding.config.where, event.input);
   return project.withRouting(async ({ enablements }) => {
-    for (const enablement of enablements.filter(({ workflow }) => workflow.triggers.some(event.matches))) {
+    for (const enablement of enablements.filter(({ workflow }) => workflow.triggers.some(isBound))) {
       await start(env, project, event, enablement).catch((error) => {
         const status = error instanceof Refusal ? ERROR_STATUS[error.code] : 500;
         if (status === 429 || status >= 500) throw error;

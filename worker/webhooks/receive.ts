@@ -5,6 +5,7 @@ import { Refusal, refuse } from "../../core/errors.ts";
 import { inputText } from "../../core/input-text.ts";
 import { WEBHOOK_BODY_DEFAULT_BYTES, WEBHOOK_INPUT_MAX_BYTES } from "../../core/limits.ts";
 import type { WebhookRoute } from "../../core/routing.ts";
+import { passes } from "../../core/triggers/where.ts";
 import type { Env } from "../../durable-objects/env.ts";
 import { principalOfEnabler, suspensionOf } from "../enablements/standing.ts";
 import type { RequestBody } from "../http/body.ts";
@@ -69,12 +70,18 @@ async function callerOf(
 
 async function deliver(
   project: ProjectHandle,
-  { config, token, targets }: WebhookRoute,
+  { config, token, targets: bound }: WebhookRoute,
   delivery: Delivery,
 ): Promise<Response> {
   const { request, bytes, requestId, caller, isLimited } = delivery;
   const input = { source: "webhook", payload: payloadOf(request, config.name, token, bytes) };
   const text = inputText(input, WEBHOOK_INPUT_MAX_BYTES);
+  const targets = bound.filter(({ workflow }) =>
+    workflow.triggers.some(
+      (binding) =>
+        binding.kind === "webhook" && binding.config.name === config.name && passes(binding.config.where, input),
+    ),
+  );
   const misfits = targets.map(({ workflow }) => misfitOf(workflow, input));
   const skipped = misfits.filter((misfit) => misfit !== undefined);
   const plannedRuns = targets
@@ -87,10 +94,11 @@ async function deliver(
   const groups = Map.groupBy(plannedRuns, (planned) =>
     placingKeyOf(planned) === undefined ? "" : planned.workflowName,
   );
-  const misfit = plannedRuns.length === 0 ? skipped.join(" ") : undefined;
+  const misfit = plannedRuns.length === 0 && skipped.length > 0 ? skipped.join(" ") : undefined;
   const deliveryId = deliveryIdOf(input.payload, config);
   const runIds: string[] = [];
-  for (const [name, group] of misfit ? [["", []] as [string, PlannedRun[]]] : groups) {
+  // Even with nothing to start a shard is asked, since newer routing may want the delivery.
+  for (const [name, group] of groups.size === 0 ? [["", []] as [string, PlannedRun[]]] : groups) {
     const receipt = deliveryId
       ? { key: JSON.stringify(["webhook", delivery.name, deliveryId, name]), digest: null }
       : undefined;
