@@ -29,6 +29,7 @@ export interface PlacementEnv {
   REPOSITORY: Namespace;
   SANDBOX: Namespace;
   CONNECTIONS: Namespace;
+  ALERTS: Namespace;
 }
 
 export type SandboxKind = "workflow" | "build" | "git";
@@ -122,6 +123,10 @@ export class Placement<Env extends PlacementEnv> {
 
   connections(): Stub<Env["CONNECTIONS"]> {
     return this.#stub<Env["CONNECTIONS"]>(this.#env.CONNECTIONS, this.projectId);
+  }
+
+  alerts(): Stub<Env["ALERTS"]> {
+    return this.#stub<Env["ALERTS"]>(this.#env.ALERTS, this.projectId);
   }
 
   sandbox(kind: SandboxKind): Stub<Env["SANDBOX"]> {

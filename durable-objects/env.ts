@@ -1,5 +1,6 @@
 import type { PlacementEnv } from "../core/placement.ts";
 import type { SealingEnv } from "../core/sealing.ts";
+import type { Alerts } from "./alerts/alerts.ts";
 import type { Connections } from "./connections/connections.ts";
 import type { Organization } from "./organization/organization.ts";
 import type { Project } from "./project/project.ts";
@@ -14,6 +15,7 @@ export interface Env extends PlacementEnv, SealingEnv {
   REPOSITORY: DurableObjectNamespace<Repository>;
   SANDBOX: DurableObjectNamespace<Sandbox>;
   CONNECTIONS: DurableObjectNamespace<Connections>;
+  ALERTS: DurableObjectNamespace<Alerts>;
   /** The origin in every URL that we hand out. A request's own Host is the client's to choose. */
   PUBLIC_URL: string;
   /** The origin of what users publish. It must be of another domain than PUBLIC_URL, since cookies ignore ports. */

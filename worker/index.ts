@@ -2,6 +2,6 @@ import { createFoldwork } from "./server.ts";
 
 const foldwork = createFoldwork();
 
-export const { Connections, Edge, Operations, Organization, Project, Repository, Runs, Sandbox } = foldwork;
+export const { Alerts, Connections, Edge, Operations, Organization, Project, Repository, Runs, Sandbox } = foldwork;
 
 export default { fetch: foldwork.app.fetch, scheduled: foldwork.scheduled };

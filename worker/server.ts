@@ -3,6 +3,7 @@ import type { Caller } from "../core/caller.ts";
 import type { Answer } from "../core/errors.ts";
 import type { HostCall, OperationsEntrypoint } from "../core/protocol/host-calls.ts";
 import type { RefMoves } from "../core/protocol/ref-moves.ts";
+import { Alerts } from "../durable-objects/alerts/alerts.ts";
 import { Connections } from "../durable-objects/connections/connections.ts";
 import type { Env } from "../durable-objects/env.ts";
 import { Organization } from "../durable-objects/organization/organization.ts";
@@ -42,6 +43,7 @@ export interface Foldwork {
   ) => WorkerEntrypoint<Env>;
   /** How objects call operations. It must be exported under this name. */
   Operations: typeof Operations;
+  Alerts: typeof Alerts;
   Connections: typeof Connections;
   Organization: typeof Organization;
   Project: typeof Project;
@@ -63,6 +65,7 @@ export function createFoldwork(): Foldwork {
     scheduled: (_controller, env) => sweepOnSchedule(env),
     Edge,
     Operations,
+    Alerts,
     Connections,
     Organization,
     Project,

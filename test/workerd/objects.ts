@@ -1,4 +1,5 @@
 // The objects without the routes, which would add seconds to every test file.
+export { Alerts } from "../../durable-objects/alerts/alerts.ts";
 export { Connections } from "../../durable-objects/connections/connections.ts";
 export { Organization } from "../../durable-objects/organization/organization.ts";
 export { Project } from "../../durable-objects/project/project.ts";
