@@ -27,8 +27,8 @@ export interface WebhookRoute {
   member?: Enabler;
   config: WebhookConfig;
   token: string;
-  /** The value of the secret that verifies it, if that is set. */
-  secret?: string;
+  /** The values of the secrets that its config names, where they are set. */
+  secrets: Map<string, string | undefined>;
   targets: Target[];
 }
 

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { WebhookConfig } from "./config.ts";
 
-const SHARED_OPTIONS = ["verify", "deliveryId", "maxBodyBytes"] as const;
+const SHARED_OPTIONS = ["verify", "respond", "deliveryId", "maxBodyBytes"] as const;
 
 /** The options that keep two bindings from sharing one webhook. */
 export function differencesOf(one: WebhookConfig, other: WebhookConfig): string[] {

@@ -18,6 +18,7 @@ import type { TenantPolicy, VersionedPolicy } from "../../core/policy.ts";
 import type { Secret, SecretsCommand } from "../../core/protocol/link.ts";
 import type { Enablement, Enabler, Routing, ShardSettings, Target } from "../../core/routing.ts";
 import { type ResealCount, sealerOf } from "../../core/sealing.ts";
+import { secretNamesOf } from "../../core/webhooks/config.ts";
 import type { Env } from "../env.ts";
 import { Turns } from "../repository/turns.ts";
 import { AuditOutbox } from "../shared/audit-outbox.ts";
@@ -85,9 +86,9 @@ export class Project extends DurableObject<Env> {
     const webhooks: Routing["webhooks"] = new Map();
     for (const [name, webhook] of webhooksOf(enablements)) {
       const token = this.#webhookTokens.get(name);
-      const { verify } = webhook.config;
+      const secrets = new Map(secretNamesOf(webhook.config).map((secret) => [secret, this.#secrets.get(secret)]));
       invariant(token, `the webhook ${name} has no token`);
-      webhooks.set(name, { ...webhook, token, secret: verify && this.#secrets.get(verify.secret) });
+      webhooks.set(name, { ...webhook, token, secrets });
     }
     const workflows = live && new Map(targetsOf(live).map((target) => [target.workflow.name, target]));
     return {

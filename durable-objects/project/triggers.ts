@@ -5,6 +5,7 @@ import { sha256Hex } from "../../core/ids.ts";
 import { nameOfTrigger } from "../../core/manifest.ts";
 import type { DeploymentView } from "../../core/operations/deployments.ts";
 import type { Enablement, Routing, Target, WebhookRoute } from "../../core/routing.ts";
+import { secretNamesOf } from "../../core/webhooks/config.ts";
 import { differencesOf } from "../../core/webhooks/differences.ts";
 import type { Deployment } from "./deployments.ts";
 
@@ -66,7 +67,7 @@ export function viewOfDeployment(
   );
   const needed = new Set([
     ...manifest.secrets.filter(({ required }) => required).map(({ name }) => name),
-    ...[...webhooksOf(enabled).values()].flatMap(({ config }) => config.verify?.secret ?? []),
+    ...[...webhooksOf(enabled).values()].flatMap(({ config }) => secretNamesOf(config)),
   ]);
   return {
     id,

@@ -57,19 +57,48 @@ export interface WebhookConfig {
   /** Part of the URL. Workflows that use the same name share the URL. */
   name: string;
   verify?: WebhookVerification;
-  /** Where the sender's id for a delivery is, such as "headers.x-request-id" or "body.event.id". */
+  /** Requests with which a sender checks the URL. They get an answer, and start no run. */
+  respond?: WebhookHandshake | readonly WebhookHandshake[];
+  /** Where the sender's id for a delivery is, such as "headers.x-request-id" or "body.event.id". "body" is all of it. */
   deliveryId?: string;
   /** 1 MiB by default, and 25 MiB at most. */
   maxBodyBytes?: number;
 }
 
-export type WebhookVerification = HmacVerification | GithubVerification;
+export interface WebhookHandshake {
+  /** A filter over `{method, headers, query, body}`. */
+  when: Where;
+  /** The path of the text to send back, such as "body.challenge" or "query.hub.challenge". */
+  echo: string;
+  /** For a handshake that carries a token in place of the signature. */
+  token?: SharedToken;
+}
 
-interface GithubVerification {
-  scheme: "github";
-  /** The name of a project secret, not its value. */
+export type WebhookVerification = PresetVerification | MetaVerification | HmacVerification | TokenVerification;
+
+interface PresetVerification {
+  /** "standard" is Standard Webhooks and Svix. */
+  scheme: "github" | "slack" | "stripe" | "shopify" | "standard" | "linear" | "twilio" | "discord" | "zoom" | "gitlab";
+  /** The name of a project secret, not its value. For Discord it holds the application's public key. */
   secret: string;
 }
+
+interface MetaVerification {
+  scheme: "meta";
+  /** The name of the project secret that holds the app secret. */
+  secret: string;
+  /** The name of the project secret that holds the verify token. */
+  verifyToken: string;
+}
+
+type SharedToken = {
+  /** The name of a project secret, not its value. */
+  secret: string;
+  /** What comes before the token, such as "Bearer ". */
+  prefix?: string;
+} & ({ header: string; query?: undefined } | { query: string; header?: undefined });
+
+type TokenVerification = { scheme: "token" } & SharedToken;
 
 interface HmacVerification {
   scheme: "hmac";

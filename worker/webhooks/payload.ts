@@ -1,17 +1,19 @@
 import { isUtf8 } from "node:buffer";
 import { refuse } from "../../core/errors.ts";
+import { sha256Hex } from "../../core/ids.ts";
 import { valueAtPath } from "../../core/json.ts";
 import { KEY_MAX_CHARACTERS } from "../../core/limits.ts";
-import type { WebhookConfig } from "../../core/webhooks/config.ts";
+import type { WebhookRoute } from "../../core/routing.ts";
+import { senderOf } from "../../core/webhooks/sender.ts";
+import { FORM_TYPE } from "./signed-content.ts";
 
-const CREDENTIAL_HEADERS = new Set(["authorization", "proxy-authorization", "cookie", "cf-access-jwt-assertion"]);
-const DELIVERY_HEADERS = [
-  "webhook-id",
-  "x-github-delivery",
-  "x-shopify-webhook-id",
-  "linear-delivery",
-  "idempotency-key",
-];
+const CREDENTIAL_HEADERS = new Set([
+  "authorization",
+  "proxy-authorization",
+  "cookie",
+  "cf-access-jwt-assertion",
+  "x-hub-signature",
+]);
 
 type Fields = Record<string, string | string[]>;
 
@@ -43,7 +45,7 @@ function keepLargeIntegers(_key: string, value: unknown, { source = "" }: { sour
 function bodyOf(bytes: Uint8Array, contentType: string | null): unknown {
   const text = new TextDecoder().decode(bytes);
   const mediaType = contentType?.split(";")[0]?.trim().toLowerCase();
-  const isForm = mediaType === "application/x-www-form-urlencoded";
+  const isForm = mediaType === FORM_TYPE;
   // curl labels whatever it sends as a form, and fetch labels it as text.
   if (/[/+]json$/.test(mediaType ?? "") || /^\s*[{[]/.test(text)) {
     try {
@@ -55,24 +57,49 @@ function bodyOf(bytes: Uint8Array, contentType: string | null): unknown {
   return isForm ? fieldsOf(new URLSearchParams(text)) : text;
 }
 
-export function payloadOf(request: Request, name: string, token: string, bytes: Uint8Array): WebhookPayload {
-  // A proxy may repeat the URL, and with it the token, in a header of its own.
+/** What would let a reader of the run's input send deliveries of their own is left out. */
+export function payloadOf(
+  request: Request,
+  { config, token }: Pick<WebhookRoute, "config" | "token">,
+  bytes: Uint8Array,
+): WebhookPayload {
+  const { credentials } = senderOf(config);
+  const parameters = request.url.includes("?") ? new URL(request.url).searchParams : undefined;
+  const tokens = credentials.parameters.flatMap((name) => parameters?.getAll(name) ?? []).filter(Boolean);
+  // A proxy may repeat the URL, and with it the tokens, in a header of its own.
+  const repeatsUrl = (value: string): boolean =>
+    value.includes(token) ||
+    (tokens.length > 0 &&
+      [...new URLSearchParams(value.split("?").at(-1)).values()].some((one) => tokens.includes(one)));
   const headers = [...request.headers].filter(
-    ([header, value]) => !CREDENTIAL_HEADERS.has(header) && !value.includes(token),
+    ([header, value]) => !CREDENTIAL_HEADERS.has(header) && !credentials.headers.has(header) && !repeatsUrl(value),
   );
+  for (const name of credentials.parameters) parameters?.delete(name);
   const contentType = request.headers.get("content-type");
-  const query = request.url.includes("?") ? fieldsOf(new URL(request.url).searchParams) : {};
-  const payload = { name, headers: Object.fromEntries(headers), query, contentType, body: bodyOf(bytes, contentType) };
+  const payload = {
+    name: config.name,
+    headers: Object.fromEntries(headers),
+    query: parameters ? fieldsOf(parameters) : {},
+    contentType,
+    body: bodyOf(bytes, contentType),
+  };
   return isUtf8(bytes) ? payload : { ...payload, bodyBase64: Buffer.from(bytes).toString("base64") };
 }
 
-export function deliveryIdOf(payload: WebhookPayload, { deliveryId: path }: WebhookConfig): string | undefined {
-  const found = path
-    ? valueAtPath(payload, path.startsWith("headers.") ? path.toLowerCase() : path)
-    : DELIVERY_HEADERS.map((header) => payload.headers[header]).find(Boolean);
-  const id = Number.isSafeInteger(found) ? String(found) : found;
-  if (typeof id !== "string" || id === "") return undefined;
-  if (id.length > KEY_MAX_CHARACTERS)
-    refuse("invalid_request", `The delivery id is over ${KEY_MAX_CHARACTERS} characters.`);
-  return id;
+/** A text or a whole number. */
+export function textAt(payload: WebhookPayload, path: string): string | undefined {
+  const found = valueAtPath(payload, path.startsWith("headers.") ? path.toLowerCase() : path);
+  const text = Number.isSafeInteger(found) ? String(found) : found;
+  return typeof text === "string" && text !== "" ? text : undefined;
+}
+
+export function deliveryIdOf(payload: WebhookPayload, paths: string[], bytes: Uint8Array): string | undefined {
+  for (const path of paths) {
+    const id = path === "body" ? `sha256:${sha256Hex(bytes)}` : textAt(payload, path);
+    if (id === undefined) continue;
+    if (id.length > KEY_MAX_CHARACTERS)
+      refuse("invalid_request", `The delivery id is over ${KEY_MAX_CHARACTERS} characters.`);
+    return id;
+  }
+  return undefined;
 }

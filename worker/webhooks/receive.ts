@@ -13,8 +13,9 @@ import type { RequestContext } from "../http/route.ts";
 import { ProjectHandle } from "../projects/project-handle.ts";
 import { misfitOf } from "../runs/check-input.ts";
 import { type PlannedRun, placingKeyOf, plannedRunOf, startRuns } from "../runs/start.ts";
-import { deliveryIdOf, payloadOf } from "./payload.ts";
-import { isSameSecret, verifySignature } from "./verify.ts";
+import { admit } from "./admit.ts";
+import type { WebhookPayload } from "./payload.ts";
+import { isSameSecret } from "./verify.ts";
 
 function refuseUnknownWebhook(): never {
   refuse("not_found", "There is no webhook at this URL. Its token may have been rotated, or its workflow not enabled.");
@@ -29,27 +30,22 @@ export async function receiveWebhook({ req, env }: RequestContext, body: Request
   return project.withRouting(async ({ webhooks }) => {
     const webhook = webhooks.get(name);
     if (!webhook || !isSameSecret(Buffer.from(token), Buffer.from(webhook.token))) refuseUnknownWebhook();
-    if (req.method !== "POST")
-      refuse("method_not_allowed", `A webhook takes POST, not ${req.method}.`, { allow: ["POST"] });
     const maxBytes = webhook.config.maxBodyBytes ?? WEBHOOK_BODY_DEFAULT_BYTES;
     const bytes = await body.bytes(maxBytes, " The trigger's maxBodyBytes sets it.");
-    const { config, secret } = webhook;
-    if (config.verify) verifySignature(config.verify, secret, { headers: req.raw.headers, body: bytes }, Date.now());
-    return deliver(project, webhook, {
-      name,
-      request: req.raw,
-      bytes,
-      requestId,
-      ...(await callerOf(env, project, webhook)),
-    });
+    const admission = admit(webhook, req.raw, bytes, env.PUBLIC_URL, Date.now());
+    if (admission.handshake) return admission.handshake;
+    const { payload, deliveryId, acknowledgment } = admission;
+    const delivery = { name, payload, deliveryId, requestId, ...(await callerOf(env, project, webhook)) };
+    const accepted = await deliver(project, webhook, delivery);
+    return acknowledgment ?? accepted;
   });
 }
 
 interface Delivery {
   /** As in its URL. */
   name: string;
-  request: Request;
-  bytes: Uint8Array;
+  payload: WebhookPayload;
+  deliveryId: string | undefined;
   requestId: string;
   caller: Caller;
   isLimited?: boolean;
@@ -70,11 +66,11 @@ async function callerOf(
 
 async function deliver(
   project: ProjectHandle,
-  { config, token, targets: bound }: WebhookRoute,
+  { config, targets: bound }: WebhookRoute,
   delivery: Delivery,
 ): Promise<Response> {
-  const { request, bytes, requestId, caller, isLimited } = delivery;
-  const input = { source: "webhook", payload: payloadOf(request, config.name, token, bytes) };
+  const { payload, deliveryId, requestId, caller, isLimited } = delivery;
+  const input = { source: "webhook", payload };
   const text = inputText(input, WEBHOOK_INPUT_MAX_BYTES);
   const targets = bound.filter(({ workflow }) =>
     workflow.triggers.some(
@@ -95,7 +91,6 @@ async function deliver(
     placingKeyOf(planned) === undefined ? "" : planned.workflowName,
   );
   const misfit = plannedRuns.length === 0 && skipped.length > 0 ? skipped.join(" ") : undefined;
-  const deliveryId = deliveryIdOf(input.payload, config);
   const runIds: string[] = [];
   // Even with nothing to start a shard is asked, since newer routing may want the delivery.
   for (const [name, group] of groups.size === 0 ? [["", []] as [string, PlannedRun[]]] : groups) {
