@@ -10,7 +10,7 @@ import { dev } from "./commands/dev.ts";
 import { init } from "./commands/init.ts";
 import { logs } from "./commands/logs.ts";
 import { listPolicies, policy } from "./commands/policy.ts";
-import { projects } from "./commands/projects.ts";
+import { createProject, projects } from "./commands/projects.ts";
 import { run } from "./commands/run.ts";
 import { start } from "./commands/start.ts";
 import { webhooks } from "./commands/webhooks.ts";
@@ -122,10 +122,16 @@ program
     organizationId === undefined ? listPolicies(command.optsWithGlobals()) : policy(organizationId, source),
   );
 
-program
-  .command("projects")
-  .description("list the projects, with their MCP URLs")
+const projectCommands = program.command("projects").description("list the projects, or create an empty one");
+projectCommands
+  .command("list", { isDefault: true })
+  .description("list them, with their MCP URLs (the default)")
   .action((_options, command) => projects(command.optsWithGlobals()));
+projectCommands
+  .command("create <name>")
+  .description("create an empty one, to import or push into")
+  .option("--region <id>", "where it lives (default: the server's first region)")
+  .action((name, _options, command) => createProject(name, command.optsWithGlobals()));
 
 program
   .command("webhooks")

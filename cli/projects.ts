@@ -56,7 +56,8 @@ function onlyProject(projects: ProjectView[]): ProjectView {
   return refuse("invalid_request", `This folder is linked to no project of this server. ${choices(projects)}`);
 }
 
-export const NO_PROJECTS = "There are no projects yet. Create one with `foldwork init` and `foldwork deploy`.";
+export const NO_PROJECTS =
+  "There are no projects yet. Create one with `foldwork init` and `foldwork deploy`, or an empty one with `foldwork projects create NAME`.";
 
 function choices(projects: ProjectView[]): string {
   if (projects.length === 0) return NO_PROJECTS;

@@ -6,6 +6,7 @@ import { formatTable, show } from "../output.ts";
 import { openProject, type SharedOptions } from "../projects.ts";
 import { manage, type OwnerOptions } from "./connections.ts";
 import { followImport } from "./import.ts";
+import { describeSync } from "./remote.ts";
 import { askForValue } from "./secrets.ts";
 
 interface GitHubOptions extends SharedOptions {
@@ -69,7 +70,8 @@ export async function publish(
     description,
     isPrivate: !options.public,
   });
-  show(options, made, `The project's remote is ${made.url}, which is ${made.isPrivate ? "private" : "public"}.`);
+  const where = `The project's remote is ${made.url}, which is ${made.isPrivate ? "private" : "public"}.`;
+  show(options, made, `${where}\n${describeSync(made.synced)}`);
 }
 
 export async function importRepository(repository: string, options: GitHubOptions & { link: boolean }): Promise<void> {

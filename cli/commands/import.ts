@@ -62,7 +62,7 @@ export async function importRepository(source: string, options: ImportOptions): 
     );
   if (!file && source.endsWith(".bundle")) refuse("not_found", "There is no such bundle file.");
   const url = file ? undefined : parseGitUrl(source);
-  const { connection, link, name = basename(url ?? source).replace(/\.(git|bundle)$/, "") } = options;
+  const { connection, link, name = basename((url ?? source).replace(/\.(git|bundle)$/, "")) } = options;
   const project = options.project ? await openProject(options) : await projectNamed(name);
   const { client, projectId } = project;
   if (file) notice(`Uploading ${formatBytes(file.size)}…`);

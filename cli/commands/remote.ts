@@ -13,7 +13,7 @@ const OUTCOMES: Record<Synced["outcome"], string> = {
     "Each side has commits that the other lacks, so nothing has changed. Merge them with git, and push to main.",
 };
 
-function describeSync({ outcome, conflicts = [], rescueBranch, deploy }: Synced): string {
+export function describeSync({ outcome, conflicts = [], rescueBranch, deploy }: Synced): string {
   const rescue = rescueBranch && `main is now also on the remote's ${rescueBranch}. Merge that there, and sync again.`;
   return [OUTCOMES[outcome], ...conflicts.map(indent), rescue, deploy].filter(Boolean).join("\n");
 }

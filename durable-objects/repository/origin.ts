@@ -9,7 +9,7 @@ import { Upload } from "../../core/upload.ts";
 import { PACK_MAX_BYTES } from "./limits.ts";
 import { type Chunks, inLargeChunks } from "./streams.ts";
 
-export const LOG_VERSION = 2;
+export const LOG_VERSION = 3;
 const SEQUENCE_DIGITS = 12;
 
 export interface RefUpdate {
@@ -24,13 +24,15 @@ export interface RefUpdate {
 }
 
 export interface LogEntry {
-  /** Version 1 had no deletes, no tags and no deltas. */
+  /** Version 1 had no deletes, no tags and no deltas, and version 2 no records. */
   version: number;
   atMs: number;
   actor?: Actor;
   /** null when the update needed no new object. */
   packId: string | null;
   updates: RefUpdate[];
+  /** A fact beside the refs that a rebuild must bring back, under its key in the object's storage. null deletes it. */
+  record?: { key: string; value: object | null };
 }
 
 async function reach<Value>(request: () => Promise<Value>): Promise<Value> {

@@ -106,6 +106,15 @@ export class RefLog {
     this.#commit(() => this.#append([], pack, actor));
   }
 
+  /** Stores a value that outlasts a rebuild, once the log is saved. */
+  record(key: string, value: object | null): void {
+    if (JSON.stringify(this.#storage.kv.get(key) ?? null) === JSON.stringify(value)) return;
+    this.#commit(() => {
+      this.#apply({ key, value });
+      this.#append([], undefined, undefined, { key, value });
+    });
+  }
+
   /** Returns once R2 has every entry published so far. */
   async save(): Promise<void> {
     const wanted = this.#sequence();
@@ -135,12 +144,15 @@ export class RefLog {
   }
 
   async #replay(): Promise<void> {
-    for await (const { packId, updates } of this.#origin.logAfter(this.#sequence())) {
+    for await (const { packId, updates, record } of this.#origin.logAfter(this.#sequence())) {
       const staged = packId ? await this.#stageAgain(packId, ownerOfPack(updates)) : undefined;
       this.#storage.transactionSync(() => {
         for (const update of updates) this.#refs.move(update);
+        if (record) this.#apply(record);
         this.#advance(staged, updates);
       });
+      // The alarm was lost too, and a record may call for work, as a link does for a sync.
+      if (record) this.#setRetry();
     }
     this.#storage.kv.put(RESTORED_KEY, true);
   }
@@ -163,8 +175,20 @@ export class RefLog {
     this.#setRetry();
   }
 
-  #append(updates: RefUpdate[], pack: StagedPack | undefined, actor: Actor): void {
-    const entry: LogEntry = { version: LOG_VERSION, atMs: Date.now(), actor, packId: pack?.id ?? null, updates };
+  #apply({ key, value }: NonNullable<LogEntry["record"]>): void {
+    if (value) this.#storage.kv.put(key, value);
+    else this.#storage.kv.delete(key);
+  }
+
+  #append(updates: RefUpdate[], pack: StagedPack | undefined, actor?: Actor, record?: LogEntry["record"]): void {
+    const entry: LogEntry = {
+      version: LOG_VERSION,
+      atMs: Date.now(),
+      actor,
+      packId: pack?.id ?? null,
+      updates,
+      record,
+    };
     this.#storage.sql.exec(
       "INSERT INTO unsaved_log VALUES (?, ?)",
       this.#advance(pack?.staged, updates),

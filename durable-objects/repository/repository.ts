@@ -264,7 +264,7 @@ export class Repository extends DurableObject<Env> {
   }
 
   unlink(actor: Actor): Promise<Answer<{ url: string }>> {
-    return this.#answer(() => this.#remote.unlink(actor));
+    return this.#change("the link", async () => this.#remote.unlink(actor));
   }
 
   sync(destination: Destination, syncer: Syncer): Promise<Answer<SyncReply>> {

@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import { appendFileSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, inject, onTestFinished, test, vi } from "vitest";
+import { createClient } from "../../sdk/client/index.ts";
 import { type CodeHost, HOST_PASSWORD, type HostedRepository, startCodeHost } from "../support/code-host.ts";
 import { historyOf } from "../support/git.ts";
 import { commitOf, type Entry, packOf, treeOf, whole } from "../support/packs.ts";
@@ -316,12 +317,21 @@ test("the commands import, link, push and sync", async () => {
   expect(fromFile).toMatchObject({ code: 0, stdout: expect.stringContaining("Branches: 2. Tags: 2.") });
   expect(fromFile.stderr).toMatch(/Created the project out.*master is main here.*Left out refs\/pull\/1\/head/s);
 
-  const repository = await host.newRepository();
+  expect((await foldwork(token, "projects", "create", "out")).stderr).toContain("There is a project out already");
+
+  const repository = await host.newRepository({ folder: "private" });
   await repository.commit({ a: "1" });
-  const target = await newTarget();
-  const run = (...args: string[]) => foldwork(server.token, ...args, "--project", target.projectId);
-  expect(await run("import", repository.url)).toMatchObject({ code: 0, stderr: expect.stringContaining("Receiving") });
-  const sha = await target.commit({ b: "1" });
+  const { id: projectId } = JSON.parse(
+    (await foldwork(server.token, "projects", "create", "private", "--json")).stdout,
+  );
+  const run = (...args: string[]) => foldwork(server.token, ...args, "--project", projectId);
+  const client = createClient(server);
+  await client.connections.set({ projectId, name: "host", ...host.connection() });
+  expect(await run("import", repository.url, "--connection", "host")).toMatchObject({
+    code: 0,
+    stderr: expect.stringContaining("Receiving"),
+  });
+  const { sha } = await client.commits.create({ projectId, message: "Change", files: { b: "1" } });
   await run("remote", "push", "main", "b");
   expect(await repository.branches()).toMatchObject({ "work/b": sha });
   await repository.commit({ c: "1" });
@@ -331,10 +341,10 @@ test("the commands import, link, push and sync", async () => {
   expect((await run("remote", "link", (await host.newRepository()).url)).stdout).toContain("created");
 });
 
-test("kill -9 leaves an import undone and a sync due, and what was imported is rebuilt from R2", async () => {
+test("kill -9 leaves an import undone and a sync due, and imports, links and work/ branches are rebuilt from R2", async () => {
   const stack = await startStack();
   onTestFinished(stack.stop);
-  const [target, synced] = [await newTarget(stack), await newTarget(stack)];
+  const [target, synced, unlinked] = [await newTarget(stack), await newTarget(stack), await newTarget(stack)];
   const { client, projectId } = target;
   const [repository, mirror] = [await host.newRepository({ folder: "old" }), await host.newRepository()];
   const first = await repository.commit({ large: randomBytes(6_000_000) });
@@ -363,6 +373,17 @@ test("kill -9 leaves an import undone and a sync due, and what was imported is r
   expect(await client.remote.sync({ projectId })).toMatchObject({ sha: later });
   await vi.waitUntil(async () => (await mirror.branches()).main === sha, waitMs);
 
+  const sendBranch = async (text: string) => {
+    await client.commits.create({ projectId, branch: "fix", message: "Fix", files: { a: text } });
+    return client.remote.pushBranch({ projectId, ref: "fix" });
+  };
+  await sendBranch("1");
+  await mirror.commit({ a: "theirs" });
+  await synced.commit({ a: "ours" });
+  const { rescueBranch = "" } = await client.remote.sync({ projectId: synced.projectId });
+  await client.remote.link({ projectId: unlinked.projectId, url: mirror.url });
+  await client.remote.unlink({ projectId: unlinked.projectId });
+
   await stack.kill();
   const storage = readdirSync(join(stack.dataDir, "workerd"), { recursive: true, encoding: "utf8" });
   rmSync(join(stack.dataDir, "workerd", String(storage.find((path) => path.endsWith("-Repository")))), {
@@ -370,4 +391,11 @@ test("kill -9 leaves an import undone and a sync due, and what was imported is r
   });
   await stack.restart();
   expect((await client.history.log({ projectId })).items.map(({ sha }) => sha)).toEqual([later, odd, first]);
+  expect(await client.imports.get({ projectId })).toMatchObject({ status: "completed" });
+  expect(await client.remote.get({ projectId })).toMatchObject({ url: repository.url, origin: "imported" });
+  expect(await sendBranch("2")).toMatchObject({ branch: "work/fix" });
+  await expect(client.remote.get({ projectId: unlinked.projectId })).rejects.toThrow("no remote");
+  const last = await synced.commit({ b: "1" });
+  await vi.waitUntil(async () => (await mirror.branches())[rescueBranch] === last, waitMs);
+  expect(Object.keys(await mirror.branches())).toEqual(["main", rescueBranch]);
 });

@@ -208,6 +208,38 @@ describe.concurrent("an imported remote", () => {
     expect(await hosted.branches()).toEqual({ master, "work/fix": first, "work/master": base, "work/theirs": base });
   });
 
+  test("keeps a work/ branch that someone has set back", async () => {
+    const { hosted, ...pair } = await newPair("imported");
+    const first = await pair.onBranch("fix", { a: "1" });
+    await pair.pushBranch("fix");
+    await pair.onBranch("fix", { a: "unwanted" });
+    await pair.pushBranch("fix");
+    await hosted.bare("update-ref", "refs/heads/work/fix", first);
+    await expect(pair.pushBranch("fix")).rejects.toThrow("someone else");
+    expect(await hosted.branches()).toMatchObject({ "work/fix": first });
+  });
+
+  test("stays on its chosen branch when it is linked again, and tells what became of the remote", async () => {
+    const { hosted, client, source, ...pair } = await newPair("imported", "public");
+    await hosted.bare("branch", "stable", "master");
+    await client.remote.link({ ...source, defaultBranch: "stable" });
+    const sha = await hosted.commit({ unreleased: "1" });
+    expect(await client.remote.link(source)).toMatchObject({ defaultBranch: "stable" });
+    expect(await pair.sync()).toMatchObject({ outcome: "up_to_date" });
+
+    await hosted.bare("branch", "-D", "stable");
+    await expect(pair.sync()).rejects.toThrow("Link it again");
+    await client.remote.link(source);
+    expect(await pair.sync()).toMatchObject({ outcome: "fast_forwarded", sha });
+
+    hosted.intercept(
+      ({ url }, response) => url?.endsWith("git-receive-pack") && Boolean(response.writeHead(401).end()),
+    );
+    await expect(pair.pushBranch("main")).rejects.toThrow("no push without a credential");
+    hosted.intercept((_, response) => Boolean(response.writeHead(404).end()));
+    await expect(pair.sync()).rejects.toThrow("deleted or moved");
+  });
+
   test("is reached with the caller's connection, under its policies, and brings only what the caller may push", async () => {
     const { hosted, client, projectId, ...pair } = await newPair("imported");
     const writer = { permissions: ["program:write"], connections: ["host"] };

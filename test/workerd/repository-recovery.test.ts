@@ -95,7 +95,7 @@ test("an object whose tables are of the first version keeps all that it had", as
 
 test.each([
   ["log", null, "R2 has lost"],
-  ["log", '{"version": 3}', "newer Foldwork"],
+  ["log", '{"version": 4}', "newer Foldwork"],
   ["packs", null, "R2 has lost"],
   ["packs", "damaged", "is damaged"],
 ] as const)("a rebuild stops when one of the %s is replaced by %s", async (folder, content, words) => {

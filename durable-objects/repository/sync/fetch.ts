@@ -5,9 +5,9 @@ import { ByteReader } from "../format/byte-reader.ts";
 import { BAND, DELIMITER, FLUSH, packetLine } from "../format/packet-line.ts";
 import { Graph } from "../graph.ts";
 import { branchRef } from "../refs.ts";
-import { type Parts, receive } from "../remote/receive-pack.ts";
+import { receive } from "../remote/receive-pack.ts";
 import { HAVES_MAX_COUNT } from "./limits.ts";
-import type { Link, Syncer } from "./link.ts";
+import type { Link, Syncer, SyncParts } from "./link.ts";
 import { type Listing, listRefs } from "./listing.ts";
 import type { Frames, Wire } from "./wire.ts";
 
@@ -54,8 +54,13 @@ export function fetchPack<Value>(
  * Gives the commit of the remote's default branch, which is then stored with all its history, though no ref leads to it.
  * So a sync that cannot use it does not fetch it again each time.
  */
-export async function fetchDefault(parts: Parts, wire: Wire, link: Link, { actor }: Syncer): Promise<string | null> {
-  const { objects, refs, log } = parts;
+export async function fetchDefault(
+  parts: SyncParts,
+  wire: Wire,
+  link: Link,
+  { actor }: Syncer,
+): Promise<string | null> {
+  const { objects, refs, log, links } = parts;
   const ref = branchRef(link.defaultBranch);
   const listing = await listRefs(wire, "git-upload-pack", [ref]);
   const id = listing.refs.get(ref) ?? null;
@@ -70,5 +75,6 @@ export async function fetchDefault(parts: Parts, wire: Wire, link: Link, { actor
   );
   if (pack) log.keep(pack, actor);
   if (!objects.commit(id)) refuse("upstream_failed", `${wire.host} did not send the commit ${id}.`);
+  links.note(link, { remoteId: id });
   return id;
 }

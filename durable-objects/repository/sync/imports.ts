@@ -1,4 +1,4 @@
-// An import is one pack and one entry of the ref log, so until its last step it has changed nothing.
+// An import is one pack and one move of all its refs, so until its last step it has changed nothing.
 // It runs in the object by itself. Callers only look at it.
 import { auditEntry, auditOfRoles } from "../../../core/audit.ts";
 import { refuse } from "../../../core/errors.ts";
@@ -158,11 +158,11 @@ export class Imports {
     // Nothing from here on waits, so it is all stored as one.
     this.#checkEmpty(link);
     for (const reason of log.publishEach(updates, pack, true, actor).values()) refuse("invalid_request", reason);
-    this.#kv.put(IMPORT_KEY, { ...view, status: "completed", result });
+    log.record(IMPORT_KEY, { ...view, status: "completed", result });
     audit.add(auditEntry(actor, "repository.imported", result.sha, { url: view.url, refs: updates.length }));
     if (rules.changedRoles.length > 0) audit.add(auditOfRoles(actor, rules.changedRoles, result.sha));
     if (!link) return;
-    links.put({ ...link, origin: "imported", defaultBranch, caller, remoteId: result.sha });
+    links.put({ ...link, origin: "imported", defaultBranch, caller }, { remoteId: result.sha });
     audit.add(auditEntry(actor, "remote.linked", link.url, { connection: link.connection, origin: "imported" }));
   }
 }

@@ -1,10 +1,12 @@
 // What the object remembers of its remote. It holds a connection's name, and never a credential.
+// The link and which branches are ours are records of the ref log, which the caller saves. `State` is lost in a rebuild.
 import type { Caller } from "../../../core/caller.ts";
 import { refuse } from "../../../core/errors.ts";
 import { newId, sha256Hex } from "../../../core/ids.ts";
 import type { RemoteView } from "../../../core/operations/remotes.ts";
 import type { Author } from "../format/commit.ts";
 import type { GitSandbox } from "../merge/native.ts";
+import type { RefLog } from "../ref-log.ts";
 import type { Parts, Pusher } from "../remote/receive-pack.ts";
 
 const LINK_KEY = "remote";
@@ -28,8 +30,12 @@ interface State {
   /** Where main was when a sync last ended, or was given up. */
   settledId?: string | null;
   due?: { atMs: number; attempts: number };
-  /** While the two sides conflict. `sentId` is set once the remote has confirmed it. */
-  rescue?: { branch: string; sentId?: string };
+}
+
+/** While the two sides conflict. `sentId` is set once the remote has confirmed it. */
+interface Rescue {
+  branch: string;
+  sentId?: string;
 }
 
 export type Link = Settings & State & { version: 1; id: string };
@@ -40,12 +46,15 @@ export function viewOf({ url, connection, origin, defaultBranch, caller, lastSyn
 }
 
 const sentKey = ({ url }: Link, branch: string): string => `sent ${sha256Hex(url)} ${branch}`;
+const rescueKey = ({ url }: Link): string => `rescue ${sha256Hex(url)}`;
 
 export class Links {
   readonly #kv: SyncKvStorage;
+  readonly #log: RefLog;
 
-  constructor(kv: SyncKvStorage) {
+  constructor(kv: SyncKvStorage, log: RefLog) {
     this.#kv = kv;
+    this.#log = log;
   }
 
   find(): Link | undefined {
@@ -68,10 +77,10 @@ export class Links {
     if (this.find()?.id !== id) refuse("unavailable", "The project's remote was changed during this call. Try again.");
   }
 
-  put(settings: Settings & State): Link {
+  put(settings: Settings, state: State): void {
     const link: Link = { ...settings, version: 1, id: newId("link") };
-    this.#kv.put(LINK_KEY, link);
-    return link;
+    this.#log.record(LINK_KEY, link);
+    this.note(link, state);
   }
 
   /** Does nothing once the link is another. */
@@ -81,7 +90,7 @@ export class Links {
   }
 
   delete(): void {
-    this.#kv.delete(LINK_KEY);
+    this.#log.record(LINK_KEY, null);
   }
 
   /** Where our last push to a `work/` branch may have left it. Anywhere else, it is not ours alone. */
@@ -90,6 +99,14 @@ export class Links {
   }
 
   noteSent(link: Link, branch: string, ids: string[]): void {
-    this.#kv.put(sentKey(link, branch), ids);
+    this.#log.record(sentKey(link, branch), ids);
+  }
+
+  rescueOf(link: Link): Rescue | undefined {
+    return this.#kv.get<Rescue>(rescueKey(link));
+  }
+
+  noteRescue(link: Link, rescue: Rescue | null): void {
+    this.#log.record(rescueKey(link), rescue);
   }
 }

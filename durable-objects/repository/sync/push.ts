@@ -88,8 +88,7 @@ async function checkReport(wire: Wire, frames: Frames, hasBands: boolean, ref: s
   refuse("upstream_refused", `${wire.host} refused the push: ${wire.quote(`${reason}. ${said}`)}`);
 }
 
-/** Safe to repeat after a lost reply. */
-export async function pushGuarded(parts: SyncParts, wire: Wire, link: Link, outgoing: Outgoing): Promise<void> {
+async function send(parts: SyncParts, wire: Wire, link: Link, outgoing: Outgoing): Promise<void> {
   const { objects, links, log, largeJobs } = parts;
   const { branch, newId, baseId } = outgoing;
   checkBranch(branch);
@@ -103,11 +102,11 @@ export async function pushGuarded(parts: SyncParts, wire: Wire, link: Link, outg
   const plan = await largeJobs.take("select", () =>
     planFor(objects, newId, remoteIds, !capabilities.includes("no-thin")),
   );
-  // The remote must never hold a commit that could still be lost here.
-  await log.save();
-  links.expect(link);
   // Noted first, or a branch whose reply was lost would look like someone else's.
   if (branch !== link.defaultBranch) links.noteSent(link, branch, oldId ? [oldId, newId] : [newId]);
+  // The remote must never hold a commit, or a branch of ours, that could still be lost here.
+  await log.save();
+  links.expect(link);
   const hasBands = capabilities.includes("side-band-64k");
   async function* request(): AsyncGenerator<Uint8Array> {
     const command = `${oldId ?? NULL_ID} ${newId} ${ref}\0report-status${hasBands ? " side-band-64k" : ""}`;
@@ -123,4 +122,14 @@ export async function pushGuarded(parts: SyncParts, wire: Wire, link: Link, outg
     if (head === oldId) throw error;
     if (head !== newId) refuse("ref_moved", `The remote's ${quote(branch)} moved during the push.`, { head });
   }
+}
+
+/** Safe to repeat after a lost reply. */
+export async function pushGuarded(parts: SyncParts, wire: Wire, link: Link, outgoing: Outgoing): Promise<void> {
+  const { links, log } = parts;
+  const { branch, newId } = outgoing;
+  await send(parts, wire, link, outgoing);
+  // From now on, a branch that is back at its earlier commit was set back by someone.
+  if (links.sentTo(link, branch).includes(newId)) links.noteSent(link, branch, [newId]);
+  await log.save();
 }

@@ -31,7 +31,7 @@ export class Remote {
   readonly #turns = new Turns();
 
   constructor(parts: Omit<SyncParts, "links">, storage: DurableObjectStorage, syncAs: SyncAs) {
-    this.#parts = { ...parts, links: new Links(storage.kv) };
+    this.#parts = { ...parts, links: new Links(storage.kv, parts.log) };
     this.imports = new Imports(this.#parts, storage.kv);
     this.schedule = new Schedule(this.#parts, storage, syncAs);
   }
@@ -42,20 +42,23 @@ export class Remote {
   }
 
   async link(destination: Destination, request: LinkRequest, { caller, actor }: Syncer): Promise<RemoteView> {
-    const { links, audit } = this.#parts;
+    const { links, audit, log } = this.#parts;
     const { url } = destination;
     links.findTo(url);
     const listing = await listRefs(new Wire(destination), "git-upload-pack", [BRANCHES, TAGS]);
     const before = links.findTo(url);
     const origin = before?.origin ?? (listing.refs.size === 0 && !listing.headId ? "created" : "imported");
-    const kept = origin === "created" ? before?.defaultBranch : undefined;
+    // Another branch would bring its commits to main with the next sync, and main cannot be rewound.
+    const stays = before && (origin === "created" || listing.refs.has(branchRef(before.defaultBranch)));
+    const kept = stays ? before.defaultBranch : undefined;
     const { connection, defaultBranch = kept ?? listing.defaultBranch() ?? DEFAULT_BRANCH } = request;
     checkBranch(defaultBranch);
     if (origin === "imported" && !listing.refs.has(branchRef(defaultBranch)))
       refuse("invalid_request", `The remote has history, and no branch ${quote(defaultBranch)}.`);
-    const { lastSync, rescue, remoteId } = before ?? {};
-    links.put({ url, connection, origin, defaultBranch, caller, lastSync, rescue, remoteId });
+    const { lastSync, remoteId } = before ?? {};
+    links.put({ url, connection, origin, defaultBranch, caller }, { lastSync, remoteId });
     audit.add(auditEntry(actor, "remote.linked", url, { connection, origin }));
+    await log.save();
     return this.view();
   }
 
@@ -77,9 +80,13 @@ export class Remote {
         const { code, message } = synced.refusal;
         links.note(link, { lastSync: { at, error: { code, message } } });
       } else {
-        const { sha, remoteSha, rescueBranch } = synced.value;
-        const state = { lastSync: { at, result: synced.value }, settledId: sha, remoteId: remoteSha, due: undefined };
-        links.note(link, rescueBranch ? state : { ...state, rescue: undefined });
+        const { sha, remoteSha } = synced.value;
+        links.note(link, {
+          lastSync: { at, result: synced.value },
+          settledId: sha,
+          remoteId: remoteSha,
+          due: undefined,
+        });
       }
       await this.schedule.arm();
       return { ...synced, movedToId: sync.movedToId };

@@ -39,6 +39,7 @@ export class Sync {
     for (let round = 0; round < SYNC_MAX_ROUNDS; round++) {
       try {
         const synced = await this.#round();
+        if (!synced.rescueBranch) this.#parts.links.noteRescue(this.#link, null);
         await this.#parts.log.save();
         return synced;
       } catch (error) {
@@ -49,11 +50,9 @@ export class Sync {
   }
 
   async #round(): Promise<Synced> {
-    const { refs, links } = this.#parts;
     const link = this.#link;
     const theirs = await fetchDefault(this.#parts, this.#wire, link, this.#syncer);
-    links.note(link, { remoteId: theirs });
-    const ours = refs.target(MAIN);
+    const ours = this.#parts.refs.target(MAIN);
     const sides = { sha: ours, remoteSha: theirs };
     const isCreated = link.origin === "created";
     if (!theirs && !isCreated)
@@ -100,7 +99,7 @@ export class Sync {
   }
 
   async #moveMain(oldId: string | null, { commitId: newId, pack }: StagedCommit): Promise<void> {
-    const { links } = this.#parts;
+    const { links, log } = this.#parts;
     await land(this.#parts, this.#syncer, {
       update: { ref: MAIN, oldId, newId },
       pack,
@@ -108,24 +107,26 @@ export class Sync {
       checkLast: () => links.expect(this.#link),
     });
     this.movedToId = newId;
+    // It is deployed also if the push that follows fails.
+    await log.save();
   }
 
   /** One branch serves for as long as the conflict lasts, unless someone has built on it and main moves again. */
   async #rescue(ours: string, theirs: string): Promise<string> {
     const { links } = this.#parts;
     const time = new Date().toISOString().replace(/[-:.]/g, "");
-    const { branch, sentId } = links.find()?.rescue ?? { branch: `${WORK_PREFIX}diverged-${time}` };
+    const { branch, sentId } = links.rescueOf(this.#link) ?? { branch: `${WORK_PREFIX}diverged-${time}` };
     // Noted first, so that a lost reply does not lead to a second branch.
-    links.note(this.#link, { rescue: { branch, sentId } });
+    links.noteRescue(this.#link, { branch, sentId });
     try {
       await this.#push(branch, ours, theirs);
     } catch (error) {
       if (!isOvertaken(error)) throw error;
       if (sentId === ours) return branch;
-      links.note(this.#link, { rescue: undefined });
+      links.noteRescue(this.#link, null);
       throw error;
     }
-    links.note(this.#link, { rescue: { branch, sentId: ours } });
+    links.noteRescue(this.#link, { branch, sentId: ours });
     return branch;
   }
 }

@@ -124,21 +124,27 @@ export class Wire {
       refuse("upstream_refused", `${this.host} did not accept the connection's credential.`, { status });
     if (status === 401 && this.#destination.credential)
       refuse("upstream_refused", `${this.host} redirects out of the connection's gitUrl, where no credential goes.`);
+    if (status === 401 && url.href.endsWith("git-receive-pack"))
+      refuse(
+        "upstream_refused",
+        `${this.host} takes no push without a credential. Link the remote again, with a connection.`,
+      );
     if (status === 401)
       refuse(
         "upstream_refused",
         `${this.host} asks for authentication: the repository is private, or is not there. Name a connection for it.`,
         { status },
       );
-    if (status === 404) this.#refuseNoRepository();
+    if (status === 404)
+      this.#refuseNoRepository(" If it is that, the repository was deleted or moved, or the account may not see it.");
     const isPlain = headers.get("content-type")?.startsWith("text/plain");
     throw failureOf(this.host, response, isPlain ? await readBody(response, this.#mask) : null, this.#mask);
   }
 
-  #refuseNoRepository(): never {
+  #refuseNoRepository(more = ""): never {
     refuse(
       "upstream_refused",
-      `${this.#destination.url} is no git repository that can be reached over smart HTTP. Give the URL that git clone takes.`,
+      `${this.#destination.url} is no git repository that can be reached over smart HTTP. Give the URL that git clone takes.${more}`,
     );
   }
 }
