@@ -280,6 +280,22 @@ describe("from a bundle", () => {
     expect(await target.fromBundle(complete)).toMatchObject({ result: { branches: 1, tags: 0 } });
   });
 
+  test("a sender who is still uploading hears why the project takes none", async () => {
+    const target = await newTarget();
+    await target.commit({ a: "1" });
+    const body = Buffer.alloc(30_000_000);
+    for (let count = 0; count < 5; count++) await expect(target.fromBundle(body)).rejects.toThrow("overwrites nothing");
+  });
+
+  test("a detached HEAD that no ref is at is told of", async () => {
+    const repository = await host.newRepository();
+    const sha = await repository.commit({ a: "1" });
+    await repository.work("checkout", "--detach");
+    await repository.work.commit({ a: "2" });
+    const bundle = await bundleOf({ ...repository, bare: repository.work }, "FILE", "HEAD", "--branches");
+    expect((await (await newTarget()).fromBundle(bundle)).result).toMatchObject({ sha, leftOut: [{ ref: "HEAD" }] });
+  });
+
   test("an old history keeps its quirks and its ids, and can be read and built on", async () => {
     const file = whole("blob", "old\n");
     const folder = treeOf(["100664", "a", file.id], ["0100755", "b", file.id]);

@@ -267,7 +267,7 @@ describe.concurrent("an imported remote", () => {
     expect(await pushing).toEqual({ branch: "work/main", sha });
 
     await hosted.commit(roleFiles({ writer: { permissions: ["*"] } }));
-    await expect(asWriter.sync({ projectId })).rejects.toThrow("roles:write");
+    await expect(asWriter.sync({ projectId })).rejects.toThrow(/remote's commits.*roles:write/);
     expect((await client.files.list({ projectId })).commitSha).toBe(sha);
     expect(await pair.sync()).toMatchObject({ outcome: "fast_forwarded" });
   });

@@ -13,6 +13,7 @@ export class RequestBody {
   #reader: ReadableStreamDefaultReader<Uint8Array> | undefined;
   #chunks: Uint8Array[] = [];
   #readBytes = 0;
+  #reading: Promise<unknown> = Promise.resolve();
 
   constructor(request: Request) {
     this.#request = request;
@@ -62,7 +63,10 @@ export class RequestBody {
 
   async #next(): Promise<Uint8Array | undefined> {
     this.#reader ??= this.#request.body?.getReader();
-    const chunk = (await this.#reader?.read())?.value;
+    // The runtime takes one read at a time, and a handler that has refused may have left one waiting.
+    const reading = this.#reading.then(() => this.#reader?.read());
+    this.#reading = reading;
+    const chunk = (await reading)?.value;
     this.#readBytes += chunk?.length ?? 0;
     return chunk;
   }

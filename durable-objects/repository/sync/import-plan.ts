@@ -62,6 +62,8 @@ export function planImport(listing: Listing): ImportPlan {
       taken.add(ref);
     }
   }
+  if (listing.headId && !updates.some(({ newId }) => newId === listing.headId))
+    leftOut.unshift({ ref: "HEAD", reason: "It is detached. Make a branch there, to import its commits." });
   if (updates.reduce((bytes, { ref }) => bytes + Buffer.byteLength(ref) + UPDATE_BYTES, 0) > IMPORTED_REFS_MAX_BYTES)
     refuse("too_large", `An import takes about 10,000 refs, and this has ${updates.length}. Import a bundle of fewer.`);
 

@@ -68,7 +68,11 @@ export class Links {
   /** Gives the link to `url`, if there is one, and refuses while there is one to another. */
   findTo(url: string): Link | undefined {
     const link = this.find();
-    if (link && link.url !== url) refuse("wrong_state", `The project is linked to ${link.url}. Unlink that first.`);
+    if (link && link.url !== url)
+      refuse(
+        "wrong_state",
+        `The project is linked to ${link.url}. Give exactly that URL to keep the link, or unlink it first.`,
+      );
     return link;
   }
 

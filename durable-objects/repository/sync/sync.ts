@@ -105,6 +105,9 @@ export class Sync {
       pack,
       mayHoldStore: this.#link.origin === "imported",
       checkLast: () => links.expect(this.#link),
+    }).catch((error: unknown) => {
+      if (!(error instanceof Refusal && ["forbidden", "invalid_request"].includes(error.code))) throw error;
+      refuse(error.code, `The remote's commits cannot come to ${DEFAULT_BRANCH}. ${error.message}`);
     });
     this.movedToId = newId;
     // It is deployed also if the push that follows fails.
