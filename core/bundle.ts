@@ -40,6 +40,8 @@ export interface AttemptContext {
 export interface BundleHost {
   /** Undefined when it is not set. */
   readSecret(name: string): string | undefined;
+  /** Whether the running code is a draft's, which gets no secret. */
+  isDraft?(): boolean;
   /** Runs the body of a "use step" function and records the call. */
   traceCall<Result>(label: CallLabel, args: unknown[], body: () => Promise<Result>): Promise<Result>;
   /** A call of the function that `defineBatchStep(options)` gave. `options` is the same object every time. */

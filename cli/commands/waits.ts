@@ -67,7 +67,12 @@ function openApprovals({
 
 export async function listApprovals(options: SharedOptions): Promise<void> {
   const items = await openApprovals(await openProject(options));
-  const rows = items.map(({ runId, id, workflowName, title = "" }) => [runId, id, workflowName, title]);
+  const rows = items.map(({ runId, id, workflowName, isDraft, title = "" }) => [
+    runId,
+    id,
+    isDraft ? `${workflowName} (draft)` : workflowName,
+    title,
+  ]);
   show(options, { items }, formatTable(["RUN", "WAIT", "WORKFLOW", "TITLE"], rows, "No approval waits for you."));
 }
 

@@ -2,7 +2,7 @@
 // It has no clock and does no I/O. Its owner calls it inside a transaction, and sends `commands` after the commit.
 // Starts, signals, operations and the giving of leases are built on it, each in a file of its own.
 import { invariant } from "../errors.ts";
-import { slotOfRun } from "../ids.ts";
+import { isDraftRun, slotOfRun } from "../ids.ts";
 import type { Job, LeaseCommand, LeaseId } from "../protocol/link.ts";
 import type { Report } from "../protocol/reports.ts";
 import { advance, debouncedUntilMs } from "./advance.ts";
@@ -280,6 +280,7 @@ function jobOf(run: Run, before: Run, timeoutMs: number): Job {
   };
   if (recordSequence !== undefined) job.recordSequence = recordSequence;
   if (before.hasWaited) job.hasWaited = true;
+  if (isDraftRun(runId)) job.isDraft = true;
   if (run.retryOf?.failedItemsOfStep === step) job.failedItemsOnly = true;
   if (ending && error)
     job.cleanUp = { status: ending, error: { name: error.name, message: error.message, stack: error.stack } };

@@ -34,6 +34,7 @@ export class Executor<Id> {
   /** For `globalThis[BUNDLE_HOST]`. */
   readonly bundleHost: BundleHost = {
     readSecret: (name) => this.secrets.read(name),
+    isDraft: () => this.current?.job.isDraft === true,
     traceCall: (label, args, body) => {
       const ambient = this.#surroundings.context.getStore();
       return ambient?.scope?.aroundCall?.(label, args, body) ?? ambient?.attempt.traceCall(label, args, body) ?? body();

@@ -242,7 +242,9 @@ export const runs = {
     path: `${PROJECT_PATH}/approvals`,
     permission: "approver",
     input: z.strictObject({ ...inProject, ...paged }),
-    output: pageOf(WaitView.extend({ runId: z.string(), workflowName: z.string() })),
+    output: pageOf(
+      WaitView.extend({ runId: z.string(), ...RunView.pick({ workflowName: true, isDraft: true }).shape }),
+    ),
   }),
   pause: contract({
     summary: "Hold a run. A boundary in flight finishes first; signals and timers are kept for it",

@@ -60,6 +60,8 @@ export interface Job extends LeaseId {
   hasWaited?: true;
   /** For a batch that takes only the items that failed in the run that this one retries. */
   failedItemsOnly?: true;
+  /** A test run of a draft. */
+  isDraft?: true;
   /** In place of the step, call the workflow's `onFailure`. `input` is then the run's own. */
   cleanUp?: { status: "failed" | "canceled"; error: RunError };
 }

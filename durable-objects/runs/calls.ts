@@ -2,10 +2,11 @@
 import type { Run } from "../../core/engine/run.ts";
 import type { RecordStore } from "../../core/engine/store.ts";
 import { Refusal, refuse, unwrap } from "../../core/errors.ts";
+import { isDraftRun, slotOfRun } from "../../core/ids.ts";
 import { readItemPages } from "../../core/item-history.ts";
 import { MIB } from "../../core/limits.ts";
 import type { Placement } from "../../core/placement.ts";
-import type { Call, CallReplies, CallReply } from "../../core/protocol/calls.ts";
+import type { Bucket, Call, CallReplies, CallReply } from "../../core/protocol/calls.ts";
 import { loadText } from "../../core/stored-values.ts";
 import type { Env } from "../env.ts";
 
@@ -32,6 +33,16 @@ export async function replyTo(
   }
 }
 
+/** A draft's are its own, or code that nobody published could block or slow the whole organization's. */
+function bucketsOf({ id }: Run, buckets: Bucket[], { projectId }: Placement<Env>): Bucket[] {
+  if (!isDraftRun(id)) return buckets;
+  // The global key stays, so that the operator's overrides hold.
+  return buckets.map((bucket) => ({
+    ...bucket,
+    partitionKey: JSON.stringify([projectId, slotOfRun(id), bucket.partitionKey]),
+  }));
+}
+
 async function answerTo(
   call: Exclude<Call, { type: "write" | "host" }>,
   run: Run,
@@ -46,9 +57,13 @@ async function answerTo(
       return { records: loaded, hasMore: page.hasMore };
     }
     case "reserve":
-      return unwrap(await placement.organization(organizationId).reserve(call.buckets, call.hasWaited));
+      return unwrap(
+        await placement.organization(organizationId).reserve(bucketsOf(run, call.buckets, placement), call.hasWaited),
+      );
     case "block":
-      unwrap(await placement.organization(organizationId).block(call.buckets, call.retryAfterMs));
+      unwrap(
+        await placement.organization(organizationId).block(bucketsOf(run, call.buckets, placement), call.retryAfterMs),
+      );
       return {};
     case "failed_items":
       return { pages: await failedPages(placement, run, call.afterOrdinal) };

@@ -15,8 +15,12 @@ export class MissingSecretError extends Error {
   override name = "MissingSecretError";
   readonly secretName: string;
 
-  constructor(secretName: string) {
-    super(`The secret ${secretName} is not set. Set it with: foldwork secrets set ${secretName}`);
+  constructor(secretName: string, isDraft = false) {
+    super(
+      isDraft
+        ? `A test run of a draft gets no secrets. Give ${secretName} a default in defineSecrets, or publish and deploy.`
+        : `The secret ${secretName} is not set. Set it with: foldwork secrets set ${secretName}`,
+    );
     this.secretName = secretName;
   }
 }

@@ -31,6 +31,6 @@ function readSecret(name: string, options: SecretOptions): string {
     throw new Error(`The secret ${name} was read outside a run. A deploy has no secrets, so read it inside a step.`);
   }
   const value = host.readSecret(name) || options.default;
-  if (value === undefined) throw new MissingSecretError(name);
+  if (value === undefined) throw new MissingSecretError(name, host.isDraft?.());
   return value;
 }

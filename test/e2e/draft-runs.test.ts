@@ -14,17 +14,22 @@ let member: Awaited<ReturnType<typeof newMember>>;
 const FILE = ".work/workflows/main.ts";
 const MARK = "const mark = '/tmp/mark'; const { existsSync, writeFileSync } = await import('node:fs');";
 
+const ONE_AN_HOUR = `rateLimits: [{ globalKey: "${crypto.randomUUID()}", capacity: 1, refillRatePerSecond: 1 / 3600 }]`;
+
 const sourceOf = (edition: string, more = "") =>
   [
-    "const secrets = defineSecrets({ KEY: { default: 'unset' } });",
+    "const secrets = defineSecrets({ KEY: { default: 'unset' }, NEEDED: {} });",
     oneStep("say", `return ["${edition}", secrets.KEY, input];`, { input: "number" }),
     oneStep("mark", `${MARK} const found = existsSync(mark); writeFileSync(mark, ''); return found;`),
     oneStep("reach", "return fetch(input).then(({ status }) => status, () => 'failed');"),
     oneStep("wait", "return context.pause();").replace("triggers:", "concurrency: { key: 'key' }, triggers:"),
+    oneStep("spend", "return attempt;", { options: ONE_AN_HOUR }),
     more,
   ].join("\n");
 
 const ADDED = [
+  oneStep("needy", "return secrets.NEEDED;"),
+  oneStep("asks", "return context.approval({ title: 'Refund?' });"),
   oneStep("hooked", "return context.callWorkflow(say, { input: 2 });", {
     triggers: 'trigger("webhook", { name: "new" })',
   }),
@@ -89,6 +94,20 @@ test("a test run waits beside a live one with its key, and is never moved onto t
   expect((await project.ended(runId)).status).toBe("completed");
   await expect(client.runs.retry({ projectId, runId, deployment: "live" })).rejects.toThrow("is a test run of a draft");
   expect((await project.get(live.id)).endedAt).toBeNull();
+});
+
+test("a draft's rate budgets are its own, and hold", async () => {
+  expect((await tryDraft(member, "spend")).status).toBe("completed");
+  expect((await project.run("spend")).status).toBe("completed");
+  const { id: runId } = await tryDraft(member, "spend", undefined, 0);
+  await expect.poll(() => project.get(runId)).toMatchObject({ status: "waiting" });
+});
+
+test("an approver is told that a draft asks, and its author that it gets no secrets", async () => {
+  const { id: runId } = await tryDraft(member, "asks", undefined, 0);
+  await waitingOn(project, runId);
+  expect((await project.client.runs.approvals({ projectId })).items).toMatchObject([{ runId, isDraft: true }]);
+  expect((await tryDraft(member, "needy")).error?.message).toContain("draft gets no secrets");
 });
 
 test("what is wrong with a draft or its input is named, and the command line runs it", async () => {

@@ -3,7 +3,7 @@ import type { Run, Wait } from "../../core/engine/run.ts";
 import { isApprover } from "../../core/engine/signals.ts";
 import { viewOf, viewOfWait } from "../../core/engine/views.ts";
 import { Refusal } from "../../core/errors.ts";
-import { slotOfRun } from "../../core/ids.ts";
+import { isDraftRun, slotOfRun } from "../../core/ids.ts";
 import { toPage } from "../../core/operations/contract.ts";
 import { refuseUnknownProject } from "../../core/placement.ts";
 import type { Principal } from "../access/principal.ts";
@@ -53,6 +53,7 @@ export const approvalHandlers: Pick<Handlers<"runs">, "approve" | "approvals"> =
         ...viewOfWait(wait),
         runId: run.id,
         workflowName: run.workflowName,
+        isDraft: isDraftRun(run.id) || undefined,
       })),
     );
     return open.length > 0 || principal.isInProject ? { items: open, nextCursor } : refuseUnknownProject(projectId);
