@@ -1,5 +1,5 @@
 import { createReadStream } from "node:fs";
-import { refuse } from "../../core/errors.ts";
+import { EMPTY_TREE_ID } from "../../core/git-objects.ts";
 import { PAGE_MAX_ITEMS } from "../../core/limits.ts";
 import { type FileChange, OWN_DRAFT } from "../../core/operations/files.ts";
 import { paginate } from "../../sdk/client/index.ts";
@@ -29,8 +29,7 @@ export async function diff(options: Options): Promise<void> {
   const { client, projectId } = await openProject(options);
   const { sha, baseSha } = await client.drafts.get({ projectId });
   if (!sha) return show(options, { items: [] }, NO_DRAFT);
-  if (!baseSha) refuse("wrong_state", "Your draft began before main, so all of its files are new.");
-  const compared = { projectId, ref: sha, from: baseSha, limit: PAGE_MAX_ITEMS };
+  const compared = { projectId, ref: sha, from: baseSha ?? EMPTY_TREE_ID, limit: PAGE_MAX_ITEMS };
   const items = await Array.fromAsync(paginate(client.history.diff, compared));
   const parts = items.map(({ path, patch, omitted }) => `${path}\n${patch ?? `No patch: ${omitted}\n`}`);
   show(options, { items }, parts.join("\n").trimEnd() || "It changes nothing.");

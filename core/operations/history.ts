@@ -83,7 +83,9 @@ export const history = {
     input: z.strictObject({
       ...inProject,
       ref: Ref,
-      from: Ref.unwrap().optional().describe("Its first parent by default"),
+      from: Ref.unwrap()
+        .optional()
+        .describe("Its first parent by default. The id of git's empty tree stands for nothing"),
       ...paged,
     }),
     output: pageOf(FileDifference),

@@ -1,23 +1,24 @@
 // One caller's draft: a ref that is never listed, with one commit for each save. Its objects are in packs that only its
 // owner's ObjectStore sees, so no push, fetch or read of another can name them. Publishing copies what main needs.
 import { refuse } from "../../core/errors.ts";
-import type { DraftPublished, DraftStatus } from "../../core/operations/drafts.ts";
+import { DraftPublished, type DraftStatus } from "../../core/operations/drafts.ts";
 import { DEFAULT_BRANCH, type FileChange } from "../../core/operations/files.ts";
 import type { Conflict } from "../../core/protocol/merge.ts";
 import { checkMessage, parseChanges } from "./changes.ts";
 import { landCommit } from "./commits.ts";
 import { treeOpener } from "./files.ts";
 import type { Author } from "./format/commit.ts";
-import { fromByteString } from "./format/tree.ts";
+import { fromByteString, idOf } from "./format/tree.ts";
 import { Graph } from "./graph.ts";
 import { changesOf } from "./history/diff.ts";
 import { DRAFT_LISTED_CHANGES_MAX_COUNT } from "./limits.ts";
 import { mergeBases } from "./merge/bases.ts";
 import { land, refuseConflict, untilNotOvertaken } from "./merge/landing.ts";
 import { Merger, pathsOf, type StagedCommit } from "./merge/merger.ts";
-import type { GitSandbox } from "./merge/native.ts";
+import type { GitSandbox, Sides } from "./merge/native.ts";
 import type { Edit } from "./merge/workbench.ts";
-import { branchRef, draftRef, publishedRef } from "./refs.ts";
+import type { ObjectStore } from "./object-store.ts";
+import { branchRef, draftRef, receiptRef, receiptsOf } from "./refs.ts";
 import type { Parts, Pusher } from "./remote/receive-pack.ts";
 
 const MAIN = branchRef(DEFAULT_BRANCH);
@@ -39,12 +40,24 @@ export interface DraftUpdate {
 }
 
 /** Main is "ours" in each merge. */
-function resolutionsOf(conflicts: Conflict[], { keepDraft, keepMain }: DraftUpdate): Edit[] {
+async function resolutionsOf(
+  objects: ObjectStore,
+  { ours, theirs }: Sides,
+  conflicts: Conflict[],
+  { keepDraft, keepMain }: DraftUpdate,
+): Promise<Edit[]> {
   const [drafts, mains] = [new Set(keepDraft), new Set(keepMain)];
   const open = pathsOf(conflicts).filter((path) => drafts.has(path) === mains.has(path));
   if (open.length > 0) refuseConflict(open, "Choose one side to keep for each.");
-  return conflicts.flatMap(({ path, ours, theirs, asides }) => [
-    { path, file: drafts.has(fromByteString(path)) ? theirs : ours },
+  const isDraftKept = (path: string): boolean => drafts.has(fromByteString(path));
+  const kept = new Map(conflicts.map((one) => [one.path, isDraftKept(one.path) ? one.theirs : one.ours]));
+  // Where renames collide, what git reports as a side is already a merge of both, with conflict markers in it.
+  for await (const { path, sides } of changesOf(treeOpener(objects), [ours.treeId, theirs.treeId], "")) {
+    const entry = kept.has(path) && sides[Number(isDraftKept(path))];
+    if (entry) kept.set(path, { mode: entry.mode, id: idOf(entry) });
+  }
+  return conflicts.flatMap(({ path, asides }) => [
+    { path, file: kept.get(path) },
     ...asides.map((aside) => ({ path: aside })),
   ]);
 }
@@ -102,24 +115,28 @@ export class Draft {
     checkMessage(message);
     const { refs } = this.#shared;
     const owner = this.#drafter.actor.id;
-    const isRepeated = expectedHead !== undefined && expectedHead !== refs.target(this.#ref);
-    const receipt = isRepeated && refs.target(publishedRef(owner, expectedHead));
-    if (receipt) return { status: "published", sha: receipt };
+    if (expectedHead !== undefined && expectedHead !== refs.target(this.#ref)) {
+      for (const status of DraftPublished.shape.status.options) {
+        const sha = refs.target(receiptRef(owner, expectedHead, status));
+        if (sha) return { status, sha };
+      }
+    }
     const draftId = this.#head(expectedHead);
     if (!draftId) return { status: "unchanged", sha: refs.target(MAIN) };
     return untilNotOvertaken(async () => {
       const mainId = refs.target(MAIN);
       const { commitId, pack } = await this.#squash(mainId, draftId, message);
-      const receiptRef = publishedRef(owner, draftId);
-      const older = refs.under(publishedRef(owner, "")).filter(({ name }) => name !== receiptRef);
+      const status = commitId === mainId ? "unchanged" : "published";
+      const receipt = receiptRef(owner, draftId, status);
+      const older = refs.under(receiptsOf(owner)).filter(({ name }) => name !== receipt);
       const unchecked = [
         { ref: this.#ref, oldId: draftId, newId: null },
-        { ref: receiptRef, oldId: refs.target(receiptRef), newId: commitId },
+        { ref: receipt, oldId: refs.target(receipt), newId: commitId },
         ...older.map(({ name, id }) => ({ ref: name, oldId: id, newId: null })),
       ];
-      const update = commitId === mainId ? undefined : { ref: MAIN, oldId: mainId, newId: commitId };
+      const update = status === "unchanged" ? undefined : { ref: MAIN, oldId: mainId, newId: commitId };
       await land(this.#shared, this.#drafter, { update, unchecked, pack });
-      return { status: update ? "published" : "unchanged", sha: commitId };
+      return { status, sha: commitId };
     });
   }
 
@@ -132,7 +149,8 @@ export class Draft {
     const sides = mainId ? await merger.sidesOf(mainId, draftId) : undefined;
     if (!sides || sides.bases[0]?.id === mainId) return { sha: draftId };
     const { treeId, conflicts } = await merger.mergeTrees(sides);
-    const resolvedId = conflicts ? await merger.bench.edit(treeId, resolutionsOf(conflicts, request)) : treeId;
+    const edits = conflicts && (await resolutionsOf(this.#own.objects, sides, conflicts, request));
+    const resolvedId = edits ? await merger.bench.edit(treeId, edits) : treeId;
     const { commitId, pack } = await merger.stage(resolvedId, [draftId, sides.ours.id], this.#drafter.author, "Update");
     await land(this.#own, this.#drafter, { unchecked: [{ ref: this.#ref, oldId: draftId, newId: commitId }], pack });
     return { sha: commitId };

@@ -104,7 +104,7 @@ export async function listFiles(
 }
 
 export async function findEntry(
-  objects: ObjectStore,
+  objects: Pick<ObjectStore, "tree">,
   commit: StoredCommit,
   path: string,
   reading?: Reading,

@@ -19,8 +19,11 @@ export const branchRef = (branch: string): string => BRANCH_PREFIX + branch;
 
 export const draftRef = (owner: string): string => `${DRAFT_PREFIX}${owner}/head`;
 
+export const receiptsOf = (owner: string): string => `${DRAFT_PREFIX}${owner}/published/`;
+
 /** The receipt of the owner's last publish. It points to what that draft became on main. */
-export const publishedRef = (owner: string, draftId: string): string => `${DRAFT_PREFIX}${owner}/published/${draftId}`;
+export const receiptRef = (owner: string, draftId: string, status: string): string =>
+  `${receiptsOf(owner)}${draftId}-${status}`;
 
 /** A pack that comes with nothing but a draft is its owner's. */
 export function ownerOfPack([first, second]: RefUpdate[]): string | undefined {
@@ -52,12 +55,17 @@ export class Refs {
       .toArray();
   }
 
-  /** What a branch of that name points to, or else a tag in the end. */
+  /** What a branch of that name points to, or else a tag in the end. The name may be in full, but not a draft's. */
   resolve(name: string): string | null {
-    return (
-      this.target(branchRef(name)) ??
-      this.#first("SELECT coalesce(peeled_id, target_id) FROM refs WHERE name = ?", TAG_PREFIX + name)
-    );
+    const peel = (ref: string): string | null =>
+      this.#first("SELECT coalesce(peeled_id, target_id) FROM refs WHERE name = ?", ref);
+    const isFull = name.startsWith(BRANCH_PREFIX) || name.startsWith(TAG_PREFIX);
+    return isFull ? peel(name) : (peel(branchRef(name)) ?? peel(TAG_PREFIX + name));
+  }
+
+  /** What an annotated tag points to in the end, while a ref has it. */
+  peeled(tagId: string): string | null {
+    return this.#first("SELECT peeled_id FROM refs WHERE target_id = ? LIMIT 1", tagId);
   }
 
   /** The branches and the tags. */
@@ -103,9 +111,9 @@ export class Refs {
   /** For the moves of one transaction, each of which it is told of beforehand. It counts the refs at most once. */
   limiter(): (update: RefUpdate) => void {
     let count: number | undefined;
-    return ({ oldId, newId }) => {
-      if (oldId || !newId) return;
-      count ??= this.#sql.exec<{ count: number }>("SELECT count(*) AS count FROM refs").one().count;
+    return ({ ref, oldId, newId }) => {
+      if (oldId || !newId || ref.startsWith(DRAFT_PREFIX)) return;
+      count ??= this.#sql.exec<{ count: number }>(`SELECT count(*) AS count FROM refs WHERE ${IS_LISTED}`).one().count;
       if (count++ >= REFS_MAX_COUNT)
         refuse("too_large", `A repository holds at most ${REFS_MAX_COUNT} branches and tags. Delete some first.`);
     };

@@ -51,7 +51,7 @@ export class View {
 
   async commitsAt(refs: string[]): Promise<StoredCommit[]> {
     const commits = refs.map((ref) => this.#stored(ref));
-    const ids = refs.filter(isObjectId).map((id) => id.toLowerCase());
+    const ids = commits.filter((_, index) => isObjectId(refs[index] as string)).map(({ id }) => id);
     if (!(await this.#reaches(ids))) this.#refuseAbsent(ids[0] as string);
     return commits;
   }
@@ -63,12 +63,17 @@ export class View {
 
   #stored(ref: string): StoredCommit {
     const id = isObjectId(ref) ? ref.toLowerCase() : this.targetOf(ref);
-    if (id) return this.objects.commit(id) ?? this.#refuseAbsent(id);
+    if (id) return this.objects.commit(id) ?? this.#tagged(id) ?? this.#refuseAbsent(id);
     this.#refuseIfEmpty();
     refuse(
       "not_found",
       `There is no branch ${quote(ref)}. Give a branch's or a tag's name, or all 40 digits of a commit's id.`,
     );
+  }
+
+  #tagged(tagId: string): StoredCommit | undefined {
+    const id = this.#viewed.refs.peeled(tagId);
+    return id ? this.objects.commit(id) : undefined;
   }
 
   #isOnMain(id: string): boolean {

@@ -109,6 +109,35 @@ test("a conflict publishes nothing, and is settled file by file with the other e
   ]);
 });
 
+test("where renames collide, the side that is kept has no conflict markers", async () => {
+  await project.commit({ one: linesOf("one"), two: linesOf("two") });
+  const edited = (name: string, side: string) => linesOf(name, { 1: side });
+  await save({ one: null, "one-draft": edited("one", "draft"), two: edited("two", "draft"), taken: "the draft's" });
+  await project.commit({ one: null, "one-main": edited("one", "main"), two: null, taken: edited("two", "main") });
+  await drafts.update({ projectId, keepDraft: ["one", "one-draft", "one-main"], keepMain: ["taken"] });
+  await publish();
+  expect([await read("one-draft"), await read("taken")]).toEqual([edited("one", "draft"), edited("two", "main")]);
+  await expect(read("one-main")).rejects.toThrow("no file");
+});
+
+test("a publish that added nothing says so again when it is repeated", async () => {
+  const sha = await save({ alike: "1" });
+  const outcome = { status: "unchanged", sha: await project.commit({ alike: "1" }) };
+  expect([await publish(sha), await publish(sha)]).toEqual([outcome, outcome]);
+});
+
+test("a draft that began before main is compared with nothing, and published beside what main has by then", async () => {
+  const { client, projectId, commit } = await newProject(owner, { shards: 1 });
+  await client.drafts.save({ projectId, files: { a: "1\n" } });
+  await client.drafts.save({ projectId, files: { b: "2\n" } });
+  const env = { FOLDWORK_URL: owner.url, FOLDWORK_TOKEN: owner.token };
+  const { stdout } = await user.foldwork(["draft", "diff", "--project", projectId], { env });
+  expect(stdout).toBe("a\n@@ -0,0 +1,1 @@\n+1\n\nb\n@@ -0,0 +1,1 @@\n+2\n");
+  await commit({ c: "3" });
+  await client.drafts.publish({ projectId, message: "Publish" });
+  expect((await client.files.list({ projectId })).items.map(({ path }) => path)).toEqual(["a", "b", "c"]);
+});
+
 test("no save is lost to the publishes and commits that race with it", async () => {
   const numbers = Array.from({ length: 8 }, (_, number) => number);
   await Promise.all(
@@ -152,6 +181,7 @@ test("an owner finds another's draft neither through the API nor through git", a
     () => deployments.create({ projectId, ref: sha }),
   ])
     await expect(attempt()).rejects.toThrow(`There is no commit ${sha}`);
+  await expect(read("private/note", `refs/drafts/${member.id}/head`, owner)).rejects.toThrow("no branch");
   await expect(read("private/note", "@draft", owner)).rejects.toThrow("no file");
   await expect(deployments.create({ projectId, ref: "@draft" })).rejects.toThrow("Publish it first");
   expect((await history.refs({ projectId })).items.map(({ name }) => name)).toEqual(["main"]);

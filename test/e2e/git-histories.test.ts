@@ -80,7 +80,10 @@ test("a repository takes refs up to its limit, and then only moves and deletes",
   for (const round of [1, 2, 3, 4, 5])
     report = await push(...Array.from({ length: 4000 }, (_, index) => `${none} ${id} refs/tags/v${round}.${index}`));
   expect(report.match(/ng .*/g)).toEqual([expect.stringMatching(/v5.3999 .*at most 20000 branches and tags/)]);
-  await project.commit({ a: "2" });
+  const { client, projectId } = project;
+  await expect(client.branches.create({ projectId, name: "more" })).rejects.toMatchObject({ code: "too_large" });
+  await client.drafts.save({ projectId, files: { a: "2" } });
+  await client.drafts.publish({ projectId, message: "Drafts do not count" });
   expect(await push(`${id} ${none} refs/tags/v1.0`, `${none} ${id} refs/tags/last`)).not.toContain("ng ");
 });
 

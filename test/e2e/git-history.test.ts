@@ -102,6 +102,11 @@ test.each(["tWo", "changed in", "."])("a search for %j finds git's lines", async
   expect(found.map(({ path, line, text }) => `${path}:${line}:${text}\n`).join("")).toBe(stdout.replaceAll("\r", ""));
 });
 
+test("a ref is also found as the push trigger names it: in full, or by an annotated tag's own id", async () => {
+  for (const ref of ["refs/heads/side", "refs/tags/v1", await git("rev-parse", "v1")])
+    expect((await history.log({ ...paged, ref })).items[0]?.sha).toBe(await git("rev-parse", `${ref}^{commit}`));
+});
+
 test("what is not there, and a made-up cursor, are named", async () => {
   await expect(history.tree({ ...paged, path: "no-end" })).rejects.toThrow('no folder "no-end"');
   await expect(history.diff({ ...paged, from: "nowhere" })).rejects.toThrow('"nowhere"');

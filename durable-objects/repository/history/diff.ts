@@ -1,4 +1,5 @@
 import { type StructuredPatchHunk, structuredPatch } from "diff";
+import { EMPTY_TREE_ID } from "../../../core/git-objects.ts";
 import { MIB } from "../../../core/limits.ts";
 import type { Page } from "../../../core/operations/contract.ts";
 import type { FileDifference } from "../../../core/operations/history.ts";
@@ -8,10 +9,12 @@ import { newReading } from "../object-store.ts";
 import { Pace } from "../pace.ts";
 import type { View } from "../view.ts";
 import { cursorOf, type Paged, positionOf } from "./cursors.ts";
-import { textOf } from "./text.ts";
+import { NO_TEXT, textOf } from "./text.ts";
 
 /** A page ends once the files that it has compared hold this much. */
 const PAGE_MAX_CHARACTERS = 2 * MIB;
+/** It also ends once it has read this much, most of which may have proved to be no text. */
+const PAGE_MAX_BYTES = 32 * MIB;
 /** Comparing grows with the square of this, so a file with more lines added and removed gets no patch. */
 const EDITS_MAX_COUNT = 2000;
 
@@ -83,27 +86,27 @@ export async function listDifferences(view: View, request: Paged & { from?: stri
   const to = await view.commitAt(ref);
   const from = fromRef ?? request.from;
   const [parent] = to.parentIds.slice(0, 1).map((id) => view.graph.commit(id));
-  const base = from === undefined ? parent : await view.commitAt(from);
+  const base = from === undefined ? parent : from === EMPTY_TREE_ID ? undefined : await view.commitAt(from);
   const reading = newReading();
   const open = treeOpener(objects, reading);
   const pace = new Pace();
   const items: FileDifference[] = [];
-  let characters = 0;
+  let [characters, bytes] = [0, 0];
   let last = after;
   for await (const { path, sides } of changesOf(open, [base?.treeId, to.treeId], after)) {
-    if (items.length === request.limit || characters >= PAGE_MAX_CHARACTERS)
-      return { items, nextCursor: cursorOf({ commitIds: base ? [to.id, base.id] : [to.id], after: last }) };
+    if (items.length === request.limit || characters >= PAGE_MAX_CHARACTERS || bytes >= PAGE_MAX_BYTES)
+      return { items, nextCursor: cursorOf({ commitIds: [to.id, base?.id ?? EMPTY_TREE_ID], after: last }) };
     const [before = null, now = null] = sides.map((side) => side && { mode: side.mode, sha: idOf(side) });
-    const [old, text] = [
-      before ? await textOf(objects, before, reading) : "",
-      now ? await textOf(objects, now, reading) : "",
-    ];
-    const shown = typeof old !== "string" ? old : typeof text !== "string" ? text : patchOf(old, text);
+    const old = before ? await textOf(objects, before, reading) : NO_TEXT;
+    const next = now ? await textOf(objects, now, reading) : NO_TEXT;
+    const omitted = old.omitted ?? next.omitted;
+    const shown = omitted ? { omitted } : patchOf(old.text, next.text);
     items.push({ path: fromByteString(path), before, after: now, ...shown });
-    const cost = [old, text].reduce((sum: number, one) => sum + (typeof one === "string" ? one.length : 0), 0);
-    characters += cost;
+    const [compared, read] = [old.text.length + next.text.length, old.readBytes + next.readBytes];
+    characters += compared;
+    bytes += read;
     last = path;
-    await pace.step(cost * 100);
+    await pace.step(compared * 100 + read);
   }
   return { items, nextCursor: null };
 }

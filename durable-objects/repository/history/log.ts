@@ -4,14 +4,16 @@ import { cut } from "../../../core/json.ts";
 import type { Page } from "../../../core/operations/contract.ts";
 import type { CommitView } from "../../../core/operations/history.ts";
 import { findEntry } from "../files.ts";
+import type { TreeEntry } from "../format/tree.ts";
 import { newReading, type StoredCommit } from "../object-store.ts";
 import { Pace } from "../pace.ts";
 import type { View } from "../view.ts";
 import { cursorOf, type Paged, positionOf } from "./cursors.ts";
 
 const MESSAGE_MAX_CHARACTERS = 10_000;
-/** A page of one path's commits ends after it has looked at this many. */
+/** A page of one path's commits ends after it has looked at this many, or at this many entries of their directories. */
 const PAGE_MAX_VISITS = 5000;
+const PAGE_MAX_ENTRIES = 1_000_000;
 /** A cursor holds each line of history that is open. */
 const OPEN_LINES_MAX_COUNT = 130;
 const LATEST_DATE_MS = Date.parse("9999-12-31");
@@ -44,13 +46,26 @@ export async function listCommits(view: View, request: Paged & { path: string })
     if (!open.has(commit.id)) queue.push(commit);
     open.add(commit.id);
   };
-  const stateOf = async (commit: StoredCommit): Promise<string> =>
-    JSON.stringify((await findEntry(objects, commit, path, reading)) ?? null);
+  let entryCount = 0;
+  const tree = async (id: string): Promise<TreeEntry[]> => {
+    const entries = await objects.tree(id, reading);
+    entryCount += entries.length;
+    await pace.step(entries.length * 400);
+    return entries;
+  };
+  /** Most commits are asked about twice: as a parent, and in their own turn. */
+  const states = new Map<string, string>();
+  const stateOf = async (commit: StoredCommit): Promise<string> => {
+    const state = states.get(commit.treeId) ?? JSON.stringify((await findEntry({ tree }, commit, path)) ?? null);
+    states.set(commit.treeId, state);
+    return state;
+  };
   const starts = await view.commitsAt(positionOf(request).commitIds);
   for (const commit of starts) meet(commit);
 
   const items: CommitView[] = [];
-  for (let visits = 0; queue.length > 0 && items.length < limit && visits < PAGE_MAX_VISITS; visits++) {
+  for (let visits = 0; queue.length > 0 && items.length < limit; visits++) {
+    if (visits === PAGE_MAX_VISITS || entryCount >= PAGE_MAX_ENTRIES) break;
     const commit = queue.pop() as StoredCommit;
     open.delete(commit.id);
     const parents = commit.parentIds.map((id) => view.graph.commit(id));

@@ -11,9 +11,12 @@ import { cursorOf, type Paged, positionOf } from "./cursors.ts";
 import { textOf } from "./text.ts";
 
 /** A page ends once it has read this much, counting each file as at least a few kilobytes. */
-const PAGE_MAX_CHARACTERS = 32 * MIB;
-const FILE_MIN_CHARACTERS = 8 * KIB;
+const PAGE_MAX_BYTES = 32 * MIB;
+const FILE_MIN_BYTES = 8 * KIB;
 const LINE_MAX_CHARACTERS = 500;
+
+/** A lowered sigma has another form at the end of a word, so a part of a word would differ from the whole. */
+const fold = (text: string): string => text.toLowerCase().replaceAll("ς", "σ");
 
 /** It reads the files, and has no index. A cursor's `line` is the last that was given of the file after its path. */
 export async function searchFiles(view: View, request: Paged & { query: string }): Promise<Page<LineMatch>> {
@@ -24,7 +27,7 @@ export async function searchFiles(view: View, request: Paged & { query: string }
     line: linesGiven = 0,
   } = positionOf(request);
   const commit = await view.commitAt(ref);
-  const query = request.query.toLowerCase();
+  const query = fold(request.query);
   const reading = newReading();
   const pace = new Pace();
   const items: LineMatch[] = [];
@@ -32,20 +35,19 @@ export async function searchFiles(view: View, request: Paged & { query: string }
     items,
     nextCursor: cursorOf({ commitIds: [commit.id], after, line }),
   });
-  let characters = 0;
+  let bytes = 0;
   for await (const { path, ...file } of walk(objects, commit.treeId, after)) {
-    if (characters >= PAGE_MAX_CHARACTERS) return pageUpTo(0);
-    const read = await textOf(objects, file, reading);
-    const text = typeof read === "string" ? read : "";
-    for (const [index, line] of (text.toLowerCase().includes(query) ? text.split(/\r?\n/) : []).entries()) {
-      if (index < linesGiven || !line.toLowerCase().includes(query)) continue;
+    if (bytes >= PAGE_MAX_BYTES) return pageUpTo(0);
+    const { text, readBytes } = await textOf(objects, file, reading);
+    for (const [index, line] of (fold(text).includes(query) ? text.split(/\r?\n/) : []).entries()) {
+      if (index < linesGiven || !fold(line).includes(query)) continue;
       if (items.length === request.limit) return pageUpTo(index);
       items.push({ path: fromByteString(path), line: index + 1, text: cut(line, LINE_MAX_CHARACTERS) });
     }
     after = path;
     linesGiven = 0;
-    characters += Math.max(text.length, FILE_MIN_CHARACTERS);
-    await pace.step(text.length);
+    bytes += Math.max(readBytes, FILE_MIN_BYTES);
+    await pace.step(readBytes);
   }
   return { items, nextCursor: null };
 }

@@ -1,7 +1,8 @@
 // The merge of two sides that touch different paths. Git follows a rename only where the other side has changed the
 // renamed file, or added to the renamed directory. Either way both sides have changed one entry, which ends this merge.
+import { EMPTY_TREE_ID } from "../../../core/git-objects.ts";
 import { DIRECTORY_MODE, idOf, isDirectory, type TreeEntry, treeEntry } from "../format/tree.ts";
-import { EMPTY_TREE_ID, type Workbench } from "./workbench.ts";
+import type { Workbench } from "./workbench.ts";
 
 const isSame = (one: TreeEntry | undefined, other: TreeEntry | undefined): boolean =>
   one?.rawId === other?.rawId && one?.mode === other?.mode;

@@ -33,6 +33,7 @@ export async function land(parts: Parts, { actor, access }: Pusher, landing: Lan
     rules.mayHoldStore = mayHoldStore;
     if (update) await rules.check(update);
     for (const { ref, oldId } of updates) refs.expect(ref, oldId);
+    if (update) refs.limiter()(update);
     landing.checkLast?.();
     if (isDryRun) return;
     const [problem] = log.publishEach(updates, pack, true, actor).values();

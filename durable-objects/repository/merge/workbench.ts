@@ -2,7 +2,7 @@
 import { createHash } from "node:crypto";
 import { deflateSync } from "node:zlib";
 import { refuse } from "../../../core/errors.ts";
-import { type ObjectType, objectId } from "../../../core/git-objects.ts";
+import { EMPTY_TREE_ID, type ObjectType, objectId } from "../../../core/git-objects.ts";
 import { formatBytes } from "../../../core/limits.ts";
 import { type OpenTree, treeOpener } from "../files.ts";
 import { type Author, type CommitLinks, encodeCommit } from "../format/commit.ts";
@@ -20,8 +20,6 @@ import {
 import { COMMIT_MAX_BYTES } from "../limits.ts";
 import type { ObjectStore } from "../object-store.ts";
 import { Pace } from "../pace.ts";
-
-export const EMPTY_TREE_ID = objectId("tree", new Uint8Array());
 
 /** `path` is a byte string. Without a `file`, a file that is there is deleted, and a directory stays. */
 export interface Edit {

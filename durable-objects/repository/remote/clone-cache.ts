@@ -17,8 +17,9 @@ export class CloneCache {
     this.#origin = origin;
   }
 
+  /** One that cannot be read is made again. */
   async open(key: string): Promise<ReadableStream<Uint8Array> | undefined> {
-    return this.#keys().includes(key) ? this.#origin.streamClone(key) : undefined;
+    return this.#keys().includes(key) ? this.#origin.streamClone(key).catch(() => undefined) : undefined;
   }
 
   /** Whether the last call named the same clone. */
