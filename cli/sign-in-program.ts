@@ -6,11 +6,13 @@ import { login, logout, signInLink, whoami } from "./commands/login.ts";
 import {
   deleteProvider,
   invite,
+  listClients,
   listInvitations,
   listMembers,
   listOwnTokens,
   listProviders,
   removeMember,
+  revokeClient,
   revokeInvitation,
   revokeOwnToken,
   setProvider,
@@ -47,6 +49,16 @@ export function addSignInCommands(program: Command): void {
     .command("revoke <id>")
     .description("revoke one")
     .action((id, _options, command) => revokeOwnToken(id, command.optsWithGlobals()));
+
+  const clients = program.command("clients").description("list or disconnect the MCP clients that act for you");
+  clients
+    .command("list", { isDefault: true })
+    .description("list them, with their last use (the default)")
+    .action((_options, command) => listClients(command.optsWithGlobals()));
+  clients
+    .command("revoke <id>")
+    .description("disconnect one")
+    .action((id, _options, command) => revokeClient(id, command.optsWithGlobals()));
 
   const members = program.command("members").description("invite, list or remove the organization's members");
   members

@@ -39,3 +39,16 @@ export async function fetchOutside(given: string | URL, init: RequestInit, reach
     refuse("upstream_failed", `${url.host} could not be reached, or closed the connection without an answer.${hint}`);
   }
 }
+
+/** Reading its body fails past the limit, which counts what arrives once it is decompressed. */
+export function bounded(response: Response, maxBytes: number): Response {
+  let bytes = 0;
+  const limit = new TransformStream<Uint8Array, Uint8Array>({
+    transform(chunk, controller): void {
+      bytes += chunk.length;
+      if (bytes > maxBytes) throw new Error("its answer is too large");
+      controller.enqueue(chunk);
+    },
+  });
+  return new Response(response.body?.pipeThrough(limit), response);
+}

@@ -89,6 +89,16 @@ export async function revokeOwnToken(tokenId: string, options: SharedOptions): P
   show(options, await (await clientOf()).ownTokens.revoke({ tokenId }), `Revoked ${tokenId}.`);
 }
 
+export async function listClients(options: SharedOptions): Promise<void> {
+  const items = await Array.fromAsync(paginate((await clientOf()).connectedClients.list, { limit: 200 }));
+  const rows = items.map(({ id, name, mcpUrl, lastUsedAt }) => [id, name, mcpUrl, lastUsedAt]);
+  show(options, { items }, formatTable(["ID", "NAME", "FOR", "LAST USED"], rows, "No connected clients."));
+}
+
+export async function revokeClient(id: string, options: SharedOptions): Promise<void> {
+  show(options, await (await clientOf()).connectedClients.revoke({ id }), `Disconnected ${id}.`);
+}
+
 export async function listProviders(options: SharedOptions): Promise<void> {
   const items = await Array.fromAsync(paginate((await clientOf()).signInProviders.list, {}));
   const rows = items.map(({ name, issuer, signInUrl }) => [name, issuer, signInUrl]);

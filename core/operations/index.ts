@@ -10,7 +10,7 @@ import { drafts } from "./drafts.ts";
 import { enablements, ownEnablements } from "./enablements.ts";
 import { commits, files } from "./files.ts";
 import { history } from "./history.ts";
-import { invitations, members, ownTokens, signInLinks, signInProviders } from "./members.ts";
+import { connectedClients, invitations, members, ownTokens, signInLinks, signInProviders } from "./members.ts";
 import { branches, merges } from "./merges.ts";
 import { bulk, events, retention } from "./operating.ts";
 import { policies } from "./policies.ts";
@@ -26,6 +26,7 @@ export const operations = {
   members,
   invitations,
   ownTokens,
+  connectedClients,
   signInLinks,
   signInProviders,
   policies,

@@ -129,6 +129,36 @@ export const ownTokens = {
   }),
 };
 
+export const ConnectedClientView = z.object({
+  id: z.string(),
+  name: z.string().describe("What the client calls itself"),
+  redirectUri: z.string().describe("Where its approval was sent"),
+  projectId: z.string().nullable().describe("Null for /mcp"),
+  mcpUrl: z.string().describe("The one URL that it can use"),
+  createdAt: z.iso.datetime(),
+  lastUsedAt: z.iso.datetime().describe("To within an hour"),
+});
+export type ConnectedClientView = z.infer<typeof ConnectedClientView>;
+
+export const connectedClients = {
+  list: contract({
+    summary: "List the MCP clients that the caller has connected in the organization",
+    method: "GET",
+    path: "/api/me/clients",
+    permission: "member",
+    input: z.strictObject(pagedById),
+    output: pageOf(ConnectedClientView),
+  }),
+  revoke: contract({
+    summary: "Disconnect one of the caller's own MCP clients",
+    method: "DELETE",
+    path: "/api/me/clients/:id",
+    permission: "member",
+    input: z.strictObject({ id: Id }),
+    output: z.object({ id: z.string() }),
+  }),
+};
+
 export const signInLinks = {
   create: contract({
     summary: "Create a link that signs a browser in once as the caller, who must be an owner with no email address",

@@ -2,7 +2,7 @@ import { Refusal, refuse } from "../../core/errors.ts";
 import { projectOfToken } from "../../core/ids.ts";
 import type { Env } from "../../durable-objects/env.ts";
 import { ProjectHandle } from "../projects/project-handle.ts";
-import { bearerTokenOf, membersOf, refuseUnknownToken } from "./members.ts";
+import { bearerTokenOf, type Member, membersOf, refuseUnknownToken } from "./members.ts";
 import { type Principal, principalOfMember, principalOfTokenValue } from "./principal.ts";
 
 /**
@@ -22,10 +22,15 @@ export async function authenticate(env: Env, request: Request): Promise<Credenti
   const token = bearerTokenOf(request);
   const projectId = token && projectOfToken(token);
   if (token && projectId) return credentialOfToken(env, projectId, token);
-  const found = await membersOf(env, request);
+  return credentialOfMembers(env, () => membersOf(env, request));
+}
+
+/** `find` gives one for each organization that the credential is good for, the default first. */
+export async function credentialOfMembers(env: Env, find: () => Promise<Member[]>): Promise<Credential> {
+  const found = await find();
   if (env.OPERATOR_ONLY && !found.every(({ isOperator }) => isOperator)) refuseUnconfined();
   return async (project) => {
-    const members = await membersOf(env, request);
+    const members = await find();
     const member = project
       ? members.find(({ organizationId }) => organizationId === project.routing.organizationId)
       : members[0];

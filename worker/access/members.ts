@@ -6,6 +6,7 @@ import { refuse } from "../../core/errors.ts";
 import { sha256Hex } from "../../core/ids.ts";
 import { directoryOf } from "../../core/placement.ts";
 import { members, memberTokens, organizations } from "../../core/schema/directory.ts";
+import { clientTokens, connectedClients } from "../../core/schema/directory-oauth.ts";
 import { identities } from "../../core/schema/directory-sign-in.ts";
 import type { Env } from "../../durable-objects/env.ts";
 import { type Finding, learn, type Member, memberOf, recall } from "../members/memory.ts";
@@ -58,6 +59,33 @@ async function findByCookie(env: Env, cookie: string): Promise<Finding | undefin
   const { memberships, user, goodUntilMs } = session;
   if (memberships.length === 0) refuse("unauthenticated", "You are in no organization. Ask an owner to invite you.");
   return { members: memberships.map(({ member }) => member), userId: user.id, goodUntilMs };
+}
+
+async function findByClient(env: Env, token: string, projectId: string | null): Promise<Finding | undefined> {
+  const [row] = await query(
+    directoryOf(env)
+      .select({
+        memberId: connectedClients.memberId,
+        projectId: connectedClients.projectId,
+        until: clientTokens.expiresAt,
+      })
+      .from(clientTokens)
+      .innerJoin(connectedClients, eq(connectedClients.id, clientTokens.connectedId))
+      .where(eq(clientTokens.accessHash, sha256Hex(token))),
+  );
+  if (!row || row.projectId !== projectId || row.until.getTime() <= Date.now()) return undefined;
+  const finding = await findMember(env, { id: row.memberId });
+  return finding && { ...finding, goodUntilMs: Math.min(finding.goodUntilMs, row.until.getTime()) };
+}
+
+/** For the access token of a connected client, at the MCP endpoint of that project, or with null at `/mcp`. */
+export async function membersOfClient(env: Env, token: string, projectId: string | null): Promise<Member[]> {
+  const key = `client ${token} ${projectId ?? ""}`;
+  return (
+    recall(key) ??
+    (await learn(key, () => findByClient(env, token, projectId))) ??
+    refuse("unauthenticated", "That token has expired, has been revoked, or is for another URL. Sign in again.")
+  );
 }
 
 /** One for each organization that the credential is good for, the default first. It is called again while a stream is open. */

@@ -8,6 +8,7 @@ import { allOperations } from "../../core/operations/index.ts";
 import { serveConnectionCallback } from "../connections/callback.ts";
 import { addGitRoutes } from "../git/routes.ts";
 import { mcpRoute } from "../oauth/resource.ts";
+import { addOAuthRoutes } from "../oauth/routes.ts";
 import { CONTENT_ROUTE, HANDOVER_PATH, isForContent } from "../publications/links.ts";
 import { addSignInRoutes } from "../sign-in/routes.ts";
 import { serveMcp } from "../tools/mcp.ts";
@@ -33,6 +34,7 @@ export function createApp(): App {
   app.all("/hooks/:projectId/:name/:token", route(receiveWebhook));
   addGitRoutes(app);
   addSignInRoutes(app);
+  addOAuthRoutes(app);
   app.all(
     CONTENT_ROUTE,
     route(async (context, body) => (await loadPublications()).serveContent(context, body)),

@@ -15,6 +15,7 @@ import { checkHandout } from "../access/handouts.ts";
 import { confirmMember } from "../access/members.ts";
 import { actorOf } from "../access/principal.ts";
 import { checkMailIsSetUp, sendMail } from "../mail/send.ts";
+import { urlOfResource } from "../oauth/addresses.ts";
 import type { Handlers } from "../operations/handler.ts";
 import { ProjectHandle } from "../projects/project-handle.ts";
 import { LIMITS, spend } from "../sign-in/rate-limit.ts";
@@ -99,10 +100,12 @@ export const invitationHandlers: Handlers<"invitations"> = {
     if (env.OPERATOR_ONLY) refuseUnconfined();
     checkMailIsSetUp(env);
     const { organizationId, caller } = principal;
+    const addresses: string[] = [];
     for (const { projectId, ...holding } of projects) {
       const project = await ProjectHandle.open(env, projectId);
       if (project.routing.organizationId !== organizationId) refuseUnknownProject(projectId);
       await checkHandout(project, principal, holding);
+      addresses.push(`${project.routing.name}: ${urlOfResource(env, { projectId })}`);
     }
     const directory = directoryOf(env);
     const isMember = and(eq(members.organizationId, organizationId), eq(members.email, email));
@@ -115,11 +118,15 @@ export const invitationHandlers: Handlers<"invitations"> = {
     const { view: inviter, organizationName } = await findMember(env, organizationId, caller.id);
 
     const token = newToken();
+    const afterwards = [
+      ...(addresses.length > 0 ? [`To use its tools, then add to your MCP client:\n\n${addresses.join("\n")}`] : []),
+      `Later you can sign in at ${env.PUBLIC_URL}/sign-in?organization=${organizationId}`,
+    ].join("\n\n");
     // First, so that a mail that fails leaves no invitation, and ends no earlier one.
     await sendMail(env, {
       to: email,
       subject: `You are invited to ${organizationName} on Foldwork`,
-      text: `${inviter.email ?? "Its owner"} invites you to the organization "${organizationName}". Accept within ${INVITATION_DAYS} days:\n\n${env.PUBLIC_URL}/sign-in/invitation?token=${token}`,
+      text: `${inviter.email ?? "Its owner"} invites you to the organization "${organizationName}". Accept within ${INVITATION_DAYS} days:\n\n${env.PUBLIC_URL}/sign-in/invitation?token=${token}\n\n${afterwards}`,
     });
     const createdAt = new Date();
     const expiresAt = new Date(createdAt.getTime() + INVITATION_DAYS * 86_400_000);

@@ -8,6 +8,7 @@ import type { LoginGrant } from "../../core/login.ts";
 import { toPage } from "../../core/operations/contract.ts";
 import { directoryOf } from "../../core/placement.ts";
 import { members, memberTokens } from "../../core/schema/directory.ts";
+import { connectedClients } from "../../core/schema/directory-oauth.ts";
 import { sessions, tickets } from "../../core/schema/directory-sign-in.ts";
 import type { Env } from "../../durable-objects/env.ts";
 import { actorOf } from "../access/principal.ts";
@@ -87,6 +88,7 @@ export const ownTokenHandlers: Handlers<"ownTokens"> = {
     const ifOnlyTokens = [
       directory.delete(sessions).where(eq(sessions.userId, userId ?? "")),
       directory.delete(tickets).where(eq(tickets.memberId, caller.id)),
+      directory.delete(connectedClients).where(eq(connectedClients.memberId, caller.id)),
       onlyIf(env, hasWayIn),
     ];
     const entry = auditEntry(actorOf(principal), "member_token.revoked", id, { name: token.name });

@@ -1,15 +1,19 @@
 // An MCP endpoint is an OAuth resource: a project's `mcpUrl`, or `/mcp`, which names no project.
 import type { Env } from "../../durable-objects/env.ts";
-import { authenticate, type Credential } from "../access/authenticate.ts";
+import { authenticate, type Credential, credentialOfMembers } from "../access/authenticate.ts";
+import { bearerTokenOf, membersOfClient } from "../access/members.ts";
 import type { RequestBody } from "../http/body.ts";
 import { type RequestContext, route } from "../http/route.ts";
+import { RESOURCE_METADATA_PATH } from "./addresses.ts";
 import { forAnyOrigin } from "./cors.ts";
 
-export const RESOURCE_METADATA_PATH = "/.well-known/oauth-protected-resource";
+export const ACCESS_TOKEN_PREFIX = "fwa_";
 
-/** Without a project, the request is for `/mcp`. */
-export function authenticateMcp(env: Env, request: Request, _projectId: string | undefined): Promise<Credential> {
-  return authenticate(env, request);
+/** Without a project, the request is for `/mcp`. Nothing else takes a connected client's token. */
+export function authenticateMcp(env: Env, request: Request, projectId: string | undefined): Promise<Credential> {
+  const token = bearerTokenOf(request);
+  if (!token?.startsWith(ACCESS_TOKEN_PREFIX)) return authenticate(env, request);
+  return credentialOfMembers(env, () => membersOfClient(env, token, projectId ?? null));
 }
 
 /** What a 401 says, so that a client finds out where to sign in (RFC 9728). */

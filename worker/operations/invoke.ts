@@ -24,6 +24,7 @@ import { branchHandlers, mergeHandlers } from "../files/merges.ts";
 import { memberHandlers } from "../members/handlers.ts";
 import { invitationHandlers } from "../members/invitations.ts";
 import { ownTokenHandlers, signInLinkHandlers } from "../members/tokens.ts";
+import { connectedClientHandlers } from "../oauth/connected.ts";
 import { policyHandlers } from "../policies/handlers.ts";
 import { organizationHandlers, projectHandlers, regionHandlers } from "../projects/handlers.ts";
 import { ProjectHandle } from "../projects/project-handle.ts";
@@ -45,6 +46,7 @@ const HANDLERS: { [Group in keyof Operations]: Handlers<Group> } = {
   members: memberHandlers,
   invitations: invitationHandlers,
   ownTokens: ownTokenHandlers,
+  connectedClients: connectedClientHandlers,
   signInLinks: signInLinkHandlers,
   signInProviders: signInProviderHandlers,
   policies: policyHandlers,

@@ -10,11 +10,12 @@ import { projects } from "../../core/schema/directory.ts";
 import type { Env } from "../../durable-objects/env.ts";
 import { refuseUnconfined } from "../access/authenticate.ts";
 import { actorOf } from "../access/principal.ts";
+import { urlOfResource } from "../oauth/addresses.ts";
 import { type Handlers, refuseCursor } from "../operations/handler.ts";
 import { applyPolicy } from "../policies/handlers.ts";
 
-function viewOf({ PUBLIC_URL }: Env, { id, name, region }: Pick<ProjectView, "id" | "name" | "region">): ProjectView {
-  return { id, name, region, gitUrl: `${PUBLIC_URL}/git/${id}.git`, mcpUrl: `${PUBLIC_URL}/api/projects/${id}/mcp` };
+function viewOf(env: Env, { id, name, region }: Pick<ProjectView, "id" | "name" | "region">): ProjectView {
+  return { id, name, region, gitUrl: `${env.PUBLIC_URL}/git/${id}.git`, mcpUrl: urlOfResource(env, { projectId: id }) };
 }
 
 export const organizationHandlers: Handlers<"organizations"> = {

@@ -7,6 +7,7 @@ import { refuse } from "../../core/errors.ts";
 import { newId } from "../../core/ids.ts";
 import { directoryOf } from "../../core/placement.ts";
 import { members, memberTokens } from "../../core/schema/directory.ts";
+import { connectedClients } from "../../core/schema/directory-oauth.ts";
 import { accounts, identities, providers, sessions } from "../../core/schema/directory-sign-in.ts";
 import type { Env } from "../../durable-objects/env.ts";
 import { changeOrganization, commit, onlyIf, type Statement } from "../members/change.ts";
@@ -128,6 +129,7 @@ export async function admitSwitching(env: Env, provider: Provider, claims: Claim
           ...newPerson(env, provider, claims, userId, user.email),
           directory.update(members).set({ userId }).where(eq(members.id, member.id)),
           directory.delete(memberTokens).where(eq(memberTokens.memberId, member.id)),
+          directory.delete(connectedClients).where(eq(connectedClients.memberId, member.id)),
         ])
       : await commit(env, [
           isStillSignedIn,

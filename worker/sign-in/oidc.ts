@@ -5,7 +5,7 @@ import { cut } from "../../core/json.ts";
 import { KIB } from "../../core/limits.ts";
 import { challengeOf } from "../../core/login.ts";
 import { DisplayName, Email } from "../../core/names.ts";
-import { fetchOutside } from "../../core/outbound.ts";
+import { bounded, fetchOutside } from "../../core/outbound.ts";
 import { sealerOf } from "../../core/sealing.ts";
 import type { Env } from "../../durable-objects/env.ts";
 import { type Provider, purposeOfSecret, redirectUriOf } from "./provider-store.ts";
@@ -34,23 +34,12 @@ export interface Claims {
   tokens: ProviderTokens;
 }
 
-function bounded(response: Response): Response {
-  let bytes = 0;
-  const limit = new TransformStream<Uint8Array, Uint8Array>({
-    transform(chunk, controller): void {
-      bytes += chunk.length;
-      if (bytes > ANSWER_MAX_BYTES) throw new Error("its answer is too large");
-      controller.enqueue(chunk);
-    },
-  });
-  return new Response(response.body?.pipeThrough(limit), response);
-}
-
 function transport(isOperators: boolean): oauth.HttpRequestOptions<string, URLSearchParams | undefined> {
   return {
     signal: () => AbortSignal.timeout(REQUEST_TIMEOUT_MS),
     [oauth.allowInsecureRequests]: isOperators,
-    [oauth.customFetch]: async (url, init) => bounded(await fetchOutside(url, init, { mayReachPrivate: isOperators })),
+    [oauth.customFetch]: async (url, init) =>
+      bounded(await fetchOutside(url, init, { mayReachPrivate: isOperators }), ANSWER_MAX_BYTES),
   };
 }
 

@@ -24,11 +24,14 @@ export const LIMITS = {
   mailsToEmail: { what: "mails to this address", count: 5, minutes: 60 },
   invitationsOfOrganization: { what: "invitations from this organization", count: 1000, minutes: 24 * 60 },
   invitationsToEmail: { what: "invitations to this address", count: 10, minutes: 24 * 60 },
+  registrations: { what: "new kinds of client on this server", count: 5000, minutes: 24 * 60 },
+  registrationsOfClient: { what: "new kinds of client from your network", count: 100, minutes: 60 },
+  clientDocuments: { what: "clients asking for your approval", count: 60, minutes: 15 },
 } satisfies Record<string, Limit>;
 
 const keyOf = ({ what }: Limit, subject: string): string => sha256Hex(`${what} ${subject}`);
 
-async function spendOne(env: Env, limit: Limit, subject: string): Promise<void> {
+export async function spendOne(env: Env, limit: Limit, subject: string): Promise<void> {
   const directory = directoryOf(env);
   const now = new Date();
   const isOver = lt(attempts.expiresAt, now);

@@ -1,5 +1,6 @@
 import { LOGIN_APPROVAL_PATH, LOGIN_TOKEN_PATH } from "../../core/login.ts";
 import { type App, route } from "../http/route.ts";
+import { AUTHORIZE_PATH } from "../oauth/addresses.ts";
 import type { PageName } from "./pages/index.ts";
 
 const ROUTES: [method: "GET" | "POST", path: string, page: PageName][] = [
@@ -24,6 +25,9 @@ const ROUTES: [method: "GET" | "POST", path: string, page: PageName][] = [
   ["GET", "/sign-in/callback/:providerId", "returnFromProvider"],
   ["GET", LOGIN_APPROVAL_PATH, "showApproval"],
   ["POST", LOGIN_APPROVAL_PATH, "decideApproval"],
+  ["GET", AUTHORIZE_PATH, "showConsent"],
+  ["POST", AUTHORIZE_PATH, "decideConsent"],
+  ["POST", "/sign-in/disconnect", "disconnectClient"],
 ];
 
 /** The pages, and better-auth with them, are evaluated on first use: an isolate that serves only runs never pays. */

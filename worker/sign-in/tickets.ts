@@ -11,10 +11,11 @@ interface Contents {
   link: { memberId: string };
   signUp: { email: string };
   login: { memberId: string; sessionId: string; challenge: string; name: string };
+  client: Contents["login"] & { projectId: string | null; clientId: string; redirectUri: string };
 }
 type Kind = keyof Contents;
 
-const LIFETIME_MINUTES: Record<Kind, number> = { link: 60, signUp: 60, login: 2 };
+const LIFETIME_MINUTES: Record<Kind, number> = { link: 60, signUp: 60, login: 2, client: 5 };
 
 export async function issueTicket<K extends Kind>(
   env: Env,

@@ -8,6 +8,7 @@ import { forget } from "../../members/memory.ts";
 import { sessionCookieOf, sessionTokenOf } from "../cookies.ts";
 import { type Provider, providersWhere } from "../provider-store.ts";
 import type { Session } from "../session.ts";
+import { describeClients } from "./clients.ts";
 import { form, redirect } from "./layout.ts";
 import { cookieFor } from "./own-cookies.ts";
 import { providerButtons } from "./providers.ts";
@@ -34,10 +35,13 @@ export const showSignOut = (): View => ({ title: "Your account", content: form("
 export async function showHome(visit: Visit): Promise<View | Response> {
   const session = await sessionOf(visit);
   if (!session) return redirect("/sign-in");
-  const organizations = session.memberships.map(
-    ({ member: { organizationId, isOwner }, organizationName }, index) => html`<h2>${organizationName}</h2>
-<p>You are ${isOwner ? "an owner" : "a member"} of <code>${organizationId}</code>.</p>
-${index > 0 && form("/sign-in/organization", { organization: organizationId }, "Work in this organization")}`,
+  const organizations = await Promise.all(
+    session.memberships.map(
+      async ({ member, organizationName }, index) => html`<h2>${organizationName}</h2>
+<p>You are ${member.isOwner ? "an owner" : "a member"} of <code>${member.organizationId}</code>.</p>
+${index > 0 && form("/sign-in/organization", { organization: member.organizationId }, "Work in this organization")}
+${await describeClients(visit.env, member)}`,
+    ),
   );
   const offered = await providersToSwitchTo(visit.env, session);
   return {

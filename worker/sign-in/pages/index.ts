@@ -4,7 +4,9 @@ import { KIB } from "../../../core/limits.ts";
 import type { RequestBody } from "../../http/body.ts";
 import { errorBodyOf, type RequestContext } from "../../http/route.ts";
 import { checkSameOrigin } from "../cookies.ts";
+import { disconnectClient } from "./clients.ts";
 import { decideApproval, showApproval } from "./command-line.ts";
+import { decideConsent, showConsent } from "./consent.ts";
 import { chooseOrganization, showHome, showSignOut, signOut } from "./home.ts";
 import { askToSignUp, finishSignUp, join, showFinishSignUp, showInvitation, showSignUp } from "./joining.ts";
 import { page } from "./layout.ts";
@@ -39,6 +41,9 @@ const PAGES = {
   returnFromProvider,
   showApproval,
   decideApproval,
+  showConsent,
+  decideConsent,
+  disconnectClient,
 } satisfies Record<string, Page>;
 export type PageName = keyof typeof PAGES;
 

@@ -10,7 +10,8 @@ h1{font-size:1.5rem}h2{font-size:1.1rem;margin:1.5rem 0 0}
 label{display:block;margin:.75rem 0}
 input,select,button{font:inherit;box-sizing:border-box;width:100%;padding:.5rem}
 button{margin:.5rem 0;cursor:pointer}
-[role=alert]{border-left:4px solid #d33;padding-left:.75rem}`;
+ul{padding-left:1.25rem}li{margin:.25rem 0}
+[role=alert],[role=note]{border-left:4px solid #d33;padding-left:.75rem}[role=note]{border-color:#d90}`;
 
 const HEADERS = {
   "content-security-policy": `default-src 'none'; style-src 'sha256-${createHash("sha256").update(STYLE).digest("base64")}'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'`,

@@ -45,7 +45,7 @@ export async function askForReset(visit: Visit): Promise<View> {
 export function showNewPassword({ fields: { token } }: Visit): View {
   return {
     title: "Choose a new password",
-    content: html`<p>This signs you out everywhere, and revokes your command line's tokens.</p>
+    content: html`<p>This signs you out everywhere, and disconnects your command line and your MCP clients.</p>
 ${form("/sign-in/new-password", { token }, "Set the password", newPasswordInput)}
 <p><a href="/sign-in/reset">Ask for a new link</a></p>`,
   };
