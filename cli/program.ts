@@ -4,6 +4,7 @@ import { Command, Option } from "commander";
 import { ConflictPolicy } from "../core/manifest.ts";
 import manifest from "../package.json" with { type: "json" };
 import { addAccessCommands } from "./access-program.ts";
+import { addAlertCommands } from "./alerts-program.ts";
 import { wholeNumber } from "./arguments.ts";
 import { deploy } from "./commands/deploy.ts";
 import { dev } from "./commands/dev.ts";
@@ -112,6 +113,7 @@ program
 
 addSecretCommands(program);
 addConnectionCommands(program);
+addAlertCommands(program);
 
 program
   .command("policy")

@@ -20,6 +20,17 @@ export const ALERT_PERMISSIONS = {
 export type AlertKind = keyof typeof ALERT_PERMISSIONS;
 export const AlertKind = z.enum(Object.keys(ALERT_PERMISSIONS) as AlertKind[]);
 
+/** The subject of these is a workflow. */
+export const KINDS_OF_WORKFLOWS: ReadonlySet<AlertKind> = new Set([
+  "run.failed",
+  "items.failed",
+  "approval.waiting",
+  "enablement.stale",
+]);
+
+/** Of a longer message, an alert has the start. */
+export const ALERT_MESSAGE_MAX_CHARACTERS = 400;
+
 export interface AlertEvent {
   kind: AlertKind;
   /** The name of the workflow, the webhook, the connection or the branch. Never text that a stranger chooses. */
@@ -31,6 +42,15 @@ export interface AlertEvent {
   /** How often it happened. 1 by default. */
   count?: number;
   runId?: string;
+}
+
+/** Leaves out ids, numbers and addresses, which differ each time, but not an HTTP status. */
+export function shapeOf(message: string): string {
+  return message
+    .slice(0, 200)
+    .replace(/\b(?:status|http|code|answered)\W{1,3}[45]\d\d\b|[\w.@-]+/gi, (word) =>
+      /[\d@]/.test(word) && /^[\w.@-]+$/.test(word) ? "#" : word,
+    );
 }
 
 interface Raisable {

@@ -33,14 +33,37 @@ export const PushConfig = z.strictObject({
   where: whereOver(["ref", "before", "after", "actor"], '{ ref: { $prefix: "refs/tags/" } }').optional(),
 });
 
+const FAILED_RUN_FIELDS = [
+  "id",
+  "workflowName",
+  "commitSha",
+  "source",
+  "caller",
+  "correlationKey",
+  "step",
+  "attempt",
+  "retryCount",
+  "input",
+  "error",
+  "createdAt",
+  "endedAt",
+];
+
+export const RunFailedConfig = z.strictObject({
+  workflow: WorkflowName.optional(),
+  where: whereOver(FAILED_RUN_FIELDS, '{ error: { name: "TypeError" } }').optional(),
+});
+
 export const TriggerBinding = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("webhook"), config: WebhookConfig }),
   z.object({ kind: z.literal("tool"), config: ToolConfig }),
   z.object({ kind: z.literal("push"), config: PushConfig.default({}) }),
+  z.object({ kind: z.literal("run.failed"), config: RunFailedConfig.default({}) }),
 ]);
 export type TriggerBinding = z.infer<typeof TriggerBinding>;
 
 export function nameOfTrigger({ kind, config }: TriggerBinding, workflowName: string): string {
+  if (kind === "run.failed") return config.workflow ?? "*";
   return kind === "push" ? (config.branch ?? "*") : (config.name ?? workflowName);
 }
 

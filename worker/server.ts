@@ -1,6 +1,7 @@
 import { WorkerEntrypoint } from "cloudflare:workers";
 import type { Caller } from "../core/caller.ts";
 import type { Answer } from "../core/errors.ts";
+import type { AlertDelivery, RunFailure } from "../core/protocol/alerts.ts";
 import type { HostCall, OperationsEntrypoint } from "../core/protocol/host-calls.ts";
 import type { RefMoves } from "../core/protocol/ref-moves.ts";
 import { Alerts } from "../durable-objects/alerts/alerts.ts";
@@ -11,12 +12,14 @@ import { Project } from "../durable-objects/project/project.ts";
 import { Repository } from "../durable-objects/repository/repository.ts";
 import { Runs } from "../durable-objects/runs/runs.ts";
 import { Sandbox } from "../durable-objects/sandbox/sandbox.ts";
+import { sendAlert } from "./alerts/send.ts";
 import { createApp } from "./http/app.ts";
 import type { App } from "./http/route.ts";
 import { answerHostCall } from "./operations/host-calls.ts";
 import { runDueSync } from "./remotes/due-sync.ts";
 import { sweepOnSchedule } from "./retention/sweep.ts";
 import { firePushTriggers } from "./triggers/push.ts";
+import { fireRunFailedTriggers } from "./triggers/run-failed.ts";
 
 class Operations extends WorkerEntrypoint<Env> implements OperationsEntrypoint {
   call(call: HostCall): Promise<Answer<string>> {
@@ -25,6 +28,14 @@ class Operations extends WorkerEntrypoint<Env> implements OperationsEntrypoint {
 
   refsMoved(projectId: string, moves: RefMoves[]): Promise<void> {
     return firePushTriggers(this.env, projectId, moves);
+  }
+
+  runsFailed(projectId: string, failures: RunFailure[]): Promise<void> {
+    return fireRunFailedTriggers(this.env, projectId, failures);
+  }
+
+  sendAlert(projectId: string, delivery: AlertDelivery): Promise<Answer<void>> {
+    return sendAlert(this.env, projectId, delivery);
   }
 
   syncIsDue(projectId: string, linker: Caller): Promise<Answer<void>> {

@@ -100,6 +100,10 @@ function findConflicts(workflows: WorkflowSettings[]): BuildProblem[] {
         if (tools.has(tool)) report(`The tool name "${tool}" is taken by ${tools.get(tool)}. Choose another name.`);
         tools.set(tool, owner);
       }
+      if (kind === "run.failed" && config.workflow === name)
+        report(`${name} waits for its own failure, which never starts it. Use onFailure for that.`);
+      if (kind === "run.failed" && config.workflow && !workflows.some((other) => other.name === config.workflow))
+        report(`${name} waits for a failure of "${config.workflow}", and there is no such workflow.`);
       if (kind !== "webhook") continue;
       const first = webhooks.get(config.name) ?? { config, owner };
       webhooks.set(config.name, first);

@@ -1,5 +1,6 @@
 import type { z } from "zod";
 import { access, audit, memberships, roles, tokens } from "./access.ts";
+import { alertChannels, alerts } from "./alerts.ts";
 import { codeHost, pullRequests } from "./code-hosts.ts";
 import { connections, organizationConnections, ownConnections } from "./connections.ts";
 import type { Contract } from "./contract.ts";
@@ -64,6 +65,8 @@ export const operations = {
   bulk,
   events,
   retention,
+  alerts,
+  alertChannels,
   webhooks,
   tools,
 };

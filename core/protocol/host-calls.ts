@@ -2,6 +2,7 @@
 
 import type { Caller } from "../caller.ts";
 import type { Answer } from "../errors.ts";
+import type { AlertDelivery, RunFailure } from "./alerts.ts";
 import type { RefMoves } from "./ref-moves.ts";
 
 export interface HostCall {
@@ -21,5 +22,7 @@ export interface HostCall {
 export interface OperationsEntrypoint {
   call(call: HostCall): Promise<Answer<string>>;
   refsMoved(projectId: string, moves: RefMoves[]): Promise<void>;
+  runsFailed(projectId: string, failures: RunFailure[]): Promise<void>;
+  sendAlert(projectId: string, delivery: AlertDelivery): Promise<Answer<void>>;
   syncIsDue(projectId: string, linker: Caller): Promise<Answer<void>>;
 }

@@ -1,7 +1,7 @@
 // A topic is what has happened lately to one subject, of one kind, by cause. It is told of once a burst has ended.
 // More of a cause that was told of waits for a reminder, and a new cause does not. Causes are few, and so are alerts.
-import type { AlertEvent, AlertKind } from "../../core/alerts.ts";
-import { cut } from "../../core/json.ts";
+import { ALERT_MESSAGE_MAX_CHARACTERS, type AlertEvent, type AlertKind, shapeOf } from "../../core/alerts.ts";
+import type { Alert } from "../../core/protocol/alerts.ts";
 
 const MINUTE_MS = 60_000;
 const HOUR_MS = 60 * MINUTE_MS;
@@ -22,8 +22,6 @@ const FORGET_MS = 24 * HOUR_MS;
 /** Further messages of one origin count as one cause, as do further causes of one topic. */
 const MESSAGES_OF_ORIGIN_MAX_COUNT = 5;
 const CAUSES_MAX_COUNT = 30;
-
-export const MESSAGE_MAX_CHARACTERS = 400;
 
 interface Cause {
   origin: string;
@@ -47,20 +45,11 @@ export interface Topic {
   reminderCount: number;
 }
 
-export interface Telling {
-  count: number;
-  isReminder: boolean;
-  firstAtMs: number;
-  lastAtMs: number;
-  /** New ones first, and then the most frequent. */
-  causes: { message: string; count: number; isNew: boolean; runId?: string }[];
-}
+export type Telling = Omit<Alert, "id" | "createdAt"> & { kind: AlertKind };
 
-/** Leaves out ids, numbers and addresses, which differ each time, but not an HTTP status. */
-function shapeOf(message: string): string {
-  return message.replace(/\b(?:status|http|code|answered)\W{1,3}[45]\d\d\b|[\w.@-]+/gi, (word) =>
-    /[\d@]/.test(word) && /^[\w.@-]+$/.test(word) ? "#" : word,
-  );
+function shorten(text: string): string {
+  const start = text.slice(0, ALERT_MESSAGE_MAX_CHARACTERS).toWellFormed();
+  return text.length > start.length ? `${start}…` : start;
 }
 
 export function newTopic({ kind, subject }: AlertEvent): Topic {
@@ -80,8 +69,8 @@ function causeOf({ causes }: Topic, origin: string, shape: string): Cause {
 
 export function note(topic: Topic, { message, origin = "", count = 1, runId }: AlertEvent, nowMs: number): void {
   topic.causes = topic.causes.filter(({ untoldCount, lastAtMs }) => untoldCount > 0 || nowMs - lastAtMs < FORGET_MS);
-  const cause = causeOf(topic, origin.slice(0, MESSAGE_MAX_CHARACTERS), shapeOf(message.slice(0, 200)));
-  Object.assign(cause, { message: cut(message, MESSAGE_MAX_CHARACTERS), runId, lastAtMs: nowMs });
+  const cause = causeOf(topic, shorten(origin), shapeOf(message));
+  Object.assign(cause, { message: shorten(message), runId, lastAtMs: nowMs });
   cause.untoldCount += count;
   topic.untoldSinceMs ??= nowMs;
   if (cause.isNew) topic.newSinceMs ??= nowMs;
@@ -105,10 +94,12 @@ export function tell(topic: Topic, nowMs: number): Telling | undefined {
   if (topic.untoldSinceMs === undefined) return undefined;
   const untold = topic.causes.filter(({ untoldCount }) => untoldCount > 0);
   const telling: Telling = {
+    kind: topic.kind,
+    subject: topic.subject,
     count: untold.reduce((sum, { untoldCount }) => sum + untoldCount, 0),
     isReminder: topic.newSinceMs === undefined,
-    firstAtMs: topic.untoldSinceMs,
-    lastAtMs: lastAtMsOf(untold),
+    firstAt: new Date(topic.untoldSinceMs).toISOString(),
+    lastAt: new Date(lastAtMsOf(untold)).toISOString(),
     causes: untold
       .map(({ message, untoldCount, isNew, runId }) => ({ message, count: untoldCount, isNew, runId }))
       .sort((a, b) => Number(b.isNew) - Number(a.isNew) || b.count - a.count),

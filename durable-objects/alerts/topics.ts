@@ -13,7 +13,8 @@ export class Topics {
     this.#sql = sql;
   }
 
-  note(events: AlertEvent[], nowMs: number): void {
+  /** Gives when the first of their topics is due. */
+  note(events: AlertEvent[], nowMs: number): number {
     const changed = new Map<string, Topic>();
     for (const event of events) {
       const key = keyOf(event);
@@ -22,14 +23,15 @@ export class Topics {
       changed.set(key, topic);
     }
     for (const topic of changed.values()) this.#put(topic);
+    return Math.min(...Array.from(changed.values(), dueAtMsOf));
   }
 
-  takeDue(nowMs: number): (Telling & Pick<Topic, "kind" | "subject">)[] {
+  takeDue(nowMs: number): Telling[] {
     return this.#read("WHERE due_at <= ? ORDER BY due_at LIMIT ?", nowMs, TELL_MAX_TOPICS).flatMap((topic) => {
       const telling = tell(topic, nowMs);
       if (telling) this.#put(topic);
       else this.#sql.exec("DELETE FROM topics WHERE key = ?", keyOf(topic));
-      return telling ? { kind: topic.kind, subject: topic.subject, ...telling } : [];
+      return telling ?? [];
     });
   }
 

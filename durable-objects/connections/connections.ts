@@ -24,6 +24,7 @@ import { migrate } from "../shared/migrate.ts";
 import { type Answerer, type Ask, Asks, type Outcome } from "./asks.ts";
 import { Authorizations, type Begun, checkUnchanged, exchangeCode } from "./authorizations.ts";
 import { changedRow } from "./changes.ts";
+import { alertOfExpiry } from "./expiry-alerts.ts";
 import { mintInstallationToken } from "./github.ts";
 import { canRenew, isUsable, Renewals, withTokens } from "./renewals.ts";
 import { SCHEMA } from "./schema.ts";
@@ -202,6 +203,7 @@ export class Connections extends DurableObject<Env> {
     if (!row || (this.#isOrganizations && !row.projects?.includes(wanted.projectId))) return undefined;
     const standing = standingOf(this.#table, row);
     const { service, credential, status, problem } = standing;
+    if (status === "expired") await alertOfExpiry(this.env, wanted.projectId, standing);
     if (!service || status !== "ready") refuse("wrong_state", `${name} is ${status}. ${problem}`, { status });
 
     const { operations = {}, kind } = service;

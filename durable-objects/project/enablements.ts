@@ -45,8 +45,10 @@ export function previewOf(
 
 /** The project's runs hold all that their workflow declares, so agreeing to that is handing it out. */
 function checkConsenter(workflow: WorkflowManifest, { access }: Consenter): void {
+  // Its runs are given the inputs and errors of others' runs.
+  const told = workflow.triggers.some(({ kind }) => kind === "run.failed") ? [{ permissions: ["runs:read"] }] : [];
   const excess = access.permissions.has("automations:write")
-    ? excessOf(accessOf([workflow], {}), access)
+    ? excessOf(accessOf([workflow, ...told], {}), access)
     : "the permission automations:write";
   if (excess) refuse("forbidden", `Enabling ${workflow.name} takes ${excess}, which you do not hold.`);
 }

@@ -24,6 +24,7 @@ import { Turns } from "../repository/turns.ts";
 import { AuditOutbox } from "../shared/audit-outbox.ts";
 import { migrate, schemaVersion } from "../shared/migrate.ts";
 import { buildCommit } from "./build.ts";
+import { withAlerts } from "./deploy-alerts.ts";
 import { type Deployment, Deployments, planOfDeployment, targetsOf } from "./deployments.ts";
 import { type DraftBuild, DraftBuilds } from "./draft-builds.ts";
 import { type Consenter, Enablements, previewOf } from "./enablements.ts";
@@ -129,7 +130,9 @@ export class Project extends DurableObject<Env> {
 
   /** Deploys take turns, so the last one asked for is the one that stays live. */
   deploy(commitSha: string, deployer: Consenter, enable: boolean): Promise<Answer<DeploymentView>> {
-    return this.#builds.take("live", () => answer(() => this.#deploy(commitSha, deployer, enable)));
+    return this.#builds.take("live", () =>
+      answer(() => withAlerts(this.#placement, commitSha, this.#deploy(commitSha, deployer, enable))),
+    );
   }
 
   buildDraft(commitSha: string, member: Enabler): Promise<Answer<DraftBuild>> {

@@ -10,7 +10,7 @@ export class Vault {
   readonly #projectId: string;
   readonly #kind: string;
 
-  constructor(sql: SqlStorage, sealer: Sealer, projectId: string, kind: "secret" | "webhook_token") {
+  constructor(sql: SqlStorage, sealer: Sealer, projectId: string, kind: "secret" | "webhook_token" | "alert_channel") {
     this.#sql = sql;
     this.#sealer = sealer;
     this.#projectId = projectId;

@@ -3,6 +3,7 @@
 
 import { DurableObject } from "cloudflare:workers";
 import type { RoleFile } from "../../core/access/role.ts";
+import { type AlertEvent, raiseAlerts } from "../../core/alerts.ts";
 import { type Actor, auditOfRoles } from "../../core/audit.ts";
 import { type Answer, answer, Refusal, refuse } from "../../core/errors.ts";
 import type { Page } from "../../core/operations/contract.ts";
@@ -112,7 +113,8 @@ export class Repository extends DurableObject<Env> {
     const deployedIds = (): Promise<string[]> => placement.project().deployedCommits();
     this.#viewed = { objects: this.#objects, refs: this.#refs, deployedIds, onMain: newOnMain() };
     this.#sandbox = () => placement.sandbox("git");
-    this.#remote = new Remote({ ...this.#parts, sandbox: this.#sandbox }, ctx.storage, (caller) =>
+    const raise = (event: AlertEvent): Promise<void> => raiseAlerts(placement, [event]);
+    this.#remote = new Remote({ ...this.#parts, sandbox: this.#sandbox, raise }, ctx.storage, (caller) =>
       operationsOf(ctx).syncIsDue(placement.projectId, caller),
     );
   }

@@ -25,6 +25,7 @@ import { writeHistory } from "./history-writer.ts";
 import { HostCalls } from "./host-calls.ts";
 import { type Change, Journal } from "./journal.ts";
 import { Link } from "./link.ts";
+import { Notices } from "./notices.ts";
 import { Plans } from "./plans.ts";
 import { Quotas } from "./quotas.ts";
 import { SCHEMA } from "./schema.ts";
@@ -51,6 +52,7 @@ export class Runs extends DurableObject<Env> {
   readonly #waiters = new Waiters();
   readonly #subscribers = new Subscribers(() => this.ctx.storage.sync());
   readonly #hostCalls = new HostCalls(this.#placement.projectId, () => operationsOf(this.ctx));
+  readonly #notices = new Notices(this.ctx, this.#placement);
   readonly #plans: Plans;
   readonly #journal: Journal;
   readonly #store: RunStore;
@@ -183,7 +185,7 @@ export class Runs extends DurableObject<Env> {
         tasks(nowMs);
         this.#quotas.shed(nowMs);
         if (this.#link.isReady) dispatch(this.#shard, nowMs, this.#quotas);
-        return this.#store.finish();
+        return this.#notices.take(this.#store.finish());
       });
     } catch (error) {
       // Memory is now ahead of storage, and only a reset brings the two together.
@@ -199,7 +201,13 @@ export class Runs extends DurableObject<Env> {
       this.#waiters.notify(run);
     }
     this.#quotas.observe(this.#link.isReady);
-    if (this.#hasWork() || this.#link.isOpen || !this.#journal.isEmpty || this.#quotas.needsAlarm)
+    if (
+      this.#hasWork() ||
+      this.#link.isOpen ||
+      !this.#journal.isEmpty ||
+      this.#quotas.needsAlarm ||
+      this.#notices.areWaiting
+    )
       this.#alarm.ringBy(nowMs + WATCH_MS, nowMs);
     this.#link.connectIfNeeded();
     this.#history.schedule();

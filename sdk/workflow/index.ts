@@ -1,9 +1,11 @@
 // `foldwork/workflow`: what workflow code imports. Neither its code nor its types may need a package,
 // since every bundle carries the one and an editor gets the other alone.
 import type {
+  FailedRun,
   Filtered,
   PushConfig,
   PushInput,
+  RunFailedConfig,
   ToolConfig,
   Trigger,
   WebhookConfig,
@@ -40,8 +42,10 @@ export {
 export { defineSecrets, type SecretOptions, type Secrets } from "./secrets.ts";
 export type { Step } from "./step.ts";
 export type {
+  FailedRun,
   PushConfig,
   PushInput,
+  RunFailedConfig,
   ToolConfig,
   Trigger,
   WebhookConfig,
@@ -64,6 +68,7 @@ export interface TriggerKinds {
   /** A tool's arguments are whatever the first step takes. */
   tool: { config: ToolConfig; payload: never };
   push: { config: PushConfig; payload: PushInput };
+  "run.failed": { config: RunFailedConfig; payload: FailedRun };
 }
 
 /** Binds a workflow to something that starts it. List the result under the workflow's `triggers`. */

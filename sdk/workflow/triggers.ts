@@ -53,6 +53,31 @@ export interface PushInput {
   actor: string;
 }
 
+export interface RunFailedConfig {
+  /** A workflow's export name. Without it, every other workflow. */
+  workflow?: string;
+}
+
+export interface FailedRun {
+  id: string;
+  workflowName: string;
+  commitSha: string;
+  /** What started it, such as "api", "webhook" or "retry". */
+  source: string;
+  caller: { kind: string; id: string; externalUserId: string | null };
+  correlationKey: string | null;
+  /** The step that failed, from 0. */
+  step: number;
+  attempt: number;
+  /** How many runs it is a retry of, one after the other. */
+  retryCount: number;
+  /** Absent where it is over 16 KiB of JSON. */
+  input?: Untyped;
+  error: { name: string; message: string; stack?: string };
+  createdAt: string;
+  endedAt: string;
+}
+
 export interface WebhookConfig {
   /** Part of the URL. Workflows that use the same name share the URL. */
   name: string;

@@ -1,6 +1,7 @@
 import pg from "pg";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { type PostgresServer, startPostgresServer } from "../support/postgres.ts";
+import { startService } from "../support/service.ts";
 import { killAll, newProject, oneStep, post, startStack, type TestProject, type TestStack } from "../support/stack.ts";
 import { startWitness, type Witness } from "../support/witness.ts";
 
@@ -17,7 +18,9 @@ beforeAll(async () => {
   await project.deploy(
     witness.source +
       oneStep("hooked", 'console.log("got it"); await tell("ran"); return input.payload.body;', { triggers }) +
-      oneStep("echo", "return input;"),
+      oneStep("echo", "return input;") +
+      oneStep("breaks", 'throw new Error("broken");', { triggers: 'trigger("webhook", { name: "breaks" })' }) +
+      oneStep("hears", 'await tell("heard");', { triggers: 'trigger("run.failed", {})' }),
   );
 });
 afterAll(async () => {
@@ -26,14 +29,20 @@ afterAll(async () => {
   await postgres.remove();
 });
 
-test("with Postgres stopped, webhooks start runs that complete, even in a cold isolate, and history catches up", async () => {
+test("with Postgres stopped, webhooks start runs and failures are told of, even in a cold isolate, and history catches up", async () => {
   const url = await project.webhookUrl("in");
+  const breaks = await project.webhookUrl("breaks");
+  const receiver = await startService();
+  onTestFinished(receiver.stop);
+  const { client, projectId } = project;
+  await client.alertChannels.create({ projectId, name: "chat", type: "slack", url: receiver.url });
   await postgres.stop();
   const [workerd] = stack.processes("workerd serve");
   killAll(workerd ? [workerd] : []);
   await expect.poll(() => stack.stderr()).toContain("Starting it again");
   await expect.poll(() => fetch(`${stack.url}/api/health`).then(({ status }) => status, String)).toBe(200);
 
+  await post(breaks, "{}");
   const answers = await Promise.all(Array.from({ length: 50 }, (_, index) => post(url, JSON.stringify({ index }))));
   expect(answers.map(({ status }) => status)).toEqual(Array(50).fill(202));
   await expect.poll(() => witness.count("ran")).toBe(50);
@@ -41,6 +50,8 @@ test("with Postgres stopped, webhooks start runs that complete, even in a cold i
     code: "unavailable",
     message: expect.stringContaining("database"),
   });
+  await expect.poll(() => receiver.received[0]?.body).toContain("1 run of breaks failed");
+  expect(witness.count("heard")).toBe(1);
 
   await postgres.start();
   // Nothing asks the shards, so they catch up by themselves.

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { sign } from "@octokit/webhooks-methods";
 import { expect, onTestFinished, test } from "vitest";
 import { descendantsOf } from "../support/process-tree.ts";
+import { startService } from "../support/service.ts";
 import { killAll, newProject, oneStep, post, startStack } from "../support/stack.ts";
 import { newUser } from "../support/user.ts";
 
@@ -22,6 +23,11 @@ test("a rotation survives kill -9, and then everything works without the old key
   );
   const url = await project.webhookUrl("in");
   const listed = await client.secrets.list({ projectId });
+  const receiver = await startService();
+  onTestFinished(receiver.stop);
+  const { projectId: alerting } = await newProject(stack, { name: "alerting", shards: 1 });
+  const channel = { projectId: alerting, name: "chat" };
+  await client.alertChannels.create({ ...channel, type: "slack", url: receiver.url });
   // More than a page of the pass.
   const others = [];
   for (let index = 0; index < 52; index++) {
@@ -53,6 +59,7 @@ test("a rotation survives kill -9, and then everything works without the old key
   expect(await client.secrets.list({ projectId })).toEqual(listed);
   const headers = { "x-hub-signature-256": await sign("signing-secret", "{}"), "x-github-delivery": "1" };
   expect((await post(url, "{}", headers)).status).toBe(202);
+  expect(await client.alertChannels.test(channel)).toMatchObject({ error: null });
   const resealedIn = async (projectId: string) =>
     (await client.audit.ofProject({ projectId, action: "master_key" })).items;
   expect(await resealedIn(projectId)).toMatchObject([{ details: { resealed: 2 } }]);

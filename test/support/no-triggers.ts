@@ -3,4 +3,8 @@ import { WorkerEntrypoint } from "cloudflare:workers";
 
 export class Operations extends WorkerEntrypoint {
   refsMoved() {}
+  runsFailed() {}
+  sendAlert() {
+    return { refusal: { code: "unavailable", message: "Nothing is sent here." } };
+  }
 }

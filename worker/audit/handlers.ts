@@ -40,7 +40,7 @@ async function readAudit(
 
 export const auditHandlers: Handlers<"audit"> = {
   ofProject: async ({ projectId, ...filter }, { project }) => {
-    const owners = [project.project(), project.repository(), project.connections()];
+    const owners = [project.project(), project.repository(), project.connections(), project.alerts()];
     await Promise.all([flushAllHistory(project), ...owners.map(async (owner) => unwrap(await owner.flushAudit()))]);
     return readAudit(project.database(), projectId, filter);
   },

@@ -10,6 +10,7 @@ import type { Credential } from "../access/authenticate.ts";
 import { admit, checkReach } from "../access/authorize.ts";
 import { accessHandlers, membershipHandlers, roleHandlers, tokenHandlers } from "../access/handlers.ts";
 import { whileAllowed } from "../access/while-allowed.ts";
+import { alertChannelHandlers, alertHandlers } from "../alerts/handlers.ts";
 import { auditHandlers } from "../audit/handlers.ts";
 import {
   connectionHandlers,
@@ -84,6 +85,8 @@ const HANDLERS: { [Group in keyof Operations]: Handlers<Group> } = {
   bulk: bulkHandlers,
   events: eventHandlers,
   retention: retentionHandlers,
+  alerts: alertHandlers,
+  alertChannels: alertChannelHandlers,
   webhooks: webhookHandlers,
   tools: toolHandlers,
 };

@@ -46,4 +46,10 @@ export const RESEAL_STEPS: ResealStep[] = [
     reseal: async ({ env, sealer, actor, id }) =>
       unwrap(await connectionsOfOrganization(env, id).reseal(sealer.keyId, actor)),
   },
+  {
+    scope: "project",
+    what: "alert channels",
+    reseal: async ({ env, sealer, actor, id }) =>
+      unwrap(await new Placement(env, id).alerts().reseal(sealer.keyId, actor)),
+  },
 ];

@@ -21,14 +21,18 @@ export interface TriggerEvent {
   input: unknown;
   /** What a member must hold for their own enablement to hear of it. */
   permission: Permission;
-  matches(binding: TriggerBinding): boolean;
+  /** Whose it is. That member hears of it without the permission. */
+  ownerId?: string;
+  matches(binding: TriggerBinding, workflowName: string): boolean;
 }
 
 async function start(env: Env, project: ProjectHandle, event: TriggerEvent, enablement: Enablement): Promise<void> {
-  const { kind, id, input, permission } = event;
+  const { kind, id, input } = event;
   const { member, workflow } = enablement;
+  const permission = member?.id === event.ownerId ? undefined : event.permission;
   const principal = member && (await principalOfEnabler(env, project, member));
-  if (member && (suspensionOf(principal, workflow) || !principal?.access.permissions.has(permission))) return;
+  if (member && (suspensionOf(principal, workflow) || (permission && !principal?.access.permissions.has(permission))))
+    return;
   const planned = plannedRunOf(enablement, input, kind, principal?.caller ?? callerOfProject("trigger", kind));
   await startRuns(project, [{ ...planned, enabledAs: workflow.name }], inputText(input, VALUE_MAX_BYTES), {
     receipt: { key: JSON.stringify([kind, id, workflow.name, member?.id]), digest: null },
@@ -39,10 +43,12 @@ async function start(env: Env, project: ProjectHandle, event: TriggerEvent, enab
 
 /** Throws if the event should come again. `project` must have fresh routing, since no shard checks what did not match. */
 export function fire(env: Env, project: ProjectHandle, event: TriggerEvent): Promise<void> {
-  const isBound = (binding: TriggerBinding): boolean =>
-    event.matches(binding) && passes(binding.config.where, event.input);
+  const isBound = ({ workflow }: Enablement): boolean =>
+    workflow.triggers.some(
+      (binding) => event.matches(binding, workflow.name) && passes(binding.config.where, event.input),
+    );
   return project.withRouting(async ({ enablements }) => {
-    for (const enablement of enablements.filter(({ workflow }) => workflow.triggers.some(isBound))) {
+    for (const enablement of enablements.filter(isBound)) {
       await start(env, project, event, enablement).catch((error) => {
         const status = error instanceof Refusal ? ERROR_STATUS[error.code] : 500;
         if (status === 429 || status >= 500) throw error;

@@ -15,10 +15,11 @@ function isFor({ kind, config }: TriggerBinding, ref: string): boolean {
 export async function firePushTriggers(env: Env, projectId: string, moves: RefMoves[]): Promise<void> {
   const project = await ProjectHandle.open(env, projectId);
   const { enablements } = await project.freshRouting();
-  const listeners = new Set(
-    enablements.flatMap(({ workflow }) => (workflow.triggers.some(({ kind }) => kind === "push") ? workflow.name : [])),
-  );
-  if (listeners.size === 0) return;
+  const listenersOf = (wanted: TriggerBinding["kind"]): string[] =>
+    enablements.flatMap(({ workflow }) => (workflow.triggers.some(({ kind }) => kind === wanted) ? workflow.name : []));
+  if (listenersOf("push").length === 0) return;
+  // A push's run can fail, and so start one of the second kind.
+  const listeners = new Set([...listenersOf("push"), ...listenersOf("run.failed")]);
   for (const { sequence, actor, updates } of moves) {
     // Or one that commits, or two that answer each other, would never end.
     if (actor.enabledAs && listeners.has(actor.enabledAs)) continue;

@@ -27,3 +27,6 @@ export const SYNC_DELAY_MS = 1000;
 /** The wait doubles with each failure up to the longest. The last attempt comes after about a day. */
 export const SYNC_RETRY_MAX_MS = 3_600_000;
 export const SYNC_MAX_ATTEMPTS = 36;
+
+/** A failure that may pass raises an alert from this attempt on, which is after about a minute. */
+export const SYNC_ALERT_FROM_ATTEMPT = 6;

@@ -1,5 +1,6 @@
 // What the object remembers of its remote. It holds a connection's name, and never a credential.
 // The link and which branches are ours are records of the ref log, which the caller saves. `State` is lost in a rebuild.
+import type { AlertEvent } from "../../../core/alerts.ts";
 import type { Caller } from "../../../core/caller.ts";
 import { refuse } from "../../../core/errors.ts";
 import { newId, sha256Hex } from "../../../core/ids.ts";
@@ -19,6 +20,7 @@ export interface Syncer extends Pusher {
 export interface SyncParts extends Parts {
   links: Links;
   sandbox: GitSandbox;
+  raise(event: AlertEvent): Promise<void>;
 }
 
 type Settings = Pick<RemoteView, "url" | "connection" | "origin" | "defaultBranch"> & { caller: Caller };

@@ -80,7 +80,11 @@ export class Remote {
         const { code, message } = synced.refusal;
         links.note(link, { lastSync: { at, error: { code, message } } });
       } else {
-        const { sha, remoteSha } = synced.value;
+        const { sha, remoteSha, rescueBranch } = synced.value;
+        if (rescueBranch) {
+          const message = `main was sent to ${rescueBranch}. Merge that on the code host, and the sync goes on.`;
+          await this.#parts.raise({ kind: "sync.rescued", subject: link.defaultBranch, origin: rescueBranch, message });
+        }
         links.note(link, {
           lastSync: { at, result: synced.value },
           settledId: sha,

@@ -4,7 +4,7 @@ import type { Caller } from "../../../core/caller.ts";
 import { type Answer, type ErrorCode, unwrap } from "../../../core/errors.ts";
 import { DEFAULT_BRANCH } from "../../../core/operations/files.ts";
 import { branchRef } from "../refs.ts";
-import { SYNC_DELAY_MS, SYNC_MAX_ATTEMPTS, SYNC_RETRY_MAX_MS } from "./limits.ts";
+import { SYNC_ALERT_FROM_ATTEMPT, SYNC_DELAY_MS, SYNC_MAX_ATTEMPTS, SYNC_RETRY_MAX_MS } from "./limits.ts";
 import type { Link, SyncParts } from "./link.ts";
 import { storedErrorOf } from "./stored-error.ts";
 
@@ -57,6 +57,13 @@ export class Schedule {
     } catch (thrown) {
       const error = storedErrorOf(thrown);
       const goesOn = MAY_PASS.includes(error.code) && attempts < SYNC_MAX_ATTEMPTS;
+      if (!goesOn || attempts >= SYNC_ALERT_FROM_ATTEMPT)
+        await this.#parts.raise({
+          kind: "sync.failed",
+          subject: link.defaultBranch,
+          origin: error.code,
+          message: error.message,
+        });
       links.note(link, {
         lastSync: { at: new Date().toISOString(), error },
         ...(goesOn ? { due: { atMs: Date.now() + waitMs, attempts } } : { due: undefined, settledId: mainId }),

@@ -1,0 +1,54 @@
+// An alert in words: its title, its link, and the command that shows more.
+import type { AlertView } from "../../core/operations/alerts.ts";
+import type { Alert } from "../../core/protocol/alerts.ts";
+import type { Env } from "../../durable-objects/env.ts";
+import type { ProjectHandle } from "../projects/project-handle.ts";
+
+export const ALERT_PAGE_PATH = "/projects/:projectId/alerts/:alertId";
+
+function linkTo(env: Env, projectId: string, alertId: string): string {
+  return env.PUBLIC_URL + ALERT_PAGE_PATH.replace(":projectId", projectId).replace(":alertId", alertId);
+}
+
+export function counted(count: number, one: string, many = `${one}s`): string {
+  return `${count.toLocaleString("en-US")} ${count === 1 ? one : many}`;
+}
+
+/** A command holds only ids, so that pasting it into a shell is safe. */
+function wordsOf({ kind, subject, count, causes }: Alert): [title: string, command: string] {
+  const runId = causes[0]?.runId;
+  switch (kind) {
+    case "run.failed":
+      return [`${counted(count, "run")} of ${subject} failed`, `logs ${runId}`];
+    case "items.failed":
+      return [`${counted(count, "item")} of ${subject} failed`, `runs items ${runId} --status failed`];
+    case "approval.waiting":
+      return [`${subject} asked for ${counted(count, "approval")}`, "approvals"];
+    case "deploy.failed":
+      return [`${counted(count, "deploy")} failed`, "deployments"];
+    case "delivery.refused":
+      return [`The webhook ${subject} refused ${counted(count, "delivery", "deliveries")}`, "webhooks"];
+    case "connection.expired":
+      return [`A connection to ${subject} has expired`, "connections list"];
+    case "enablement.stale":
+      return [`The triggers of ${subject} run an earlier commit`, "enablements"];
+    case "sync.failed":
+      return ["The sync with the code host is failing", "remote"];
+    case "sync.rescued":
+      return [`The project conflicts with ${subject} on the code host`, "remote"];
+    case "test":
+      return [`A test of the channel ${subject}`, "alerts list"];
+  }
+}
+
+export function viewOfAlert(env: Env, { projectId, routing }: ProjectHandle, alert: Alert): AlertView {
+  const [title, command] = wordsOf(alert);
+  return {
+    ...alert,
+    projectId,
+    projectName: routing.name,
+    title: alert.isReminder ? `Again: ${title}` : title,
+    url: linkTo(env, projectId, alert.id),
+    command: `foldwork ${command} --project ${projectId}`,
+  };
+}
