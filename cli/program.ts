@@ -13,6 +13,7 @@ import { logs } from "./commands/logs.ts";
 import { listPolicies, policy } from "./commands/policy.ts";
 import { createProject, projects } from "./commands/projects.ts";
 import { run } from "./commands/run.ts";
+import { schedules } from "./commands/schedules.ts";
 import { start } from "./commands/start.ts";
 import { webhooks } from "./commands/webhooks.ts";
 import { addConnectionCommands } from "./connections-program.ts";
@@ -114,6 +115,13 @@ program
 addSecretCommands(program);
 addConnectionCommands(program);
 addAlertCommands(program);
+
+program
+  .command("schedules")
+  .description("list the enabled schedules, with their next time and what came of their last")
+  .option("--times <number>", "how many next times to show", wholeNumber(1, 100))
+  .option("--for-me", "those of your own enablements")
+  .action((_options, command) => schedules(command.optsWithGlobals()));
 
 program
   .command("policy")

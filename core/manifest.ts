@@ -4,6 +4,7 @@ import { z } from "zod";
 import { Declaration } from "./access/role.ts";
 import { ATTEMPT_MAX_TIMEOUT_MS } from "./limits.ts";
 import { SecretName, ToolName, WorkflowName } from "./names.ts";
+import { nameOfSchedule, ScheduleConfig } from "./schedules/config.ts";
 import { Where, whereOver } from "./triggers/where.ts";
 import { WebhookConfig } from "./webhooks/config.ts";
 
@@ -59,11 +60,13 @@ export const TriggerBinding = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("tool"), config: ToolConfig }),
   z.object({ kind: z.literal("push"), config: PushConfig.default({}) }),
   z.object({ kind: z.literal("run.failed"), config: RunFailedConfig.default({}) }),
+  z.object({ kind: z.literal("schedule"), config: ScheduleConfig }),
 ]);
 export type TriggerBinding = z.infer<typeof TriggerBinding>;
 
 export function nameOfTrigger({ kind, config }: TriggerBinding, workflowName: string): string {
   if (kind === "run.failed") return config.workflow ?? "*";
+  if (kind === "schedule") return nameOfSchedule(config);
   return kind === "push" ? (config.branch ?? "*") : (config.name ?? workflowName);
 }
 

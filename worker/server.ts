@@ -1,6 +1,7 @@
 import { WorkerEntrypoint } from "cloudflare:workers";
 import type { Caller } from "../core/caller.ts";
 import type { Answer } from "../core/errors.ts";
+import type { Activation, ActivationResult } from "../core/protocol/activations.ts";
 import type { AlertDelivery, RunFailure } from "../core/protocol/alerts.ts";
 import type { HostCall, OperationsEntrypoint } from "../core/protocol/host-calls.ts";
 import type { RefMoves } from "../core/protocol/ref-moves.ts";
@@ -20,6 +21,7 @@ import { runDueSync } from "./remotes/due-sync.ts";
 import { sweepOnSchedule } from "./retention/sweep.ts";
 import { firePushTriggers } from "./triggers/push.ts";
 import { fireRunFailedTriggers } from "./triggers/run-failed.ts";
+import { fireSchedules } from "./triggers/schedule.ts";
 
 class Operations extends WorkerEntrypoint<Env> implements OperationsEntrypoint {
   call(call: HostCall): Promise<Answer<string>> {
@@ -38,6 +40,10 @@ class Operations extends WorkerEntrypoint<Env> implements OperationsEntrypoint {
     return sendAlert(this.env, projectId, delivery);
   }
 
+  schedulesAreDue(projectId: string, due: Activation[]): Promise<ActivationResult[]> {
+    return fireSchedules(this.env, projectId, due);
+  }
+
   syncIsDue(projectId: string, linker: Caller): Promise<Answer<void>> {
     return runDueSync(this.env, projectId, linker);
   }
@@ -45,7 +51,7 @@ class Operations extends WorkerEntrypoint<Env> implements OperationsEntrypoint {
 
 export interface Foldwork {
   app: App;
-  /** For the Cron Trigger: purges the runs that are past their retention. */
+  /** For the Cron Trigger: purges the runs that are past their retention, and revives alarms that were given up. */
   scheduled: ExportedHandlerScheduledHandler<Env>;
   /** The app as a named entrypoint, which the local stack's socket reaches directly. */
   Edge: new (

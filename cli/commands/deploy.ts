@@ -4,6 +4,7 @@ import { refuse } from "../../core/errors.ts";
 import { BUILD_TIMEOUT_MS } from "../../core/limits.ts";
 import type { DeploymentView } from "../../core/operations/deployments.ts";
 import type { ProjectView } from "../../core/operations/projects.ts";
+import type { ScheduleView } from "../../core/operations/schedules.ts";
 import type { WebhookView } from "../../core/operations/triggers.ts";
 import type { Client } from "../../sdk/client/index.ts";
 import { connect } from "../connection.ts";
@@ -14,6 +15,7 @@ import { type Uploaded, uploadFolder } from "../folder/upload.ts";
 import { formatColumns, indent, notice, show } from "../output.ts";
 import { chosenProject, listProjects, type OpenProject, type SharedOptions } from "../projects.ts";
 import { listWebhooks, newWebhookSecret, webhookBindings } from "../webhooks.ts";
+import { describeNextTime, listSchedules } from "./schedules.ts";
 
 /** Leaves time for a sandbox to start, so that the server is the one to say that a build took too long. */
 const DEPLOY_WAIT_MS = 2 * BUILD_TIMEOUT_MS;
@@ -26,6 +28,7 @@ export interface DeployOptions extends SharedOptions {
 interface Outcome extends DeploymentView, Uploaded {
   project: ProjectView;
   webhooks: WebhookView[];
+  schedules: ScheduleView[];
   generatedSecrets: { name: string; value: string }[];
 }
 
@@ -61,9 +64,20 @@ export async function deploy(folder: string, options: DeployOptions): Promise<vo
   const deployment = await build(target, uploaded.commitSha, options);
   const { permissions } = await client.access.get({ projectId: project.id });
   const webhooks = permissions.includes("webhooks:read") ? await listWebhooks(target) : [];
+  const schedules = permissions.includes("automations:read")
+    ? (await listSchedules(target)).filter(({ memberId }) => !memberId)
+    : [];
   const generatedSecrets = link.isNew ? await generateWebhookSecrets(target, deployment.missingSecrets) : [];
   const missingSecrets = deployment.missingSecrets.filter((name) => !generatedSecrets.some((set) => set.name === name));
-  const outcome: Outcome = { ...deployment, ...uploaded, project, webhooks, generatedSecrets, missingSecrets };
+  const outcome: Outcome = {
+    ...deployment,
+    ...uploaded,
+    project,
+    webhooks,
+    schedules,
+    generatedSecrets,
+    missingSecrets,
+  };
   show(options, outcome, formatOutcome(outcome));
   if (link.isNew) updateLink({ isNew: false });
   reportWhatIsLeft(outcome, options);
@@ -134,6 +148,7 @@ function formatOutcome(outcome: Outcome): string {
   ]);
   const sections: [string, string[][]][] = [
     ["Workflows", workflows],
+    ["Next scheduled times", outcome.schedules.map((schedule) => [schedule.workflowName, describeNextTime(schedule)])],
     ["Webhook URLs", outcome.webhooks.map(({ name, url }) => [name, url])],
     ["New webhook secrets, shown only now", outcome.generatedSecrets.map(({ name, value }) => [name, value])],
     ["MCP URL", [[project.mcpUrl]]],

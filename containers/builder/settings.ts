@@ -1,5 +1,6 @@
 // Checks the evaluated definitions, each alone and then together, and gives all of the manifest but the schemas.
 import type { z } from "zod";
+import { valueAtPath } from "../../core/json.ts";
 import type { SecretManifest, StepManifest, WorkflowManifest } from "../../core/manifest.ts";
 import { ToolName, WorkflowName } from "../../core/names.ts";
 import { BatchStepOptions, STEP_OPTIONS } from "../../core/options/steps.ts";
@@ -29,9 +30,17 @@ class SettingsReader {
 
   #parse<Value>(schema: z.ZodType<Value>, value: unknown, subject: string, place: Place = {}): Value | undefined {
     const { data, error } = schema.safeParse(value);
-    const messages = error?.issues.map((issue) => `${subject}: ${describeIssue(issue)}`) ?? [];
-    this.problems.push(...messages.map((message) => ({ ...place, message })));
+    for (const issue of error?.issues ?? []) {
+      const message = `${subject}: ${describeIssue(issue)}`;
+      this.problems.push({ ...(this.#placeOfTrigger(value, issue) ?? place), message });
+    }
     return data;
+  }
+
+  #placeOfTrigger(options: unknown, { path: [option, index] }: z.core.$ZodIssue): Place | undefined {
+    const origin = option === "triggers" && valueAtPath(options, `triggers.${String(index)}.origin`);
+    const [caller] = typeof origin === "string" ? this.#locator.callers(origin) : [];
+    return caller && { file: caller.file, line: caller.line };
   }
 
   workflow({ name, exportedFrom, options, origin }: Definitions["workflows"][number]): WorkflowSettings[] {

@@ -19,6 +19,7 @@ import { organizations, projects, regions } from "./projects.ts";
 import { publications } from "./publications.ts";
 import { imports, remote } from "./remotes.ts";
 import { runs } from "./runs.ts";
+import { ownSchedules, schedules } from "./schedules.ts";
 import { masterKey, secrets } from "./secrets.ts";
 import { tools, webhooks } from "./triggers.ts";
 
@@ -53,6 +54,8 @@ export const operations = {
   workflows,
   enablements,
   ownEnablements,
+  schedules,
+  ownSchedules,
   secrets,
   masterKey,
   connections,

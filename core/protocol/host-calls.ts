@@ -2,6 +2,7 @@
 
 import type { Caller } from "../caller.ts";
 import type { Answer } from "../errors.ts";
+import type { Activation, ActivationResult } from "./activations.ts";
 import type { AlertDelivery, RunFailure } from "./alerts.ts";
 import type { RefMoves } from "./ref-moves.ts";
 
@@ -24,5 +25,6 @@ export interface OperationsEntrypoint {
   refsMoved(projectId: string, moves: RefMoves[]): Promise<void>;
   runsFailed(projectId: string, failures: RunFailure[]): Promise<void>;
   sendAlert(projectId: string, delivery: AlertDelivery): Promise<Answer<void>>;
+  schedulesAreDue(projectId: string, due: Activation[]): Promise<ActivationResult[]>;
   syncIsDue(projectId: string, linker: Caller): Promise<Answer<void>>;
 }

@@ -23,17 +23,18 @@ import type { Env } from "../env.ts";
 import { Turns } from "../repository/turns.ts";
 import { AuditOutbox } from "../shared/audit-outbox.ts";
 import { migrate, schemaVersion } from "../shared/migrate.ts";
+import { operationsOf } from "../shared/operations.ts";
+import { ProjectAlarm } from "./alarm.ts";
 import { buildCommit } from "./build.ts";
 import { withAlerts } from "./deploy-alerts.ts";
 import { type Deployment, Deployments, planOfDeployment, targetsOf } from "./deployments.ts";
 import { type DraftBuild, DraftBuilds } from "./draft-builds.ts";
 import { type Consenter, Enablements, previewOf } from "./enablements.ts";
 import { Holders, type NewToken } from "./holders.ts";
+import { type KeyedSchedule, Schedules } from "./schedules.ts";
 import { SCHEMA } from "./schema.ts";
 import { checkSharedWebhooks, toolsOf, viewOfDeployment, webhooksOf } from "./triggers.ts";
 import { Vault } from "./vault.ts";
-
-const PUBLISH_RETRY_MS = 5000;
 
 export interface Identity {
   organizationId: string;
@@ -56,6 +57,13 @@ export class Project extends DurableObject<Env> {
   readonly #secrets = new Vault(this.ctx.storage.sql, this.#sealer, this.#placement.projectId, "secret");
   readonly #webhookTokens = new Vault(this.ctx.storage.sql, this.#sealer, this.#placement.projectId, "webhook_token");
   readonly #builds = new Turns();
+  readonly #schedules = new Schedules(this.ctx.storage.sql, (due) =>
+    operationsOf(this.ctx).schedulesAreDue(this.#placement.projectId, due),
+  );
+  readonly #alarm = new ProjectAlarm(this.ctx.storage, this.#schedules, {
+    version: () => this.#version(),
+    tellShards: () => this.#tellShards(),
+  });
 
   constructor(ctx: DurableObjectState, env: Env) {
     super(ctx, env);
@@ -130,8 +138,9 @@ export class Project extends DurableObject<Env> {
 
   /** Deploys take turns, so the last one asked for is the one that stays live. */
   deploy(commitSha: string, deployer: Consenter, enable: boolean): Promise<Answer<DeploymentView>> {
+    const askedAtMs = Date.now();
     return this.#builds.take("live", () =>
-      answer(() => withAlerts(this.#placement, commitSha, this.#deploy(commitSha, deployer, enable))),
+      answer(() => withAlerts(this.#placement, commitSha, this.#deploy(commitSha, deployer, enable, askedAtMs))),
     );
   }
 
@@ -181,7 +190,7 @@ export class Project extends DurableObject<Env> {
     return answer(() =>
       this.#change((nowMs) => {
         this.#enablements.enable(...this.#liveWorkflow(workflowName), digest, consenter, member);
-        const enablements = this.#issueWebhookTokens(nowMs);
+        const enablements = this.#armTriggers(nowMs);
         if (!member) checkSharedWebhooks(workflowName, projectsOwn(enablements));
       }),
     );
@@ -189,15 +198,20 @@ export class Project extends DurableObject<Env> {
 
   disable(workflowName: string, memberId: string | undefined, actor: Actor): Promise<Answer<void>> {
     return answer(() =>
-      this.#change(() => {
+      this.#change((nowMs) => {
         // A member has no other way to be rid of a URL that has got out.
         const own = this.#enablements
           .all()
           .filter((one) => memberId && one.member?.id === memberId && one.workflow.name === workflowName);
         for (const name of webhooksOf(own).keys()) this.#webhookTokens.delete(name);
         this.#enablements.disable(workflowName, memberId, actor);
+        this.#schedules.follow(this.#enablements.all(), nowMs);
       }),
     );
+  }
+
+  schedules(afterKey: string, limit: number, memberId?: string): KeyedSchedule[] {
+    return this.#schedules.list(afterKey, limit, memberId);
   }
 
   /** What a workflow of a deployment may use, and whether that member, or else the project, ever agreed to that. */
@@ -322,10 +336,12 @@ export class Project extends DurableObject<Env> {
     });
   }
 
-  /** Finishes telling the shards of a change, after a reset or a failure cut that short. */
-  override async alarm(): Promise<void> {
-    await this.ctx.storage.setAlarm(Date.now() + PUBLISH_RETRY_MS);
-    await this.#publish();
+  override alarm(): Promise<void> {
+    return this.#alarm.ring();
+  }
+
+  async reviveAlarm(): Promise<void> {
+    if (this.#version() > 0) await this.#alarm.revive();
   }
 
   #planOf(id: string): DeploymentPlan {
@@ -348,7 +364,7 @@ export class Project extends DurableObject<Env> {
     return this.ctx.storage.kv.get<number>("version") ?? 0;
   }
 
-  async #deploy(commitSha: string, deployer: Consenter, enable: boolean): Promise<DeploymentView> {
+  async #deploy(commitSha: string, deployer: Consenter, enable: boolean, askedAtMs: number): Promise<DeploymentView> {
     const earlier = this.#deployments.buildOf(commitSha);
     const isStored =
       earlier && (await this.#placement.bucket().head(this.#placement.key("bundles", earlier.bundleHash)));
@@ -360,15 +376,16 @@ export class Project extends DurableObject<Env> {
       this.#enablements.follow(deployment, actor, enable ? deployer : undefined);
       return viewOfDeployment(
         deployment,
-        projectsOwn(this.#issueWebhookTokens(nowMs)),
+        projectsOwn(this.#armTriggers(nowMs, askedAtMs)),
         (name) => !!this.#secrets.get(name),
       );
     });
   }
 
-  /** To the enabled webhooks that have none yet. Gives the enablements. */
-  #issueWebhookTokens(nowMs: number): Enablement[] {
+  /** Gives what is enabled its schedules and its webhooks' tokens, and returns it. */
+  #armTriggers(nowMs: number, askedAtMs?: number): Enablement[] {
     const enablements = this.#enablements.all();
+    this.#schedules.follow(enablements, nowMs, askedAtMs);
     for (const name of webhooksOf(enablements).keys()) {
       if (!this.#webhookTokens.get(name)) this.#webhookTokens.set(name, newToken(), nowMs);
     }
@@ -389,15 +406,14 @@ export class Project extends DurableObject<Env> {
       this.ctx.storage.kv.put("version", this.#version() + 1);
       return write(nowMs);
     });
-    await this.ctx.storage.setAlarm(nowMs + PUBLISH_RETRY_MS);
-    await this.#publish();
+    await this.#alarm.publish();
     return result;
   }
 
-  async #publish(): Promise<void> {
+  async #tellShards(): Promise<number> {
     const settings = this.shardSettings();
     const shards = new Set(this.#slots());
     await Promise.all([...shards].map((index) => this.#placement.shard(index).configure(settings)));
-    if (settings.version === this.#version()) await this.ctx.storage.deleteAlarm();
+    return settings.version;
   }
 }

@@ -56,4 +56,8 @@ export const SCHEMA = [
   CREATE TABLE draft_builds (id TEXT NOT NULL UNIQUE, slot INTEGER NOT NULL, commit_sha TEXT NOT NULL, build TEXT NOT NULL);
   CREATE INDEX draft_builds_of_slot ON draft_builds (slot, commit_sha);
   `,
+  `
+  CREATE TABLE schedules (key TEXT PRIMARY KEY, id TEXT NOT NULL UNIQUE, wake_at INTEGER, state TEXT NOT NULL) WITHOUT ROWID;
+  CREATE INDEX schedules_by_wake ON schedules (wake_at);
+  `,
 ];

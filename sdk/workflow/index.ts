@@ -6,6 +6,8 @@ import type {
   PushConfig,
   PushInput,
   RunFailedConfig,
+  ScheduleConfig,
+  ScheduleInput,
   ToolConfig,
   Trigger,
   WebhookConfig,
@@ -46,6 +48,8 @@ export type {
   PushConfig,
   PushInput,
   RunFailedConfig,
+  ScheduleConfig,
+  ScheduleInput,
   ToolConfig,
   Trigger,
   WebhookConfig,
@@ -69,6 +73,7 @@ export interface TriggerKinds {
   tool: { config: ToolConfig; payload: never };
   push: { config: PushConfig; payload: PushInput };
   "run.failed": { config: RunFailedConfig; payload: FailedRun };
+  schedule: { config: ScheduleConfig; payload: ScheduleInput };
 }
 
 /** Binds a workflow to something that starts it. List the result under the workflow's `triggers`. */
@@ -76,5 +81,5 @@ export function trigger<Kind extends keyof TriggerKinds>(
   kind: Kind,
   config: TriggerKinds[Kind]["config"] & Filtered,
 ): Trigger<Kind, TriggerKinds[Kind]["payload"]> {
-  return { kind, config };
+  return { kind, config, origin: new Error() };
 }

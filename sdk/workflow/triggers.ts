@@ -3,6 +3,8 @@ import type { Untyped } from "./json.ts";
 export interface Trigger<Kind extends string = string, Payload = unknown> {
   readonly kind: Kind;
   readonly config: unknown;
+  /** Its stack leads the builder to the binding's line. */
+  readonly origin?: Error;
   /** For the type checker only. */
   readonly "~types"?: { payload: Payload };
 }
@@ -76,6 +78,29 @@ export interface FailedRun {
   error: { name: string; message: string; stack?: string };
   createdAt: string;
   endedAt: string;
+}
+
+export type ScheduleConfig =
+  | {
+      /** Minute, hour, day of the month, month and day of the week, as in "0 9 * * MON-FRI", or "@daily" and the like. */
+      cron: string;
+      /** "UTC", or a name such as "Europe/Berlin". */
+      timezone: string;
+      /** What a time does while the schedule's earlier run is live. "skip" by default. */
+      overlap?: "skip" | "queue" | "allow";
+    }
+  | {
+      /** One instant, with "Z" or an offset, such as "2030-01-31T09:00:00+01:00". */
+      at: string;
+    };
+
+export interface ScheduleInput {
+  /** Names this time of this schedule. */
+  activationId: string;
+  /** When it was due, as ISO text in UTC. */
+  scheduledFor: string;
+  /** When it was found to be due, which after downtime is later. */
+  firedAt: string;
 }
 
 export interface WebhookConfig {

@@ -1,8 +1,17 @@
 // The objects without the routes, which would add seconds to every test file.
+import type { Activation } from "../../core/protocol/activations.ts";
+import type { Env } from "../../durable-objects/env.ts";
+import { Operations as NoTriggers } from "../support/no-triggers.ts";
+
 export { Alerts } from "../../durable-objects/alerts/alerts.ts";
 export { Connections } from "../../durable-objects/connections/connections.ts";
 export { Organization } from "../../durable-objects/organization/organization.ts";
 export { Project } from "../../durable-objects/project/project.ts";
 export { Repository } from "../../durable-objects/repository/repository.ts";
 export { Runs } from "../../durable-objects/runs/runs.ts";
-export { Operations } from "../support/no-triggers.ts";
+
+export class Operations extends NoTriggers {
+  async schedulesAreDue(projectId: string, due: Activation[]) {
+    return (await import("../../worker/triggers/schedule.ts")).fireSchedules(this.env as Env, projectId, due);
+  }
+}

@@ -35,6 +35,7 @@ import { bulkHandlers } from "../runs/bulk.ts";
 import { draftRunHandlers } from "../runs/drafts.ts";
 import { eventHandlers } from "../runs/events.ts";
 import { runHandlers } from "../runs/handlers.ts";
+import { ownScheduleHandlers, scheduleHandlers } from "../schedules/handlers.ts";
 import { secretHandlers } from "../secrets/handlers.ts";
 import { masterKeyHandlers } from "../secrets/reseal.ts";
 import { signInProviderHandlers } from "../sign-in/providers.ts";
@@ -73,6 +74,8 @@ const HANDLERS: { [Group in keyof Operations]: Handlers<Group> } = {
   workflows: workflowHandlers,
   enablements: enablementHandlers,
   ownEnablements: ownEnablementHandlers,
+  schedules: scheduleHandlers,
+  ownSchedules: ownScheduleHandlers,
   secrets: secretHandlers,
   masterKey: masterKeyHandlers,
   connections: connectionHandlers,

@@ -45,7 +45,10 @@ async function sweepStep(env: Env, { nowMs, organizationId, cursor }: Step): Pro
     report.nextCursor = `${position + 1}.`;
     const endedBeforeMs = nowMs - (policy.retentionDays ?? RETENTION_DEFAULT_DAYS) * DAY_MS;
     try {
-      const batch = await purgeBatch(new Placement(env, id), endedBeforeMs, position === Number(from) ? fromRunId : "");
+      const placement = new Placement(env, id);
+      // Nothing else would wake a project that only has schedules.
+      await placement.project().reviveAlarm();
+      const batch = await purgeBatch(placement, endedBeforeMs, position === Number(from) ? fromRunId : "");
       if (batch.afterId !== undefined) report.nextCursor = `${position}.${batch.afterId}`;
       if (batch.count > 0) return { ...report, purged: batch.count };
     } catch (error) {
