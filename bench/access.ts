@@ -14,15 +14,16 @@ const CUSTOMER = {
   documents: ["docs/**", { path: "store/customers/{customer}/**", access: "write" }],
 };
 
-/** In turns, since the machine's speed drifts by more than the differences. */
+/** In turns, since the machine's speed drifts by more than the differences. Gives each p50. */
 export async function compare(
   count: number,
   requests: Record<string, (index: number) => Promise<unknown>>,
-): Promise<void> {
+): Promise<number[]> {
   const timings = Object.entries(requests).map(([label, request]) => ({ label, request, samples: [] as number[] }));
   for (let round = 0; round < ROUNDS; round++)
     for (const { request, samples } of timings) samples.push((await measure({ count }, request)).p50Ms);
   for (const { label, samples } of timings) report(`${label}, p50`, percentile(samples, 0.5), "ms");
+  return timings.map(({ samples }) => percentile(samples, 0.5));
 }
 
 export async function access(

@@ -69,6 +69,11 @@ export const onPush = defineWorkflow(({ defineBoundary }) => ({
   steps: [defineBoundary({ run: ({ input }: BoundaryContext<WebhookInput>) => input.payload.body.rows.length })],
 }));`;
 
+/** About `kib` of JSON. */
+export function rowsOf(kib: number): { rows: { id: number; name: string }[] } {
+  return { rows: Array.from({ length: kib * 16 }, (_, id) => ({ id, name: "n".repeat(44) })) };
+}
+
 export interface BenchProject {
   client: Client;
   projectId: string;

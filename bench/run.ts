@@ -2,7 +2,6 @@
 
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
-import { createHmac, randomUUID } from "node:crypto";
 import { availableParallelism, cpus } from "node:os";
 import { promisify } from "node:util";
 import { packagePath } from "../cli/launcher/root.js";
@@ -14,15 +13,11 @@ import { git } from "./git.ts";
 import { gitImport } from "./git-import.ts";
 import { largeBatches, longHistory, paused } from "./growth.ts";
 import { measure, post, report } from "./measure.ts";
-import { type BenchProject, createProject, WEBHOOK_SECRET } from "./project.ts";
+import { type BenchProject, createProject, rowsOf } from "./project.ts";
 import { BenchStack } from "./stack.ts";
+import { webhooks } from "./webhooks.ts";
 
 type Suite = (project: BenchProject, stack: BenchStack) => Promise<void>;
-
-/** About `kib` of JSON. */
-function rowsOf(kib: number): { rows: { id: number; name: string }[] } {
-  return { rows: Array.from({ length: kib * 16 }, (_, id) => ({ id, name: "n".repeat(44) })) };
-}
 
 async function runs({ run, client, projectId }: BenchProject, stack: BenchStack): Promise<void> {
   const steps3 = async (n: number): Promise<void> => assert.equal(await run("steps3", n), n + 3);
@@ -49,30 +44,6 @@ async function values({ run }: BenchProject): Promise<void> {
       assert.equal(((await run("echo", input)) as typeof input).rows.length, input.rows.length);
     });
     report(`Run with ${kib} KiB of typed input and of result, p50`, p50Ms, "ms");
-  }
-}
-
-async function webhooks({ client, projectId }: BenchProject): Promise<void> {
-  const [webhook] = (await client.webhooks.list({ projectId })).items;
-  assert(webhook);
-  for (const kib of [1, 20]) {
-    const body = JSON.stringify(rowsOf(kib));
-    const signature = `sha256=${createHmac("sha256", WEBHOOK_SECRET).update(body).digest("hex")}`;
-    const deliver = async (): Promise<void> => {
-      const headers = {
-        "content-type": "application/json",
-        "x-hub-signature-256": signature,
-        "x-github-delivery": randomUUID(),
-      };
-      assert.equal(JSON.parse(await post(webhook.url, body, headers)).runIds.length, 1);
-    };
-    report(`Signed webhook of ${kib} KiB acknowledged, p50`, (await measure({ count: 1000 }, deliver)).p50Ms, "ms");
-    report(
-      `Signed webhooks of ${kib} KiB, 32 in flight`,
-      (await measure({ count: 3000, inFlight: 32 }, deliver)).perSecond,
-      "/s",
-    );
-    await client.runs.list({ projectId, limit: 1 });
   }
 }
 

@@ -17,6 +17,7 @@ import { schedules } from "./commands/schedules.ts";
 import { start } from "./commands/start.ts";
 import { webhooks } from "./commands/webhooks.ts";
 import { addConnectionCommands } from "./connections-program.ts";
+import { addDeliveryCommands } from "./deliveries-program.ts";
 import { addDocumentCommands } from "./documents-program.ts";
 import { addDraftCommands } from "./drafts-program.ts";
 import { addGitCommands } from "./git-program.ts";
@@ -143,7 +144,9 @@ projectCommands
   .option("--region <id>", "where it lives (default: the server's first region)")
   .action((name, _options, command) => createProject(name, command.optsWithGlobals()));
 
-program
-  .command("webhooks")
-  .description("list the project's webhooks, with their URLs")
+const webhookCommands = program.command("webhooks").description("list webhooks, and see or replay their deliveries");
+webhookCommands
+  .command("list", { isDefault: true })
+  .description("list the project's webhooks, with their URLs (the default)")
   .action((_options, command) => webhooks(command.optsWithGlobals()));
+addDeliveryCommands(webhookCommands);

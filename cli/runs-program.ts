@@ -22,7 +22,7 @@ function withFilters(command: Command): Command {
     .option("--error <text>", "only those whose error holds this text", nonEmpty);
 }
 
-function withLimit(command: Command): Command {
+export function withLimit(command: Command): Command {
   return command.option("--limit <number>", "how many", wholeNumber(1, 100_000), DEFAULT_LISTED_COUNT);
 }
 

@@ -5,6 +5,7 @@ import { Declaration } from "./access/role.ts";
 import { ATTEMPT_MAX_TIMEOUT_MS } from "./limits.ts";
 import { SecretName, ToolName, WorkflowName } from "./names.ts";
 import { nameOfSchedule, ScheduleConfig } from "./schedules/config.ts";
+import { Reach } from "./triggers/reach.ts";
 import { Where, whereOver } from "./triggers/where.ts";
 import { WebhookConfig } from "./webhooks/config.ts";
 
@@ -64,6 +65,9 @@ export const TriggerBinding = z.discriminatedUnion("kind", [
 ]);
 export type TriggerBinding = z.infer<typeof TriggerBinding>;
 
+export const Binding = z.intersection(TriggerBinding, z.object({ reach: Reach.optional() }));
+export type Binding = z.infer<typeof Binding>;
+
 export function nameOfTrigger({ kind, config }: TriggerBinding, workflowName: string): string {
   if (kind === "run.failed") return config.workflow ?? "*";
   if (kind === "schedule") return nameOfSchedule(config);
@@ -112,7 +116,7 @@ export const WorkflowManifest = z.object({
     .optional(),
   hasOnFailure: z.boolean().optional(),
   ...Declaration.shape,
-  triggers: z.array(TriggerBinding),
+  triggers: z.array(Binding),
   steps: z.array(StepManifest).min(1),
 });
 export type WorkflowManifest = z.infer<typeof WorkflowManifest>;

@@ -1,6 +1,6 @@
 import { createInterface } from "node:readline/promises";
 import { refuse } from "../../core/errors.ts";
-import { nameOfTrigger } from "../../core/manifest.ts";
+import { type Binding, nameOfTrigger } from "../../core/manifest.ts";
 import type { EnablementPreview, EnablementView } from "../../core/operations/enablements.ts";
 import { paginate } from "../../sdk/client/index.ts";
 import { formatColumns, formatTable, indent, notice, show } from "../output.ts";
@@ -13,10 +13,16 @@ interface EnablementOptions extends SharedOptions {
   member?: string;
 }
 
+function formatBinding(binding: Binding, workflowName: string): string {
+  const { kind, reach } = binding;
+  const effect = reach ? ` (${reach.action}s the live run whose key is at ${reach.key.join(" and ")})` : "";
+  return `${kind} ${nameOfTrigger(binding, workflowName)}${effect}`;
+}
+
 function formatPreview(preview: EnablementPreview): string {
   const { workflowName, commitSha, triggers, documents = [] } = preview;
   const rows = [
-    ["Triggers", formatNames(triggers.map((trigger) => `${trigger.kind} ${nameOfTrigger(trigger, workflowName)}`))],
+    ["Triggers", formatNames(triggers.map((trigger) => formatBinding(trigger, workflowName)))],
     ["Secrets", formatNames(preview.secrets)],
     ["Connections", formatNames(preview.connections)],
     [

@@ -9,7 +9,7 @@ export function filterOf({ workflow, status, correlationKey, since, until, error
   return { workflow, status, correlationKey, since, until, error };
 }
 
-async function first<Item>(count: number, list: (pageSize: number) => AsyncIterable<Item>): Promise<Item[]> {
+export async function first<Item>(count: number, list: (pageSize: number) => AsyncIterable<Item>): Promise<Item[]> {
   const items: Item[] = [];
   for await (const item of list(Math.min(count, PAGE_MAX_ITEMS))) if (items.push(item) === count) break;
   return items;

@@ -36,7 +36,7 @@ export function holderOfKey(store: ShardStore, workflowName: string, correlation
 }
 
 /** Undefined where a path has no value. Several values are joined as a JSON array. */
-function keyAt(paths: string[], input: unknown, setting: string): string | undefined {
+export function keyAt(paths: string[], input: unknown, setting: string): string | undefined {
   const parts = paths.map((path) => {
     const value =
       valueAtPath(input, path) ??

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { Declaration } from "../access/role.ts";
-import { TriggerBinding } from "../manifest.ts";
+import { Binding } from "../manifest.ts";
 import { WorkflowName } from "../names.ts";
 import { contract, inProject, PROJECT_PATH, paged, pageOf } from "./contract.ts";
 
@@ -11,7 +11,7 @@ const Digest = z.string().max(100).describe("From the preview");
 export const EnablementPreview = Declaration.extend({
   workflowName: z.string(),
   commitSha: z.string(),
-  triggers: z.array(TriggerBinding),
+  triggers: z.array(Binding),
   secrets: z.array(z.string()),
   digest: z.string(),
 });

@@ -4,6 +4,7 @@ import { alertChannels, alerts } from "./alerts.ts";
 import { codeHost, pullRequests } from "./code-hosts.ts";
 import { connections, organizationConnections, ownConnections } from "./connections.ts";
 import type { Contract } from "./contract.ts";
+import { deliveries, ownDeliveries } from "./deliveries.ts";
 import { deployments, settings, workflows } from "./deployments.ts";
 import { documents } from "./documents.ts";
 import { draftRuns } from "./draft-runs.ts";
@@ -71,6 +72,8 @@ export const operations = {
   alerts,
   alertChannels,
   webhooks,
+  deliveries,
+  ownDeliveries,
   tools,
 };
 export type Operations = typeof operations;

@@ -2,7 +2,7 @@
 
 import { z } from "zod";
 import { Declaration } from "../access/role.ts";
-import { ConflictPolicy, TriggerBinding } from "../manifest.ts";
+import { type Binding, ConflictPolicy, nameOfTrigger, TriggerBinding } from "../manifest.ts";
 import { SecretName } from "../names.ts";
 import { Callback, Count, DurationMs, oneOf } from "./values.ts";
 
@@ -46,11 +46,37 @@ const Debounce = z
   .strictObject({ key: KeyPaths.optional(), period: DurationMs, maxWait: DurationMs.optional() })
   .transform(({ key, period, maxWait }) => ({ key, periodMs: period, maxWaitMs: maxWait }));
 
+const reaching = z.strictObject({ trigger: Trigger, key: KeyPaths });
+
+function checkReaching({ trigger, key }: z.infer<typeof reaching>, context: z.RefinementCtx): void {
+  const flaw = (path: string, message: string): void => context.addIssue({ code: "custom", path: [path], message });
+  if (trigger.kind === "schedule") flaw("trigger", "must not be a schedule, whose input holds no run's key");
+  if (trigger.kind === "tool") flaw("trigger", "must not be a tool");
+  if (trigger.kind !== "webhook") return;
+  if (trigger.config.answer) flaw("trigger", "must have no answer, since it starts no run that could give one");
+  if (!key.every((path) => /^payload\.(?:body|headers|query)\b/.test(path)))
+    flaw("key", 'must be a path into the request, such as "payload.body.data.object.id"');
+}
+
+const CancelOn = reaching
+  .superRefine(checkReaching)
+  .transform(({ trigger, key }): Binding => ({ ...trigger, reach: { action: "cancel", key } }));
+
+const SignalOn = reaching
+  .extend({ signal: z.string().min(1).max(200).optional() })
+  .superRefine(checkReaching)
+  .transform(({ trigger, key, signal }): Binding => {
+    const name = trigger.kind === "webhook" || trigger.kind === "tool" ? nameOfTrigger(trigger, "") : "";
+    return { ...trigger, reach: { action: "signal", key, signal: signal ?? (name || trigger.kind) } };
+  });
+
 export const WorkflowOptions = z
   .strictObject(
     {
       steps: z.array(Step, "must be a list of steps").min(1, "must hold at least one step"),
       triggers: z.array(Trigger).default([]),
+      cancelOn: z.array(CancelOn).default([]),
+      signalOn: z.array(SignalOn).default([]),
       concurrency: Concurrency.optional(),
       debounce: Debounce.optional(),
       onFailure: Callback.optional(),
@@ -61,7 +87,11 @@ export const WorkflowOptions = z
       error: ({ code }) => (code === "invalid_type" ? "the callback must return an object with steps" : undefined),
     },
   )
-  .transform(({ onFailure, ...options }) => ({ ...options, hasOnFailure: onFailure !== undefined || undefined }));
+  .transform(({ onFailure, triggers, cancelOn, signalOn, ...options }) => ({
+    ...options,
+    triggers: [...triggers, ...cancelOn, ...signalOn] as Binding[],
+    hasOnFailure: onFailure !== undefined || undefined,
+  }));
 
 export const SecretsOptions = z.record(
   SecretName,

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { WEBHOOK_BODY_MAX_BYTES } from "../limits.ts";
 import { SecretName } from "../names.ts";
 import { whereOver } from "../triggers/where.ts";
+import { AnswerConfig } from "./answer.ts";
 
 const HeaderName = z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, "must be a header name");
 
@@ -92,6 +93,7 @@ export const WebhookConfig = z.strictObject({
   respond: z.preprocess((given) => [given].flat(), z.array(Handshake).max(20)).optional(),
   deliveryId: requestPath("headers.x-request-id", "body.event.id").optional(),
   maxBodyBytes: z.int().min(1).max(WEBHOOK_BODY_MAX_BYTES).optional(),
+  answer: AnswerConfig.optional(),
   where: whereOver(["source", "payload"], '{ payload: { body: { type: "invoice.paid" } } }').optional(),
 });
 export type WebhookConfig = z.infer<typeof WebhookConfig>;

@@ -29,7 +29,7 @@ export function previewOf(
   const { name: workflowName, triggers, connections, documents, permissions } = workflow;
   const secrets = manifest.secrets.map(({ name }) => name).sort();
   // A tool's description is only wording.
-  const exposed = triggers.map(({ kind, config }) => [kind, { ...config, description: undefined }]);
+  const exposed = triggers.map(({ kind, config, reach }) => [kind, { ...config, description: undefined, reach }]);
   const agreed = [exposed, secrets, connections ?? [], documents ?? [], permissions ?? [], isForMember && commitSha];
   return {
     workflowName,

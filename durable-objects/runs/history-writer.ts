@@ -1,4 +1,4 @@
-import { type SQL, sql } from "drizzle-orm";
+import { sql } from "drizzle-orm";
 import { OWNER_ROLE } from "../../core/access/role.ts";
 import { type AuditEntry, auditIdAt, insertAudit } from "../../core/audit.ts";
 import { standsForProject } from "../../core/caller.ts";
@@ -7,12 +7,14 @@ import { searchableText, stateOf } from "../../core/engine/rows.ts";
 import type { LogEntry, Run } from "../../core/engine/run.ts";
 import { KIB } from "../../core/limits.ts";
 import { batchItemPages, runLogPages, runs } from "../../core/schema/region.ts";
+import { type DeliveryLine, writeDeliveries } from "./delivery-writer.ts";
 import type { NewsLine } from "./journal.ts";
+import { tableOf } from "./table-of.ts";
 
 /** A page is closed past this, which bounds what a reader of logs holds. */
 const PAGE_MAX_CHARACTERS = 32 * KIB;
 
-/** One run's news. It has no run once that has left the shard. */
+/** One run's news, or one delivery's. It has no run once that has left the shard. */
 export interface Parcel {
   runId: string;
   lines: NewsLine[];
@@ -49,19 +51,16 @@ function auditOfAnswer(
   return { id, atMs, actor: { id: by }, action: `approval.${status}`, target: runId, details: { title: wait.title } };
 }
 
-/** A parameter a column, a line a row. JSON and names hold no line break, so nothing has to be escaped. */
-function tableOf<Row>(rows: Row[], columns: ((row: Row) => string | number)[]): SQL {
-  const arrays = columns.map((column) => sql`string_to_array(${rows.map(column).join("\n")}, chr(10))`);
-  return sql`unnest(${sql.join(arrays, sql`, `)})`;
-}
-
 /** One statement, so a run never shows without the log entries that came with it. Repeating it changes nothing. */
 export async function writeHistory(database: Database, projectId: string, parcels: Parcel[]): Promise<void> {
   const pages: Page[] = [];
   const changed: { run: Run; log: string }[] = [];
   const items: string[][] = [];
   const answers: AuditEntry[] = [];
+  const deliveries: DeliveryLine[] = [];
   for (const { runId, run, lines: news } of parcels) {
+    const latest = news.at(-1);
+    if (latest?.[0] === "delivery") deliveries.push(latest);
     const lines = news.filter((line) => line[0] === "log");
     for (const [kind, ...fields] of news) if (kind === "items") items.push([runId, ...fields]);
     for (const [, , json] of lines)
@@ -92,6 +91,7 @@ export async function writeHistory(database: Database, projectId: string, parcel
     [0, 1, 2, 3, 4, 5].map((column) => (fields) => fields[column] ?? ""),
   );
   if (answers.length > 0) await insertAudit(database, projectId, answers);
+  if (deliveries.length > 0) await writeDeliveries(database, projectId, deliveries);
   await database.execute(sql`
     WITH pages AS (
       INSERT INTO ${runLogPages} (project_id, run_id, last_sequence, entries)

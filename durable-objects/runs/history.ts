@@ -70,7 +70,7 @@ export class History {
     const parcels: Parcel[] = [];
     let characters = 0;
     for (const [runId, lines] of news) {
-      const run = this.#store.get(runId);
+      const run = lines[0]?.[0] === "delivery" ? undefined : this.#store.get(runId);
       parcels.push({ runId, lines, run });
       news.delete(runId);
       characters += run ? sizeOf(run) : 0;

@@ -2,9 +2,11 @@
 // write that a busy run makes, and the row doubles as the outbox, so it is deleted once history has it.
 //
 // Both columns are lines of tab-separated fields. JSON holds neither character, so nothing is escaped or parsed twice.
+import type { DeliveryEntry } from "../../core/deliveries.ts";
 import type { LogEntry, Run } from "../../core/engine/run.ts";
 import { KIB } from "../../core/limits.ts";
 import type { ItemPage } from "../../core/protocol/calls.ts";
+import type { StoredValue } from "../../core/values.ts";
 
 /** A row is closed past this, so that even one more full run in three-byte characters keeps it under 2 MB. */
 const ROW_MAX_CHARACTERS = 256 * KIB;
@@ -17,12 +19,13 @@ export interface Change {
   itemPages: (ItemPage & { step: number })[];
 }
 
-/** As stored: a log entry, or a page of a batch's items. */
+/** As stored: a log entry, a page of a batch's items, or an entry of the delivery log. */
 export type NewsLine =
   | [kind: "log", sequence: string, json: string]
-  | [kind: "items", step: string, lastOrdinal: string, failed: string, skipped: string, json: string];
+  | [kind: "items", step: string, lastOrdinal: string, failed: string, skipped: string, json: string]
+  | [kind: "delivery", json: string, input: string];
 
-/** By run, oldest first. A run that changed without anything new to tell has an empty list. */
+/** By run or delivery, oldest first. A run that changed without anything new to tell has an empty list. */
 export type News = Map<string, NewsLine[]>;
 
 export interface RunPatch {
@@ -64,6 +67,10 @@ export class Journal {
     for (const { step, lastOrdinal, failed, skipped, items } of itemPages) {
       this.#addNews([run.id, "items", step, lastOrdinal, failed, skipped, items].join("\t"));
     }
+  }
+
+  addDelivery(entry: DeliveryEntry, input: StoredValue = ""): void {
+    this.#addNews(`${entry.id}\tdelivery\t${JSON.stringify(entry)}\t${input}`);
   }
 
   write(): void {

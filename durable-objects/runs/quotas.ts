@@ -41,7 +41,7 @@ interface Entry {
 }
 
 /** A refusal, so that the rest of its commit goes on. It never leaves `admitting`. */
-class Shortage extends Refusal {
+export class Shortage extends Refusal {
   readonly count: number;
 
   constructor(count: number) {

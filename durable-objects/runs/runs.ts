@@ -2,6 +2,7 @@
 
 import { DurableObject } from "cloudflare:workers";
 import { query } from "../../core/database.ts";
+import type { Arrival, Verdict } from "../../core/deliveries.ts";
 import { dispatch } from "../../core/engine/dispatch.ts";
 import { operate, type RunOperation } from "../../core/engine/operations.ts";
 import { type Run, wakeAtMsOf } from "../../core/engine/run.ts";
@@ -19,6 +20,8 @@ import { migrate } from "../shared/migrate.ts";
 import { operationsOf } from "../shared/operations.ts";
 import { Alarm } from "./alarm.ts";
 import { replyTo } from "./calls.ts";
+import { type Delivered, Deliveries, type DeliveryRequest } from "./deliveries.ts";
+import { DeliveryLog, type Logged } from "./delivery-log.ts";
 import { GroupCommit } from "./group-commit.ts";
 import { History } from "./history.ts";
 import { writeHistory } from "./history-writer.ts";
@@ -60,6 +63,7 @@ export class Runs extends DurableObject<Env> {
   readonly #history: History;
   readonly #link: Link;
   readonly #quotas: Quotas;
+  readonly #deliveries: Deliveries;
   readonly #commits = new GroupCommit({
     isBusy: () => this.#store.leased.size > 1 || this.#store.hasBacklog,
     commit: (tasks) => this.#commit(tasks),
@@ -78,6 +82,13 @@ export class Runs extends DurableObject<Env> {
     );
     this.#link = this.#createLink();
     this.#quotas = this.#createQuotas();
+    this.#deliveries = new Deliveries({
+      shard: this.#shard,
+      quotas: this.#quotas,
+      log: new DeliveryLog(this.#journal, this.#store.keys),
+      commit: (bytes, projectVersion, work) => this.#commitUnlessStale(bytes, projectVersion, work),
+      wait: (runId, waitMs) => this.get(runId, waitMs),
+    });
     this.#shard.childRefusal = this.#quotas.childRefusal;
     void ctx.blockConcurrencyWhile(async () => {
       await this.#alarm.load();
@@ -100,20 +111,24 @@ export class Runs extends DurableObject<Env> {
   /** Answers "stale" to a caller whose routing is older than the shard's. With `waitMs` it gives the first run too. */
   start(request: StartRequest, projectVersion: number, waitMs?: number): Promise<Answer<Started | "stale">> {
     return answer(async () => {
-      if (projectVersion > this.#plans.projectVersion) {
-        await this.configure(await this.#placement.project().shardSettings());
-      }
       const bytes = request.runs.reduce((total, { input }) => total + input.length, 0);
       const started = await this.#quotas.admitting(() =>
-        this.#commits.submit(bytes, (nowMs) => {
-          if (projectVersion < this.#plans.projectVersion) return undefined;
+        this.#commitUnlessStale(bytes, projectVersion, (nowMs) => {
           if (request.plan) this.#plans.add(request.plan);
           return startRuns(this.#shard, request, nowMs, this.#quotas.admit);
         }),
       );
-      if (!started) return "stale";
+      if (started === "stale") return started;
       return waitMs === undefined ? started : { ...started, run: await this.get(started.runIds[0] ?? "", waitMs) };
     });
+  }
+
+  deliver(request: DeliveryRequest, projectVersion: number): Promise<Answer<Delivered>> {
+    return answer(() => this.#deliveries.deliver(request, projectVersion));
+  }
+
+  logDelivery(arrival: Arrival, verdict: Verdict, count: number, projectVersion: number): Promise<Logged | "stale"> {
+    return this.#deliveries.log(arrival, verdict, count, projectVersion);
   }
 
   /** Undefined for a run that never was, or that history has. */
@@ -171,6 +186,18 @@ export class Runs extends DurableObject<Env> {
     this.#alarm.ringBy(this.#store.table.nextTimerAtMs(), Date.now());
     for (const run of this.#store.leased.values()) this.#alarm.ringBy(wakeAtMsOf(run), Date.now());
     this.#link.watch(Date.now());
+  }
+
+  async #commitUnlessStale<Value>(
+    bytes: number,
+    version: number | undefined,
+    work: (nowMs: number) => Value,
+  ): Promise<Value | "stale"> {
+    if (Number(version) > this.#plans.projectVersion)
+      await this.configure(await this.#placement.project().shardSettings());
+    return this.#commits.submit(bytes, (nowMs) =>
+      Number(version) < this.#plans.projectVersion ? "stale" : work(nowMs),
+    );
   }
 
   #hasWork(): boolean {

@@ -14,6 +14,7 @@ import type {
   WebhookPayload,
 } from "./triggers.ts";
 
+export { type HttpAnswer, type HttpAnswerOptions, httpAnswer } from "./answer.ts";
 export type {
   BatchContext,
   BatchOptions,
@@ -61,6 +62,7 @@ export type { ApprovalOptions, ApprovalResult, PauseOptions, PauseResult, Resume
 export {
   defineWorkflow,
   type FailureContext,
+  type LiveRunBinding,
   type StepBuilders,
   type Workflow,
   type WorkflowOptions,

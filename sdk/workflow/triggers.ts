@@ -1,3 +1,4 @@
+import type { Duration } from "./context.ts";
 import type { Untyped } from "./json.ts";
 
 export interface Trigger<Kind extends string = string, Payload = unknown> {
@@ -113,6 +114,13 @@ export interface WebhookConfig {
   deliveryId?: string;
   /** 1 MiB by default, and 25 MiB at most. */
   maxBodyBytes?: number;
+  /** Answers the sender with the run's result. Return `httpAnswer(…)` to set more than the body. */
+  answer?: {
+    /** How long the sender is kept waiting: "2500ms" by default, and "60s" at most. */
+    within?: Duration;
+    /** Stands for the result when the time is up. Without it, the sender gets 202. */
+    fallback?: unknown;
+  };
 }
 
 export interface WebhookHandshake {

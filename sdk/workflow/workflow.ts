@@ -19,6 +19,13 @@ export interface StepBuilders {
 /** A dot path into the run's input, such as "customer.id", or a list of them. */
 type KeyPaths = string | readonly string[];
 
+/** An event that acts on the workflow's live run with a correlation key. With no such run it is discarded. */
+export interface LiveRunBinding {
+  trigger: Trigger;
+  /** Where that key is in the trigger's input, such as "payload.body.data.object.id". */
+  key: KeyPaths;
+}
+
 export interface FailureContext<Input = Untyped> extends RunContext<Input> {
   /** The run's own input. */
   input: Input;
@@ -33,6 +40,9 @@ export interface WorkflowOptions<
   /** In order: each result is the next input, and the last is the run's result. */
   steps: Steps & NoInfer<CheckSteps<Steps>>;
   triggers?: Triggers & NoInfer<CheckTriggers<Triggers, InputOf<First<Steps>>>>;
+  cancelOn?: readonly LiveRunBinding[];
+  /** The signal's value is the trigger's input. Its name is the webhook's or the tool's by default, else the kind. */
+  signalOn?: readonly (LiveRunBinding & { signal?: string })[];
   concurrency?: {
     /** Gives the run's correlation key. Without a value there, the run has none. */
     key?: KeyPaths;

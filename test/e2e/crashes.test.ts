@@ -1,11 +1,13 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { paginate } from "../../sdk/client/index.ts";
 import { killAll, newProject, oneStep, post, startStack, type TestProject, type TestStack } from "../support/stack.ts";
 import { startWitness, type Witness } from "../support/witness.ts";
 
 const RUNS = 200;
 const STEPS = 4;
+const DELIVERIES = Number(process.env.FOLDWORK_TEST_DELIVERIES ?? 500);
 
 let stack: TestStack;
 let project: TestProject;
@@ -24,7 +26,8 @@ beforeAll(async () => {
   await project.deploy(`${witness.source}
     export const chain = defineWorkflow(({ defineBoundary }) => ({ steps: [${Array.from({ length: STEPS }, (_, index) => step(index))}] }));
     ${oneStep("retries", 'if (attempt === 1) throw new Error("once"); await tell("retried");', { options: 'retry: { maxAttempts: 2, backoff: { initial: "1s" } }' })}
-    ${oneStep("hooked", "", { triggers: 'trigger("webhook", { name: "in" })' })}`);
+    ${oneStep("hooked", "", { triggers: 'trigger("webhook", { name: "in" })' })}
+    ${oneStep("counted", "return input.payload.body.number;", { triggers: 'trigger("webhook", { name: "many" })' })}`);
 });
 afterAll(async () => {
   witness.stop();
@@ -91,6 +94,44 @@ test("a timer, a receipt, a commit and a secret survive kill -9 just after they 
   expect(await post(url, "{}", { "webhook-id": "once" })).toEqual(delivered);
   expect((await client.files.list({ projectId })).commitSha).toBe(sha);
   expect((await client.secrets.list({ projectId })).items).toMatchObject([{ name: "KEPT" }]);
+});
+
+test(`${DELIVERIES} deliveries, each sent twice and retried across a kill -9, give one run each`, async () => {
+  const url = await project.webhookUrl("many");
+  const answered = new Map<number, Set<string>>();
+  let sent = 0;
+  let retries = 0;
+  let crash: Promise<void> | undefined;
+  async function deliver(number: number): Promise<string> {
+    const answer = await post(url, JSON.stringify({ number }), { "webhook-id": `id ${number}` }).catch(() => undefined);
+    if (answer?.status === 202) return answer.body.runIds.join();
+    if (++retries > 1000 || !crash) throw new Error(`A delivery failed: ${JSON.stringify(answer)}`);
+    await crash;
+    return deliver(number);
+  }
+  // Of an even number the two come together. Of an odd one they come half the test apart, and so across the kill.
+  const numbers = Array.from({ length: DELIVERIES }, (_, number) => number);
+  const odd = numbers.filter((number) => number % 2);
+  const order = [...numbers.flatMap((number) => (number % 2 ? number : [number, number])), ...odd];
+  async function sender() {
+    while (sent < order.length) {
+      const number = Number(order[sent++]);
+      if (sent === DELIVERIES) crash = killAndRestart();
+      const runId = await deliver(number);
+      answered.set(number, (answered.get(number) ?? new Set()).add(runId));
+    }
+  }
+  await Promise.all(Array.from({ length: 32 }, sender));
+  expect(retries).toBeGreaterThan(0);
+
+  const runs = await project.list({ workflow: "counted", limit: 200 });
+  expect(runs).toHaveLength(DELIVERIES);
+  const numberOf = (input: unknown) => (input as { payload: { body: { number: number } } }).payload.body.number;
+  expect(new Map(runs.map(({ id, input }) => [numberOf(input), new Set([id])]))).toEqual(answered);
+  const unfinished = runs.filter(({ status }) => status !== "completed");
+  for (const { id } of unfinished) expect(await project.ended(id)).toMatchObject({ status: "completed" });
+  const accepted = { projectId: project.projectId, webhook: "many", outcome: "accepted", limit: 200 } as const;
+  expect(await Array.fromAsync(paginate(project.client.deliveries.list, accepted))).toHaveLength(DELIVERIES);
 });
 
 test("no secret and no token lies in the stores as it is", async () => {

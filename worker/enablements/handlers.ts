@@ -82,8 +82,8 @@ export const enablementHandlers: Handlers<"enablements"> = {
   list: (page, context) => list(context, page, () => true),
 };
 
-function enablerOf({ caller, isOwner, run }: Principal): Enabler {
-  if (caller.kind !== "member" || run) refuse("forbidden", "Only a member can agree to runs that act as that member.");
+export function enablerOf({ caller, isOwner, run }: Principal): Enabler {
+  if (caller.kind !== "member" || run) refuse("forbidden", "Only a member, in person, has enablements of their own.");
   return { id: caller.id, isOwner };
 }
 

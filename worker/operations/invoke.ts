@@ -17,6 +17,7 @@ import {
   organizationConnectionHandlers,
   ownConnectionHandlers,
 } from "../connections/management.ts";
+import { deliveryHandlers, ownDeliveryHandlers } from "../deliveries/handlers.ts";
 import { deploymentHandlers, settingHandlers, workflowHandlers } from "../deployments/handlers.ts";
 import { enablementHandlers, ownEnablementHandlers } from "../enablements/handlers.ts";
 import { draftHandlers } from "../files/drafts.ts";
@@ -91,6 +92,8 @@ const HANDLERS: { [Group in keyof Operations]: Handlers<Group> } = {
   alerts: alertHandlers,
   alertChannels: alertChannelHandlers,
   webhooks: webhookHandlers,
+  deliveries: deliveryHandlers,
+  ownDeliveries: ownDeliveryHandlers,
   tools: toolHandlers,
 };
 

@@ -1,6 +1,8 @@
 // Goes through the installation's projects in the order of their creation, and purges each by its organization's policy.
+
 import { and, asc, eq, gte } from "drizzle-orm";
 import { query } from "../../core/database.ts";
+import { DELIVERY_RETENTION_DAYS } from "../../core/deliveries.ts";
 import { refuse } from "../../core/errors.ts";
 import { RETENTION_DEFAULT_DAYS } from "../../core/limits.ts";
 import type { SweepReport } from "../../core/operations/operating.ts";
@@ -9,6 +11,7 @@ import { organizations, projects } from "../../core/schema/directory.ts";
 import type { Env } from "../../durable-objects/env.ts";
 import { errorBodyOf } from "../http/route.ts";
 import { type Handlers, refuseCursor } from "../operations/handler.ts";
+import { purgeDeliveries } from "./deliveries.ts";
 import { purgeBatch } from "./purge.ts";
 
 const DAY_MS = 86_400_000;
@@ -48,7 +51,11 @@ async function sweepStep(env: Env, { nowMs, organizationId, cursor }: Step): Pro
       const placement = new Placement(env, id);
       // Nothing else would wake a project that only has schedules.
       await placement.project().reviveAlarm();
-      const batch = await purgeBatch(placement, endedBeforeMs, position === Number(from) ? fromRunId : "");
+      const afterRunId = position === Number(from) ? fromRunId : "";
+      // First, since a delivery's body may be a run's input.
+      if (await purgeDeliveries(placement, Math.max(endedBeforeMs, nowMs - DELIVERY_RETENTION_DAYS * DAY_MS)))
+        return { ...report, nextCursor: `${position}.${afterRunId}` };
+      const batch = await purgeBatch(placement, endedBeforeMs, afterRunId);
       if (batch.afterId !== undefined) report.nextCursor = `${position}.${batch.afterId}`;
       if (batch.count > 0) return { ...report, purged: batch.count };
     } catch (error) {

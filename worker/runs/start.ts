@@ -36,7 +36,7 @@ export function placingKeyOf(planned: PlannedRun): string | undefined {
   return planned.debounceKey === undefined ? undefined : debounceKeyOf(planned);
 }
 
-function inOwnBurst(planned: PlannedRun): PlannedRun {
+export function inOwnBurst(planned: PlannedRun): PlannedRun {
   const { debounceKey, caller } = planned;
   return typeof debounceKey === "string"
     ? { ...planned, debounceKey: { key: debounceKey, callerId: caller.id } }

@@ -1,11 +1,13 @@
 // Starts the runs of an event that the platform itself saw. Events come at least once, and start each run once.
+
 import type { Permission } from "../../core/access/permissions.ts";
-import { callerOfProject } from "../../core/caller.ts";
+import { type Caller, callerOfProject } from "../../core/caller.ts";
+import { mayPass } from "../../core/engine/deliveries.ts";
 import type { Run } from "../../core/engine/run.ts";
-import { ERROR_STATUS, Refusal } from "../../core/errors.ts";
+import { Refusal } from "../../core/errors.ts";
 import { inputText } from "../../core/input-text.ts";
 import { VALUE_MAX_BYTES } from "../../core/limits.ts";
-import type { TriggerBinding } from "../../core/manifest.ts";
+import type { Binding, TriggerBinding } from "../../core/manifest.ts";
 import type { Enablement } from "../../core/routing.ts";
 import { passes } from "../../core/triggers/where.ts";
 import type { Env } from "../../durable-objects/env.ts";
@@ -14,6 +16,7 @@ import { principalOfEnabler, suspensionOf } from "../enablements/standing.ts";
 import type { ProjectHandle } from "../projects/project-handle.ts";
 import { misfitOf } from "../runs/check-input.ts";
 import { plannedRunOf, startRuns } from "../runs/start.ts";
+import { sendEvent } from "./parts.ts";
 
 export interface TriggerEvent {
   kind: TriggerBinding["kind"] & Run["source"];
@@ -25,6 +28,19 @@ export interface TriggerEvent {
   /** Whose it is. That member hears of it without the permission. */
   ownerId?: string;
   matches(binding: TriggerBinding, workflowName: string): boolean;
+}
+
+/** Undefined for a member who may not hear of it. */
+async function callerOf(
+  env: Env,
+  project: ProjectHandle,
+  { kind, permission, ownerId }: Omit<TriggerEvent, "matches">,
+  { member, workflow }: Enablement,
+): Promise<Caller | undefined> {
+  if (!member) return callerOfProject("trigger", kind);
+  const principal = await principalOfEnabler(env, project, member);
+  const mayHear = !permission || member.id === ownerId || principal?.access.permissions.has(permission);
+  return mayHear && !suspensionOf(principal, workflow) ? principal?.caller : undefined;
 }
 
 interface StartOptions {
@@ -44,17 +60,9 @@ export async function startFor(
 ): Promise<Started | undefined> {
   const { kind, id, input } = event;
   const { member, workflow } = enablement;
-  const permission = member?.id === event.ownerId ? undefined : event.permission;
-  const principal = member && (await principalOfEnabler(env, project, member));
-  if (member && (suspensionOf(principal, workflow) || (permission && !principal?.access.permissions.has(permission))))
-    return undefined;
-  const planned = plannedRunOf(
-    enablement,
-    input,
-    kind,
-    principal?.caller ?? callerOfProject("trigger", kind),
-    queueKey,
-  );
+  const caller = await callerOf(env, project, event, enablement);
+  if (!caller) return undefined;
+  const planned = plannedRunOf(enablement, input, kind, caller, queueKey);
   return startRuns(project, [{ ...planned, enabledAs: workflow.name }], inputText(input, VALUE_MAX_BYTES), {
     receipt: { key: JSON.stringify([kind, id, workflow.name, member?.id]), digest: null },
     isLimited: member !== undefined,
@@ -63,19 +71,43 @@ export async function startFor(
   });
 }
 
+/** A run that can take no more signals must not hold up the events behind this one. */
+async function cancelAndSignal(
+  env: Env,
+  project: ProjectHandle,
+  event: TriggerEvent,
+  target: Enablement,
+  bindings: Binding[],
+): Promise<void> {
+  const { kind, id, input } = event;
+  const caller = await callerOf(env, project, event, target);
+  if (!caller) return;
+  const onlyCallerId = target.member?.id;
+  const text = inputText(input, VALUE_MAX_BYTES);
+  const { results } = await sendEvent(
+    project,
+    bindings.map((binding) => ({ target, binding })),
+    { id, source: kind, caller, onlyCallerId, input, text, identity: ["reach", kind, id, onlyCallerId] },
+  );
+  for (const { action, workflowName, reason } of results.flatMap(({ actions }) => actions))
+    if (action === "skipped") console.error(`A ${kind} did not reach a run of ${workflowName}. ${reason}`);
+}
+
 /** Throws if the event should come again. `project` must have fresh routing, since no shard checks what did not match. */
 export function fire(env: Env, project: ProjectHandle, event: TriggerEvent): Promise<void> {
-  const isBound = ({ workflow }: Enablement): boolean =>
-    workflow.triggers.some(
-      (binding) => event.matches(binding, workflow.name) && passes(binding.config.where, event.input),
-    );
   return project.withRouting(async ({ enablements }) => {
-    for (const enablement of enablements.filter(isBound)) {
-      await startFor(env, project, event, enablement).catch((error) => {
-        const status = error instanceof Refusal ? ERROR_STATUS[error.code] : 500;
-        if (status === 429 || status >= 500) throw error;
+    for (const enablement of enablements) {
+      const bound = enablement.workflow.triggers.filter(
+        (binding) => event.matches(binding, enablement.workflow.name) && passes(binding.config.where, event.input),
+      );
+      const reaching = bound.filter(({ reach }) => reach);
+      try {
+        if (reaching.length > 0) await cancelAndSignal(env, project, event, enablement, reaching);
+        if (bound.length > reaching.length) await startFor(env, project, event, enablement);
+      } catch (error) {
+        if (!(error instanceof Refusal) || mayPass(error.code)) throw error;
         console.error(`A ${event.kind} did not start ${enablement.workflow.name}. ${error.message}`);
-      });
+      }
     }
   });
 }
