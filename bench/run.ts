@@ -12,9 +12,10 @@ import { batches, waits } from "./engine.ts";
 import { git } from "./git.ts";
 import { gitImport } from "./git-import.ts";
 import { largeBatches, longHistory, paused } from "./growth.ts";
-import { measure, post, report } from "./measure.ts";
+import { measure, report } from "./measure.ts";
 import { type BenchProject, createProject, rowsOf } from "./project.ts";
 import { BenchStack } from "./stack.ts";
+import { tools } from "./tools.ts";
 import { webhooks } from "./webhooks.ts";
 
 type Suite = (project: BenchProject, stack: BenchStack) => Promise<void>;
@@ -45,16 +46,6 @@ async function values({ run }: BenchProject): Promise<void> {
     });
     report(`Run with ${kib} KiB of typed input and of result, p50`, p50Ms, "ms");
   }
-}
-
-async function tools({ mcpUrl, authorization }: BenchProject): Promise<void> {
-  const headers = { authorization, "content-type": "application/json", accept: "application/json, text/event-stream" };
-  const { p50Ms } = await measure({ count: 1000 }, async (id) => {
-    const params = { name: "echo", arguments: { rows: [{ id, name: "row" }] } };
-    const answer = await post(mcpUrl, JSON.stringify({ jsonrpc: "2.0", id, method: "tools/call", params }), headers);
-    assert(answer.includes(JSON.stringify(params.arguments)));
-  });
-  report("MCP tool call, p50", p50Ms, "ms");
 }
 
 async function deploys({ change, deploy, run }: BenchProject): Promise<void> {

@@ -3,7 +3,8 @@
 import { z } from "zod";
 import { Declaration } from "./access/role.ts";
 import { ATTEMPT_MAX_TIMEOUT_MS } from "./limits.ts";
-import { SecretName, ToolName, WorkflowName } from "./names.ts";
+import { McpSettings, ToolName } from "./mcp.ts";
+import { SecretName, WorkflowName } from "./names.ts";
 import { nameOfSchedule, ScheduleConfig } from "./schedules/config.ts";
 import { Reach } from "./triggers/reach.ts";
 import { Where, whereOver } from "./triggers/where.ts";
@@ -22,9 +23,14 @@ const labels = {
 export const ToolConfig = z.strictObject({
   description: z.string().min(1),
   name: ToolName.optional(),
+  title: z.string().min(1).optional(),
   readOnly: z.boolean().optional(),
+  destructive: z.boolean().optional(),
+  idempotent: z.boolean().optional(),
+  openWorld: z.boolean().optional(),
   where: Where.optional(),
 });
+export type ToolConfig = z.infer<typeof ToolConfig>;
 
 export const PushConfig = z.strictObject({
   branch: z
@@ -134,5 +140,6 @@ export const Manifest = z.object({
   version: z.literal(1),
   workflows: z.array(WorkflowManifest),
   secrets: z.array(SecretManifest),
+  mcp: McpSettings.optional(),
 });
 export type Manifest = z.infer<typeof Manifest>;

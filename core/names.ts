@@ -11,8 +11,6 @@ export const WorkflowName = z
   .string()
   .regex(/^[$_\p{ID_Start}][$\p{ID_Continue}]{0,127}$/u, "must be an export name of up to 128 characters");
 
-export const ToolName = z.string().regex(/^[\w-]{1,64}$/, "must be 1 to 64 letters, digits, dashes or underscores");
-
 export const RegionId = z.string().regex(/^[a-z][a-z0-9-]{0,19}$/, "must be 1 to 20 small letters, digits or dashes");
 
 /** Addresses under .invalid stand in for people who have none. */

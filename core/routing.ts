@@ -1,7 +1,7 @@
 // What the edge and the shards keep of a project. The Project object owns it, and raises `version` with each change.
 import type { DeploymentPlan } from "./engine/run.ts";
-import type { WorkflowManifest } from "./manifest.ts";
-import type { Where } from "./triggers/where.ts";
+import type { ToolConfig, WorkflowManifest } from "./manifest.ts";
+import type { McpSettings } from "./mcp.ts";
 import type { WebhookConfig } from "./webhooks/config.ts";
 
 /** A workflow of one deployment. */
@@ -32,10 +32,7 @@ export interface WebhookRoute {
   targets: Target[];
 }
 
-export interface ToolRoute {
-  description: string;
-  readOnly: boolean;
-  where?: Where;
+export interface ToolRoute extends ToolConfig {
   target: Target;
 }
 
@@ -51,6 +48,7 @@ export interface Routing {
   /** By the name in their URL. */
   webhooks: Map<string, WebhookRoute>;
   tools: Map<string, ToolRoute>;
+  mcp?: McpSettings;
 }
 
 export interface ShardSettings {

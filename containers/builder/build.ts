@@ -24,14 +24,16 @@ export async function buildProject(root: string, archivePath: string): Promise<B
   const locator = new SourceLocator(root, await writeEntryModule(root, files));
   // Pack first: code that writes files as it loads must not change the bundle.
   const bundleHash = await writeArchive(root, scaffolding, archivePath);
-  const [evaluation, { readDefinitions }, { readSettings }] = await Promise.all([
+  const [evaluation, { readDefinitions }, { readSettings }, { readMcpSettings }] = await Promise.all([
     evaluate(),
     import("./definitions.ts"),
     import("./settings.ts"),
+    import("./mcp.ts"),
   ]);
   let settings: Settings;
   try {
     settings = readSettings(await readDefinitions(root, evaluation, locator), locator);
+    settings.mcp = readMcpSettings(root);
   } catch (error) {
     if (!(error instanceof BuildFailure)) throw error;
     throw new BuildFailure([...(await typeCheck).problems, ...error.problems]);

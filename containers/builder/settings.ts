@@ -2,7 +2,8 @@
 import type { z } from "zod";
 import { valueAtPath } from "../../core/json.ts";
 import type { SecretManifest, StepManifest, WorkflowManifest } from "../../core/manifest.ts";
-import { ToolName, WorkflowName } from "../../core/names.ts";
+import type { McpSettings } from "../../core/mcp.ts";
+import { WorkflowName } from "../../core/names.ts";
 import { BatchStepOptions, STEP_OPTIONS } from "../../core/options/steps.ts";
 import { describeIssue, SecretsOptions, WorkflowOptions } from "../../core/options/workflow.ts";
 import type { BuildProblem } from "../../core/protocol/build.ts";
@@ -10,6 +11,7 @@ import type { WebhookConfig } from "../../core/webhooks/config.ts";
 import { differencesOf } from "../../core/webhooks/differences.ts";
 import type { Definitions } from "./definitions.ts";
 import { fingerprintOf } from "./fingerprint.ts";
+import { findToolConflicts } from "./mcp.ts";
 import { failOn, type Place } from "./problems.ts";
 import type { SourceLocator } from "./source-locator.ts";
 
@@ -18,6 +20,7 @@ export type WorkflowSettings = Omit<WorkflowManifest, "inputSchema" | "outputSch
 export interface Settings {
   workflows: WorkflowSettings[];
   secrets: SecretManifest[];
+  mcp?: McpSettings;
 }
 
 class SettingsReader {
@@ -93,7 +96,6 @@ class SettingsReader {
 function findConflicts(workflows: WorkflowSettings[]): BuildProblem[] {
   const problems: BuildProblem[] = [];
   const names = new Map<string, string>();
-  const tools = new Map<string, string>();
   const webhooks = new Map<string, { config: WebhookConfig; owner: string }>();
   for (const { name, file, line, triggers } of workflows) {
     const report = (message: string): unknown => problems.push({ file, line, message });
@@ -102,13 +104,6 @@ function findConflicts(workflows: WorkflowSettings[]): BuildProblem[] {
     names.set(name, owner);
 
     for (const { kind, config } of triggers) {
-      if (kind === "tool") {
-        const tool = config.name ?? name;
-        const invalid = ToolName.safeParse(tool).error?.issues[0]?.message;
-        if (invalid) report(`${name} cannot be a tool's name, which ${invalid}. Give the tool trigger a name.`);
-        if (tools.has(tool)) report(`The tool name "${tool}" is taken by ${tools.get(tool)}. Choose another name.`);
-        tools.set(tool, owner);
-      }
       if (kind === "run.failed" && config.workflow === name)
         report(`${name} waits for its own failure, which never starts it. Use onFailure for that.`);
       if (kind === "run.failed" && config.workflow && !workflows.some((other) => other.name === config.workflow))
@@ -132,6 +127,6 @@ export function readSettings(definitions: Definitions, locator: SourceLocator): 
   const workflows = definitions.workflows.flatMap((definition) => reader.workflow(definition));
   const secrets = reader.secrets(definitions.secrets);
   for (const declaration of definitions.batchSteps) reader.batchStep(declaration);
-  failOn([...reader.problems, ...findConflicts(workflows)]);
+  failOn([...reader.problems, ...findConflicts(workflows), ...findToolConflicts(workflows)]);
   return { workflows, secrets };
 }

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { AlertKind } from "../alerts.ts";
-import { Email, ToolName, WorkflowName } from "../names.ts";
+import { Email, WorkflowName } from "../names.ts";
 import { contract, inProject, PROJECT_PATH, paged, pageOf } from "./contract.ts";
 
 const CHANNELS_PATH = `${PROJECT_PATH}/alert-channels`;
@@ -47,7 +47,9 @@ export const ChannelView = z.object({
 });
 export type ChannelView = z.infer<typeof ChannelView>;
 
-const named = { ...inProject, name: ToolName };
+const ChannelName = z.string().regex(/^[\w-]{1,64}$/, "must be 1 to 64 letters, digits, dashes or underscores");
+
+const named = { ...inProject, name: ChannelName };
 const choice = {
   kinds: z.array(AlertKind).min(1).max(AlertKind.options.length).optional(),
   workflows: z

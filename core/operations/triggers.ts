@@ -6,13 +6,22 @@ import { RunView, WaitMs } from "./runs.ts";
 export const WebhookView = z.object({ name: z.string(), url: z.string(), workflows: z.array(z.string()) });
 export type WebhookView = z.infer<typeof WebhookView>;
 
+export const Hints = z.object({
+  readOnly: z.boolean(),
+  destructive: z.boolean(),
+  idempotent: z.boolean(),
+  openWorld: z.boolean(),
+});
+export type Hints = z.infer<typeof Hints>;
+
 export const ToolView = z.object({
   name: z.string(),
   title: z.string().optional(),
   description: z.string(),
-  readOnly: z.boolean(),
+  ...Hints.shape,
   workflowName: z.string(),
   inputSchema: JsonSchema.describe("Always of an object. Any other input is wrapped as {input}"),
+  outputSchema: JsonSchema.optional().describe("Of the structured content that an MCP call gives"),
 });
 export type ToolView = z.infer<typeof ToolView>;
 

@@ -28,8 +28,11 @@ export function previewOf(
 ): EnablementPreview {
   const { name: workflowName, triggers, connections, documents, permissions } = workflow;
   const secrets = manifest.secrets.map(({ name }) => name).sort();
-  // A tool's description is only wording.
-  const exposed = triggers.map(({ kind, config, reach }) => [kind, { ...config, description: undefined, reach }]);
+  // A tool's title and description are only wording.
+  const exposed = triggers.map(({ kind, config, reach }) => [
+    kind,
+    { ...config, title: undefined, description: undefined, reach },
+  ]);
   const agreed = [exposed, secrets, connections ?? [], documents ?? [], permissions ?? [], isForMember && commitSha];
   return {
     workflowName,

@@ -109,6 +109,7 @@ export class Project extends DurableObject<Env> {
       enablements,
       webhooks,
       tools: toolsOf(projectsOwn(enablements)),
+      mcp: live?.manifest.mcp,
     };
   }
 

@@ -50,8 +50,7 @@ export function toolsOf(enabled: Target[]): Routing["tools"] {
   for (const target of enabled) {
     for (const binding of target.workflow.triggers) {
       if (binding.kind !== "tool") continue;
-      const { description, readOnly = false, where } = binding.config;
-      tools.set(nameOfTrigger(binding, target.workflow.name), { description, readOnly, where, target });
+      tools.set(nameOfTrigger(binding, target.workflow.name), { ...binding.config, target });
     }
   }
   return tools;

@@ -44,6 +44,7 @@ export {
 } from "./outcomes.ts";
 export { defineSecrets, type SecretOptions, type Secrets } from "./secrets.ts";
 export type { Step } from "./step.ts";
+export { type ContentBlock, type ToolContent, toolContent } from "./tool-content.ts";
 export type {
   FailedRun,
   PushConfig,

@@ -36,8 +36,16 @@ export interface ToolConfig {
   description: string;
   /** The workflow's name by default. */
   name?: string;
+  /** For people. The workflow's `@displayname` by default. */
+  title?: string;
   /** Tells clients that a call changes nothing. */
   readOnly?: boolean;
+  /** Whether a call may delete or overwrite, and not only add. True by default, unless it is `readOnly`. */
+  destructive?: boolean;
+  /** Whether a repeat with the same arguments has no further effect. False by default, unless it is `readOnly`. */
+  idempotent?: boolean;
+  /** Whether it reaches beyond your own systems, as a web search does. True by default. */
+  openWorld?: boolean;
 }
 
 export interface PushConfig {

@@ -64,7 +64,9 @@ beforeAll(async () => {
     },
   );
   const roles = roleFiles(Object.fromEntries(NEEDS.map((need) => [slugOf(need), allBut(need)])));
-  await project.deploy(relay + asks, { files: { ...roles, "store.md": MARK } });
+  await project.deploy(relay + asks, {
+    files: { ...roles, "store.md": MARK, ".work/skills/skill/SKILL.md": `---\ndescription: ${MARK}\n---\n${MARK}` },
+  });
   await project.setSecret(MARK, MARK);
   await project.client.documents.write({ projectId, path: "store/notes", text: MARK });
   const { id: runId } = await project.start("asks", MARK);
@@ -127,6 +129,29 @@ async function viaWorkflow(group: string, action: string, contract: Contract, to
   return body.result;
 }
 
+function postMcp(path: string, token: string, method: string, params: object) {
+  return fetch(url + path, {
+    method: "POST",
+    headers: {
+      authorization: `Bearer ${token}`,
+      "content-type": "application/json",
+      accept: "application/json, text/event-stream",
+    },
+    body: JSON.stringify({ jsonrpc: "2.0", id: 1, method, params }),
+  });
+}
+
+async function viaBuilding(operation: string, contract: Contract, token: string, more = {}): Promise<Outcome> {
+  const params = { name: "call_operation", arguments: { operation, arguments: fieldsFor(contract, more) } };
+  const response = await postMcp("/mcp", token, "tools/call", params);
+  const text = await response.text();
+  if (!response.ok) return { status: response.status, body: JSON.parse(text) };
+  const { isError, content, structuredContent, _meta } = JSON.parse(/^data: (.*)/m.exec(text)?.[1] ?? text).result;
+  return {
+    body: isError ? { error: { code: _meta["foldwork/errorCode"], message: content[0].text } } : structuredContent,
+  };
+}
+
 /** A list of what is one's own may answer with nothing in place of a refusal. */
 function expectRefused({ body }: Outcome, need: Need) {
   if (body.items && (need === "own_runs:read" || need === "approver"))
@@ -139,7 +164,7 @@ const absentProject = () => project.projectId.replace(/[0-9a-f]{24}$/, "0".repea
 
 describe.each(allOperations.map((operation) => ({ ...operation, name: `${operation.group}.${operation.action}` })))(
   "$name",
-  ({ group, action, contract }) => {
+  ({ name, group, action, contract }) => {
     const need = contract.permission;
     const isInProject = contract.path.includes(":projectId");
 
@@ -164,6 +189,17 @@ describe.each(allOperations.map((operation) => ({ ...operation, name: `${operati
       expect(await viaHttp(contract, stranger)).toEqual(alike);
     });
 
+    test("does the same at /mcp", async () => {
+      expect(await viaBuilding(name, contract, "fw_unknown")).toMatchObject({ status: 401 });
+      const outcome = await viaBuilding(name, contract, outsider);
+      expect(JSON.stringify(outcome)).not.toContain(MARK);
+      if (need === "operator" || isInProject) expectRefused(outcome, need);
+      if (!isInProject) return;
+      const absent = await viaBuilding(name, contract, outsider, { projectId: absentProject() });
+      expect(outcome).toEqual(JSON.parse(JSON.stringify(absent).replace(absentProject(), project.projectId)));
+      expect(await viaBuilding(name, contract, stranger)).toEqual(outcome);
+    });
+
     // Whoever is in the project holds the rest, and the test above has those who are not.
     if (need === "project" || need === "anyone") return;
 
@@ -176,6 +212,8 @@ describe.each(allOperations.map((operation) => ({ ...operation, name: `${operati
       });
       if (need !== "member") expectRefused(await viaHttp(contract, member.token), need);
       expectRefused(await viaHttp(contract, token), need);
+      if (need !== "member") expectRefused(await viaBuilding(name, contract, member.token), need);
+      expectRefused(await viaBuilding(name, contract, token), need);
       const outcome = await viaWorkflow(group, action, contract, token);
       if (isForWorkflows(contract)) expect(outcome.body.error?.message ?? "").not.toContain("There is no operation");
       expectRefused(outcome, need);
@@ -184,28 +222,30 @@ describe.each(allOperations.map((operation) => ({ ...operation, name: `${operati
 );
 
 describe.each([
-  ["tools/list", {}],
-  ["tools/call", { name: "NAME", arguments: {} }],
-])("%s over MCP", (method, params) => {
+  ["tools/list", () => ({}), "workflow"],
+  ["tools/call", () => ({ name: "NAME", arguments: {} }), "workflow"],
+  ["tools/call", () => ({ name: "wait_for_run", arguments: { runId: fields.runId, seconds: 0 } }), "own_runs:read"],
+  ["tools/call", () => ({ name: "cancel_run", arguments: { runId: fields.runId } }), "own_runs:write"],
+  ["tools/call", () => ({ name: "read_document", arguments: { path: "store/notes" } }), "documents:read"],
+  ["resources/list", () => ({}), "documents:read"],
+  ["resources/read", () => ({ uri: "foldwork://documents/store/notes" }), "documents:read"],
+  ["prompts/list", () => ({}), "documents:read"],
+  ["prompts/get", () => ({ name: "skill" }), "documents:read"],
+] as const)("%s at the project's MCP URL, case %#", (method, params, need) => {
   const viaMcp = async (token: string, projectId = project.projectId) => {
-    const response = await fetch(`${url}/api/projects/${projectId}/mcp`, {
-      method: "POST",
-      headers: {
-        authorization: `Bearer ${token}`,
-        "content-type": "application/json",
-        accept: "application/json, text/event-stream",
-      },
-      body: JSON.stringify({ jsonrpc: "2.0", id: 1, method, params }),
-    });
+    const response = await postMcp(`/api/projects/${projectId}/mcp`, token, method, params());
     return { status: response.status, text: (await response.text()).replace(projectId, "") };
   };
 
-  test("refuses nobody and strangers, and has no tool for a role that lacks its workflow", async () => {
+  test(`refuses nobody and strangers, and has nothing for a role that lacks ${need}`, async () => {
     expect(await viaMcp("")).toMatchObject({ status: 401 });
     const absent = await viaMcp(outsider, absentProject());
     expect(absent).toMatchObject({ status: 404 });
     for (const token of [outsider, stranger]) expect(await viaMcp(token)).toEqual(absent);
-    expect((await viaMcp(await tokenWithout("workflow"))).text).toMatch(/"tools":\[\]|no enabled tool/);
+    const { text } = await viaMcp(await tokenWithout(need));
+    expect(text).not.toContain(MARK);
+    expect(text).not.toContain('"name":"store/notes"');
+    expect(text).toMatch(method.endsWith("/list") ? /"result":/ : /that you have access to|"(not_found|forbidden)"/);
   });
 });
 

@@ -35,6 +35,27 @@ test("a process that dies as it loads is reported", async () => {
   ]);
 });
 
+test("a tool's name that a client would refuse or confuse is reported", async () => {
+  const names = ["n".repeat(40), "n".repeat(41), "2fa", "wait_for_run", "find_order", "find-order"];
+  const tools = names.map((name, index) =>
+    workflow(`w${index}`, ["() => 1"], `triggers: [trigger("tool", { description: "x", name: "${name}" })]`),
+  );
+  expect(await problemsOf(tools.join("\n"))).toEqual([
+    problemAt(2, /up to 40 letters.*clients add a prefix/),
+    problemAt(3, "must start with a letter"),
+    problemAt(4, "taken by a built-in tool"),
+    problemAt(6, '"find-order" is taken by w4'),
+  ]);
+});
+
+test.each([
+  ["{", "not valid JSON"],
+  ['{"mcp": {"uriPrefix": "https://"}}', "mcp.uriPrefix must be a scheme of your own"],
+])("the MCP settings %s are reported", async (text, message) => {
+  const file = ".work/project.json";
+  expect(await problemsOf({ [file]: text })).toEqual([problemAt(1, message, file)]);
+});
+
 test("bad settings are reported at their workflow", async () => {
   const boundary = (name: string, options: string) => workflow(name, [`() => 1, ${options}`]);
   const triggered = (name: string, ...triggers: string[]) =>

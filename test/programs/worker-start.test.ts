@@ -16,5 +16,6 @@ test("the Worker starts without the libraries that only documents need", async (
   for (const file of atStart)
     for (const { path, kind } of metafile.inputs[file]?.imports ?? []) if (kind !== "dynamic-import") atStart.add(path);
   expect(atStart).toContain("hono");
-  for (const late of ["re2js", "stemmer", "mime", "core/documents/terms.ts"]) expect(atStart).not.toContain(late);
+  for (const late of ["re2js", "stemmer", "mime", "yaml", "core/documents/terms.ts"])
+    expect(atStart).not.toContain(late);
 });

@@ -13,7 +13,7 @@ import { findRun, refuseUnknownRun } from "../runs/find.ts";
 import type { Principal } from "./principal.ts";
 
 /** Workflow code holds only what it declares, and nothing by being its caller. */
-function holds(need: Need, { access, caller, isOperator, isOwner, run }: Principal): boolean {
+export function holds(need: Need, { access, caller, isOperator, isOwner, run }: Principal): boolean {
   switch (need) {
     case "operator":
       return isOperator;

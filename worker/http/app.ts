@@ -31,6 +31,10 @@ export function createApp(): App {
   });
   for (const { contract } of allOperations) app.on(contract.method, contract.path, route(serveOperation(contract)));
   app.all(`${PROJECT_PATH}/mcp`, mcpRoute(serveMcp));
+  app.all(
+    "/mcp",
+    mcpRoute(async (context, body) => (await import("../tools/building/server.ts")).serveBuilding(context, body)),
+  );
   app.all("/hooks/:projectId/:name/:token", route(receiveWebhook));
   addGitRoutes(app);
   addSignInRoutes(app);

@@ -18,7 +18,7 @@ const ErrorAnswer = z.object({
   error: z.object({ code: z.enum(Object.keys(ERROR_STATUS)), message: z.string(), details: z.unknown().optional() }),
 });
 
-function schemaOf(type: z.ZodType, io: "input" | "output"): z.core.JSONSchema.JSONSchema {
+export function schemaOf(type: z.ZodType, io: "input" | "output"): z.core.JSONSchema.JSONSchema {
   const { $schema: _, ...schema } = z.toJSONSchema(type, { io, unrepresentable: "any" });
   return schema;
 }

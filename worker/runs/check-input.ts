@@ -4,14 +4,20 @@ import type { JsonSchema, WorkflowManifest } from "../../core/manifest.ts";
 
 type Validator = (input: unknown) => z.ZodError | undefined;
 
-const validators = new WeakMap<WorkflowManifest, Validator>();
+const validators = new WeakMap<JsonSchema, Validator>();
+
+/** Where the value does not fit the schema, as paths from `root`. */
+export function mismatchOf(schema: JsonSchema, value: unknown, root: string): string | undefined {
+  const validate = validators.get(schema) ?? validatorOf(schema);
+  validators.set(schema, validate);
+  const error = validate(value);
+  return error && describeIssues(error.issues, root);
+}
 
 /** Why the input does not fit the workflow's type, if it does not. */
 export function misfitOf(workflow: WorkflowManifest, input: unknown): string | undefined {
-  const validate = validators.get(workflow) ?? validatorOf(workflow.inputSchema);
-  validators.set(workflow, validate);
-  const error = validate(input);
-  return error && `The input does not fit ${workflow.name}. ${describeIssues(error.issues, "input")}.`;
+  const mismatch = mismatchOf(workflow.inputSchema, input, "input");
+  return mismatch && `The input does not fit ${workflow.name}. ${mismatch}.`;
 }
 
 function validatorOf(schema: JsonSchema): Validator {

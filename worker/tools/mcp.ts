@@ -1,81 +1,120 @@
-// A project's tools over MCP's Streamable HTTP, statelessly, for clients of both the current protocol and the 2025 one.
-import {
-  type CallToolResult,
-  createMcpHandler,
-  ProtocolError,
-  ProtocolErrorCode,
-  Server,
-  type Tool,
-} from "@modelcontextprotocol/server";
-import { cut } from "../../core/json.ts";
+// A project's MCP server: workflows as tools, documents as resources and skills as prompts, each within the caller's roles.
+import { Server, type Tool } from "@modelcontextprotocol/server";
 import { PAGE_MAX_ITEMS } from "../../core/limits.ts";
-import { projects } from "../../core/operations/projects.ts";
-import { hasEnded, type RunView } from "../../core/operations/runs.ts";
+import type { BuiltInToolName } from "../../core/mcp.ts";
 import { type ToolView, tools } from "../../core/operations/triggers.ts";
+import type { Routing } from "../../core/routing.ts";
+import { admit, holds } from "../access/authorize.ts";
+import type { Principal } from "../access/principal.ts";
 import type { RequestBody } from "../http/body.ts";
 import { VERSION } from "../http/openapi.ts";
-import { errorBodyOf, type RequestContext } from "../http/route.ts";
+import type { RequestContext } from "../http/route.ts";
 import { authenticateMcp } from "../oauth/resource.ts";
 import { type Call, invoke } from "../operations/invoke.ts";
+import { ProjectHandle } from "../projects/project-handle.ts";
+import { annotationsOf, type BuiltInTool, listBuiltIn, runBuiltIn } from "./built-in.ts";
+import {
+  completePath,
+  listDocuments,
+  listResources,
+  readDocument,
+  readResource,
+  searchDocuments,
+  templateOfDocuments,
+} from "./documents.ts";
+import { answering, exchange, toolErrorOf } from "./protocol.ts";
+import { callTool, cancelRun, waitForRun } from "./runs.ts";
 
-/** Under the minute after which the official clients give up on a request. */
-const CALL_WAIT_MS = 55_000;
-const ERROR_MAX_CHARACTERS = 4000;
+const BUILT_IN: Record<BuiltInToolName, BuiltInTool> = {
+  wait_for_run: waitForRun,
+  cancel_run: cancelRun,
+  search_documents: searchDocuments,
+  list_documents: listDocuments,
+  read_document: readDocument,
+};
 
-function toolOf({ name, title, description, readOnly, inputSchema }: ToolView): Tool {
-  return {
-    name,
-    title,
-    description,
-    inputSchema: inputSchema as Tool["inputSchema"],
-    annotations: { readOnlyHint: readOnly },
-  };
+const CAPABILITIES = { tools: {}, resources: {}, prompts: {}, completions: {} };
+
+const loadPrompts = (): Promise<typeof import("./prompts.ts")> => import("./prompts.ts");
+
+function toolOf({ name, title, description, inputSchema, outputSchema, ...hints }: ToolView): Tool {
+  const annotations = annotationsOf(title, hints);
+  return { name, title, description, inputSchema: inputSchema as Tool["inputSchema"], outputSchema, annotations };
 }
 
-function failure(text: string): CallToolResult {
-  return { content: [{ type: "text", text }], isError: true };
-}
-
-function resultOf({ id, status, result, error }: RunView): CallToolResult {
-  if (!hasEnded(status)) {
-    return failure(`The run ${id} has not finished yet, and goes on. Calling the tool again would start another.`);
-  }
-  if (error) return failure(`${error.name}: ${cut(error.message, ERROR_MAX_CHARACTERS)} (run ${id} ${status})`);
-  const isObject = typeof result === "object" && result !== null && !Array.isArray(result);
-  return {
-    content: [{ type: "text", text: typeof result === "string" ? result : JSON.stringify(result) }],
-    ...(isObject && { structuredContent: result as Record<string, unknown> }),
-    _meta: { "foldwork/runId": id },
-  };
-}
-
-function createServer(context: Call, title: string): Server {
-  const server = new Server({ name: "foldwork", title, version: VERSION }, { capabilities: { tools: {} } });
-  server.setRequestHandler("tools/list", async ({ params }) => {
-    const page = await invoke(tools.list, context, () => ({
-      limit: PAGE_MAX_ITEMS,
-      cursor: params?.cursor,
-    }));
-    return { tools: page.items.map(toolOf), nextCursor: page.nextCursor ?? undefined };
-  });
-  server.setRequestHandler("tools/call", async ({ params }) => {
+function serveTools(server: Server, call: Call, principal: Principal): void {
+  server.setRequestHandler(
+    "tools/list",
+    answering(async ({ params: { cursor } = {} }) => {
+      const page = await invoke(tools.list, call, () => ({ limit: PAGE_MAX_ITEMS, cursor }));
+      const builtIn = listBuiltIn(
+        BUILT_IN,
+        (need) => !cursor && (need === "workflow" ? page.items.length > 0 : holds(need, principal)),
+      );
+      return { tools: [...page.items.map(toolOf), ...builtIn], nextCursor: page.nextCursor ?? undefined };
+    }),
+  );
+  server.setRequestHandler("tools/call", async ({ params: { name, arguments: given } }, context) => {
+    const tool = Object.hasOwn(BUILT_IN, name) ? BUILT_IN[name as BuiltInToolName] : undefined;
     try {
-      const call = { name: params.name, arguments: params.arguments, waitMs: CALL_WAIT_MS };
-      return resultOf(await invoke(tools.call, context, () => call));
+      return await (tool && holds(tool.need, principal)
+        ? runBuiltIn(tool, given, call, context)
+        : callTool(call, context, name, given));
     } catch (error) {
-      // The protocol wants an unknown tool as its own error, and the rest as a result that a model can read.
-      const { code, message } = errorBodyOf(error);
-      if (code === "not_found") throw new ProtocolError(ProtocolErrorCode.InvalidParams, message);
-      return failure(message);
+      return toolErrorOf(error);
     }
   });
-  return server;
+}
+
+function serveDocuments(server: Server, call: Call, principal: Principal): void {
+  server.setRequestHandler(
+    "resources/list",
+    answering(({ params }) => listResources(call, params?.cursor)),
+  );
+  server.setRequestHandler(
+    "resources/templates/list",
+    answering(async () => ({
+      resourceTemplates: holds("documents:read", principal) ? [await templateOfDocuments(call)] : [],
+    })),
+  );
+  server.setRequestHandler(
+    "resources/read",
+    answering(({ params }) => readResource(call, params.uri)),
+  );
+  server.setRequestHandler(
+    "completion/complete",
+    answering(async ({ params: { ref, argument } }) => ({
+      completion: ref.type === "ref/resource" ? await completePath(call, argument.value) : { values: [] },
+    })),
+  );
+  server.setRequestHandler(
+    "prompts/list",
+    answering(async ({ params }) => (await loadPrompts()).listPrompts(call, params?.cursor)),
+  );
+  server.setRequestHandler(
+    "prompts/get",
+    answering(async ({ params }) => (await loadPrompts()).getPrompt(call, params.name, params.arguments)),
+  );
+}
+
+function serverOf({ name, mcp }: Routing): Server {
+  return new Server(
+    { name: "foldwork", title: name, version: VERSION },
+    { capabilities: CAPABILITIES, instructions: mcp?.instructions },
+  );
 }
 
 export async function serveMcp({ req, env }: RequestContext, body: RequestBody): Promise<Response> {
   const projectId = req.param("projectId") ?? "";
-  const context = { env, credential: await authenticateMcp(env, req.raw, projectId), projectId };
-  const { name } = await invoke(projects.get, context, () => ({}));
-  const parsedBody = req.method === "POST" ? ((await body.json()) ?? null) : undefined;
-  return createMcpHandler(() => createServer(context, name)).fetch(req.raw, { parsedBody });
+  const call = { env, credential: await authenticateMcp(env, req.raw, projectId), projectId };
+  const project = await ProjectHandle.open(env, projectId);
+  const principal = admit("project", await call.credential(project), projectId);
+  return exchange(req.raw, body, async (method) => {
+    // A shard checks the routing of a tool's call, which so needs no trip to the project.
+    const isToolCall = method === "tools/call";
+    const server = serverOf(isToolCall ? project.routing : await project.freshRouting());
+    serveTools(server, call, principal);
+    if (!isToolCall) serveDocuments(server, call, principal);
+    return server;
+  });
 }
