@@ -31,6 +31,13 @@ beforeAll(async () => {
       "await context.now.host.runs.retry({ runId: input.id });",
       "['runs:write']",
     ),
+    oneStep("pushed", 'throw new Error("refused");', { triggers: 'trigger("push", { branch: "notes/*" })' }),
+    onFailure(
+      "notes",
+      '{ workflow: "pushed" }',
+      'await context.now.host.commits.create({ message: "Note", branch: "notes/own", files: { id: input.id } });',
+      "['program:write']",
+    ),
     onFailure("mine", '{ workflow: "shared" }'),
   ];
   const files = roleFiles({
@@ -84,6 +91,16 @@ test("a workflow that retries what failed comes to an end", async () => {
   await expect.poll(() => project.list({ workflow: "stubborn", status: "failed" })).toHaveLength(11);
   await settle();
   expect((await inputsOf("retries")).map(({ retryCount }) => retryCount)).toEqual([9, 8, 7, 6, 5, 4, 3, 2, 1, 0]);
+});
+
+test("what it commits does not start the push trigger whose run failed", async () => {
+  const { client, projectId } = project;
+  const commitTo = (branch: string) => client.commits.create({ projectId, branch, message: "Add", files: { a: "1" } });
+  await commitTo("notes/first");
+  await expect.poll(() => project.list({ workflow: "notes" })).toMatchObject([{ status: "completed" }]);
+  await commitTo("notes/last");
+  const refs = async () => (await inputsOf("pushed")).map(({ ref }) => ref);
+  await expect.poll(refs).toEqual(["refs/heads/notes/last", "refs/heads/notes/first"]);
 });
 
 test("enabling it for the project takes runs:read, and a member hears only of runs that the member may read", async () => {

@@ -14,7 +14,7 @@ export function counted(count: number, one: string, many = `${one}s`): string {
   return `${count.toLocaleString("en-US")} ${count === 1 ? one : many}`;
 }
 
-/** A command holds only ids, so that pasting it into a shell is safe. */
+/** A command holds only ids and a webhook's name, so that pasting it into a shell is safe. */
 function wordsOf({ kind, subject, count, causes }: Alert): [title: string, command: string] {
   const runId = causes[0]?.runId;
   switch (kind) {
@@ -27,7 +27,7 @@ function wordsOf({ kind, subject, count, causes }: Alert): [title: string, comma
     case "deploy.failed":
       return [`${counted(count, "deploy")} failed`, "deployments"];
     case "delivery.refused":
-      return [`The webhook ${subject} refused ${counted(count, "delivery", "deliveries")}`, "webhooks"];
+      return [`The webhook ${subject} refused ${counted(count, "delivery", "deliveries")}`, `webhooks log ${subject}`];
     case "connection.expired":
       return [`A connection to ${subject} has expired`, "connections list"];
     case "enablement.stale":

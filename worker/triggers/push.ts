@@ -1,4 +1,4 @@
-import type { TriggerBinding } from "../../core/manifest.ts";
+import type { Binding, TriggerBinding } from "../../core/manifest.ts";
 import type { RefMoves } from "../../core/protocol/ref-moves.ts";
 import type { Env } from "../../durable-objects/env.ts";
 import { branchRef } from "../../durable-objects/repository/refs.ts";
@@ -15,11 +15,11 @@ function isFor({ kind, config }: TriggerBinding, ref: string): boolean {
 export async function firePushTriggers(env: Env, projectId: string, moves: RefMoves[]): Promise<void> {
   const project = await ProjectHandle.open(env, projectId);
   const { enablements } = await project.freshRouting();
-  const listenersOf = (wanted: TriggerBinding["kind"]): string[] =>
-    enablements.flatMap(({ workflow }) => (workflow.triggers.some(({ kind }) => kind === wanted) ? workflow.name : []));
-  if (listenersOf("push").length === 0) return;
+  const namesWith = (isWanted: (binding: Binding) => boolean): string[] =>
+    enablements.flatMap(({ workflow }) => (workflow.triggers.some(isWanted) ? workflow.name : []));
+  if (namesWith(({ kind }) => kind === "push").length === 0) return;
   // A push's run can fail, and so start one of the second kind.
-  const listeners = new Set([...listenersOf("push"), ...listenersOf("run.failed")]);
+  const listeners = new Set(namesWith(({ kind, reach }) => kind === "push" || (kind === "run.failed" && !reach)));
   for (const { sequence, actor, updates } of moves) {
     // Or one that commits, or two that answer each other, would never end.
     if (actor.enabledAs && listeners.has(actor.enabledAs)) continue;
