@@ -51,6 +51,8 @@ export async function access(
   );
   report("A token's first request, p50", first.p50Ms, "ms");
 
+  // High enough never to refuse, so that the runs below are still counted.
+  await client.limits.setDefaults({ projectId, perMinute: 1_000_000 });
   const customer = String(tokens[0]);
   await compare(200, {
     "A request with no check": () => get(`${url}/api/health`, {}),

@@ -1,5 +1,6 @@
 // The commands that say who may do what in a project, with their arguments and their help.
 import { type Command, InvalidArgumentError } from "commander";
+import { LIMIT_MAX_COUNT } from "../core/access/limits.ts";
 import type { Grants } from "../core/access/role.ts";
 import { expiry, nonEmpty, wholeNumber } from "./arguments.ts";
 import {
@@ -14,6 +15,7 @@ import {
 } from "./commands/access.ts";
 import { audit } from "./commands/audit.ts";
 import { disable, enable, listEnablements } from "./commands/enablements.ts";
+import { setLimits, showLimits, showUsage } from "./commands/usage.ts";
 
 const DEFAULT_AUDIT_COUNT = 50;
 
@@ -23,8 +25,17 @@ function grant(text: string, earlier: Grants = {}): Grants {
   return { ...earlier, [name]: [...(Object.hasOwn(earlier, name) ? (earlier[name] ?? []) : []), value] };
 }
 
-export function withHolding(command: Command): Command {
+const limit = (text: string): number | "none" => (text === "none" ? text : wholeNumber(1, LIMIT_MAX_COUNT)(text));
+
+function withLimits(command: Command): Command {
   return command
+    .option("--per-minute <count>", 'tool calls and run starts a minute, or "none" for no limit', limit)
+    .option("--per-day <count>", "the same for each day, in UTC", limit)
+    .option("--per-month <count>", "the same for each month", limit);
+}
+
+export function withHolding(command: Command): Command {
+  return withLimits(command)
     .option("--role <slug>", "a role; repeat it for more", (slug, earlier: string[] = []) => [...earlier, slug])
     .option("--grant <name=value>", "a value for {name} in its roles; repeat it for more", grant);
 }
@@ -66,6 +77,23 @@ export function addAccessCommands(program: Command): void {
     .command("delete <member>")
     .description("take a member out of the project")
     .action((member, _options, command) => deleteMembership(member, command.optsWithGlobals()));
+
+  const limits = program.command("limits").description("show or set how many calls a token or a member may make");
+  limits
+    .command("show [holder]", { isDefault: true })
+    .description('show those of a token or a member, or "default", or your own, with how much is used (the default)')
+    .action((holder, _options, command) => showLimits(holder, command.optsWithGlobals()));
+  withLimits(limits.command("set <holder>"))
+    .description('set those of a token or a member, or "default"; one that you leave out goes back to its default')
+    .action((holder, _options, command) => setLimits(holder, command.optsWithGlobals()));
+  program
+    .command("usage")
+    .description("count tool calls and run starts by day, holder and tool")
+    .option("--from <day>", "such as 2027-01-31, in UTC (default: the first of the month)", nonEmpty)
+    .option("--through <day>", "the last day", nonEmpty)
+    .option("--holder <id>", "only this token's or member's", nonEmpty)
+    .option("--mine", "only your own, which needs no permission")
+    .action((_options, command) => showUsage(command.optsWithGlobals()));
 
   const FOR_ME = "for yourself: its runs act as you, on this exact commit";
   program

@@ -3,8 +3,9 @@ import type { Grants, Holding } from "../../core/access/role.ts";
 import { paginate } from "../../sdk/client/index.ts";
 import { formatColumns, formatTable, notice, show } from "../output.ts";
 import { openProject, type SharedOptions } from "../projects.ts";
+import { type LimitOptions, limitsOf } from "./usage.ts";
 
-export interface HoldingOptions extends SharedOptions {
+export interface HoldingOptions extends SharedOptions, LimitOptions {
   role?: string[];
   grant?: Grants;
 }
@@ -14,7 +15,11 @@ interface TokenOptions extends HoldingOptions {
   externalUserId?: string;
 }
 
-export const holdingOf = ({ role = [], grant = {} }: HoldingOptions): Holding => ({ roles: role, grants: grant });
+export const holdingOf = ({ role = [], grant = {}, ...rest }: HoldingOptions): Holding => ({
+  roles: role,
+  grants: grant,
+  limits: limitsOf(rest),
+});
 
 export const formatNames = (names: "*" | string[] = []): string => (names === "*" ? "all" : names.join(", ") || "none");
 

@@ -7,6 +7,7 @@ import { formatColumns, formatTable, show } from "../output.ts";
 import { openProject, type SharedOptions } from "../projects.ts";
 import { type HoldingOptions, holdingOf } from "./access.ts";
 import { askForValue } from "./secrets.ts";
+import { limitsOf } from "./usage.ts";
 
 interface ProviderOptions extends SharedOptions {
   issuer: string;
@@ -44,7 +45,9 @@ export async function listMembers(options: SharedOptions): Promise<void> {
 
 export async function invite(email: string, options: HoldingOptions & { owner?: boolean }): Promise<void> {
   const projects =
-    options.role || options.grant ? [{ projectId: (await openProject(options)).projectId, ...holdingOf(options) }] : [];
+    options.role || options.grant || limitsOf(options)
+      ? [{ projectId: (await openProject(options)).projectId, ...holdingOf(options) }]
+      : [];
   const invitation = await (await clientOf()).invitations.create({
     email,
     role: options.owner ? "owner" : "member",

@@ -4,6 +4,7 @@ import { messageOf } from "../errors.ts";
 import { describeIssues } from "../issues.ts";
 import { KIB } from "../limits.ts";
 import { DisplayName } from "../names.ts";
+import { OwnLimits } from "./limits.ts";
 import { PermissionPattern } from "./permissions.ts";
 import { ToolPolicy } from "./tool-policy.ts";
 
@@ -103,5 +104,9 @@ export function parseRoleFile(name: string, bytes: Uint8Array): RoleFile {
 }
 
 /** What a membership or a token holds. */
-export const Holding = z.object({ roles: z.array(RoleSlug).max(50), grants: Grants.default({}) });
+export const Holding = z.object({
+  roles: z.array(RoleSlug).max(50),
+  grants: Grants.default({}),
+  limits: OwnLimits.optional(),
+});
 export type Holding = z.infer<typeof Holding>;

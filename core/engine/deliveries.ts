@@ -9,6 +9,7 @@ import { holderOfKey, holdersOfKey, once } from "./keys.ts";
 import type { NewRun } from "./run.ts";
 import type { Shard } from "./shard.ts";
 import { sendSignal } from "./signals.ts";
+import type { Admit } from "./starts.ts";
 import { startRuns } from "./starts.ts";
 
 /** More runs that one part cancels are not listed. */
@@ -95,7 +96,7 @@ function start(
   { slot, runs: planned }: StartPart,
   { input, onlyCallerId }: DeliveredEvent,
   nowMs: number,
-  admit: (count: number) => void,
+  admit: Admit,
   inputs: InputChanges,
 ): DeliveryAction[] {
   const runs = planned.map((run) => ({ input, ...run }));
@@ -120,7 +121,7 @@ export function performPart(
   part: Part,
   event: DeliveredEvent,
   nowMs: number,
-  admit: (count: number) => void,
+  admit: Admit,
   inputs: InputChanges,
 ): PartResult {
   const { keys } = shard.store;

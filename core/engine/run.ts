@@ -1,7 +1,7 @@
 // A run is one execution of a workflow at one commit: a step index and a value. An attempt is one try at that
 // step, made under one lease or, for a step that suspends, several. Once a step has a result, that result never
 // changes, and nor does a run that has ended.
-import type { Caller } from "../caller.ts";
+import { type Caller, standsForProject } from "../caller.ts";
 import type { StepManifest, WorkflowManifest } from "../manifest.ts";
 import type { LogEntryView, RunError, RunStatus, RunView, WaitView } from "../operations/runs.ts";
 import type { BatchProgress } from "../protocol/calls.ts";
@@ -36,6 +36,8 @@ export interface Run {
   deploymentId: string;
   commitSha: string;
   source: RunView["source"];
+  /** For a tool call. */
+  toolName?: string;
   caller: Caller;
   /** Follows from the other fields. */
   status: RunStatus;
@@ -94,6 +96,7 @@ export type NewRun = Pick<
   | "workflowName"
   | "deploymentId"
   | "source"
+  | "toolName"
   | "caller"
   | "input"
   | "correlationKey"
@@ -131,6 +134,11 @@ export interface DeploymentPlan {
 export function planOf({ name, concurrency, debounce, hasOnFailure, steps }: WorkflowManifest): WorkflowPlan {
   const stepPlans = steps.map(({ kind, fingerprint, retry, timeoutMs }) => ({ kind, fingerprint, retry, timeoutMs }));
   return { name, concurrency, debounce, hasOnFailure, steps: stepPlans };
+}
+
+/** Whether a token or a member asked for it. Those count in limits and usage, and what follows from them does not. */
+export function isHoldersCall({ caller, source }: Pick<Run, "caller" | "source">): boolean {
+  return !standsForProject(caller) && (source === "api" || source === "tool" || source === "webhook");
 }
 
 /** When its next timer is due, apart from its lease's. */

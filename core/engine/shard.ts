@@ -129,6 +129,7 @@ export class Shard {
     };
     const { correlationKey, debounceKey, enabledAs, parent, retryOf } = request;
     if (enabledAs) run.enabledAs = enabledAs;
+    if (request.toolName) run.toolName = request.toolName;
     if (parent) run.parent = parent;
     if (retryOf) {
       run.retryOf = retryOf;

@@ -4,6 +4,7 @@ import { isInline, type StoredValue } from "../values.ts";
 import { debounceKeyOf, holderOfKey, holdersOfKey, once, type ReceiptRequest } from "./keys.ts";
 import type { DeploymentPlan, NewRun, Run } from "./run.ts";
 import type { Shard } from "./shard.ts";
+import type { Metered } from "./tally.ts";
 
 /** Runs that start together or not at all. */
 export interface StartRequest {
@@ -14,6 +15,7 @@ export interface StartRequest {
   receipt?: ReceiptRequest;
   /** For a caller who may not act on the runs of others. Its correlation keys never return or replace one. */
   isLimited?: boolean;
+  metered?: Metered;
   /** Why the start is refused, unless its receipt shows it to be a repeat. */
   misfit?: string;
   /** For runs on a deployment that is no longer live, which the shard may have forgotten. */
@@ -28,20 +30,18 @@ export interface StartResult {
   replacedInputs?: StoredValue[];
 }
 
-/** `admit` is told how many more runs will be live, and may refuse. Any refusal comes before anything has changed. */
-export function startRuns(
-  shard: Shard,
-  request: StartRequest,
-  nowMs: number,
-  admit?: (count: number) => void,
-): StartResult {
+/** Is told how many more runs will be live, and whether the start changes anything at all. It may refuse. */
+export type Admit = (count: number, areNew: boolean) => void;
+
+/** Any refusal comes before anything has changed. */
+export function startRuns(shard: Shard, request: StartRequest, nowMs: number, admit?: Admit): StartResult {
   let areNew = false;
   let replacedInputs: StoredValue[] | undefined;
   const runIds = once(shard.store.keys, request.receipt, nowMs, () => {
     if (request.misfit) refuse("invalid_input", request.misfit);
     const starts = request.runs.map((run) => decide(shard, run, request, nowMs));
-    admit?.(starts.filter(({ action }) => action === "create").length);
     areNew = starts.some(({ action }) => action !== "ignore");
+    admit?.(starts.filter(({ action }) => action === "create").length, areNew);
     for (const start of starts) {
       const input = start.action === "debounce" && shard.store.get(start.runId)?.input;
       if (input && !isInline(input)) replacedInputs = [...(replacedInputs ?? []), input];

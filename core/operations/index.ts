@@ -23,6 +23,7 @@ import { runs } from "./runs.ts";
 import { ownSchedules, schedules } from "./schedules.ts";
 import { masterKey, secrets } from "./secrets.ts";
 import { tools, webhooks } from "./triggers.ts";
+import { limits, usage } from "./usage.ts";
 
 export const operations = {
   organizations,
@@ -39,6 +40,8 @@ export const operations = {
   roles,
   memberships,
   tokens,
+  limits,
+  usage,
   audit,
   commits,
   files,

@@ -1,5 +1,6 @@
 // Who holds roles in a project: members of its organization, and its own tokens.
 
+import { DEFAULT_HOLDER, type Limits, limitsFrom, type OwnLimits } from "../../core/access/limits.ts";
 import type { Holding } from "../../core/access/role.ts";
 import { type Actor, auditEntry } from "../../core/audit.ts";
 import { refuse } from "../../core/errors.ts";
@@ -25,10 +26,12 @@ function membershipOf({ member_id, holding }: MembershipRow): MembershipView {
 
 export class Holders {
   readonly #sql: SqlStorage;
+  readonly #kv: SyncKvStorage;
   readonly #audit: AuditOutbox;
   #tokenCount: number | undefined;
 
-  constructor(sql: SqlStorage, audit: AuditOutbox) {
+  constructor({ sql, kv }: DurableObjectStorage, audit: AuditOutbox) {
+    this.#kv = kv;
     this.#audit = audit;
     this.#sql = sql;
   }
@@ -43,9 +46,12 @@ export class Holders {
     return this.#sql.exec<MembershipRow>(query, after, limit).toArray().map(membershipOf);
   }
 
-  setMembership(memberId: string, holding: Holding, actor: Actor): void {
+  /** Limits stay unless new ones are given, so that a change of roles lifts none. */
+  setMembership(memberId: string, { limits, ...held }: Holding, actor: Actor): MembershipView {
+    const holding = { ...held, limits: limits ?? this.membership(memberId)?.limits };
     this.#sql.exec("INSERT OR REPLACE INTO memberships VALUES (?, ?)", memberId, JSON.stringify(holding));
     this.#audit.add(auditEntry(actor, "membership.set", memberId, holding));
+    return { memberId, ...holding };
   }
 
   deleteMembership(memberId: string, actor: Actor): boolean {
@@ -83,8 +89,27 @@ export class Holders {
       refuse("too_large", `A project holds at most ${TOKENS_MAX_COUNT} tokens. Revoke some first.`);
     this.#sql.exec("INSERT INTO tokens (id, hash, token) VALUES (?, ?, ?)", token.id, hash, JSON.stringify(token));
     this.#tokenCount++;
-    const { name, roles, grants, externalUserId, expiresAt } = token;
-    this.#audit.add(auditEntry(actor, "token.created", token.id, { name, roles, grants, externalUserId, expiresAt }));
+    const { id, createdBy, createdAt, ...details } = token;
+    this.#audit.add(auditEntry(actor, "token.created", id, details));
+  }
+
+  defaultLimits(): OwnLimits {
+    return this.#kv.get<OwnLimits>("limits") ?? {};
+  }
+
+  /** Undefined for one who has no part in the project. */
+  limitsOf(holderId: string): Limits | undefined {
+    const holder = this.token(holderId) ?? this.membership(holderId);
+    return holder && limitsFrom(holderId, this.defaultLimits(), holder.limits);
+  }
+
+  setLimits(holderId: string, limits: OwnLimits, actor: Actor): void {
+    const query = holderId.startsWith("tok_")
+      ? "UPDATE tokens SET token = json_set(token, '$.limits', json(?)) WHERE id = ?"
+      : "UPDATE memberships SET holding = json_set(holding, '$.limits', json(?)) WHERE member_id = ?";
+    if (holderId === DEFAULT_HOLDER) this.#kv.put("limits", limits);
+    else if (this.#sql.exec(query, JSON.stringify(limits), holderId).rowsWritten === 0) return;
+    this.#audit.add(auditEntry(actor, "limits.set", holderId, limits));
   }
 
   deleteToken(id: string, actor: Actor): boolean {

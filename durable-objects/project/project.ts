@@ -2,6 +2,7 @@
 // starts raises its version, and is answered only when every shard has that, so none slips through on older settings.
 
 import { DurableObject } from "cloudflare:workers";
+import type { Limits, OwnLimits } from "../../core/access/limits.ts";
 import { Declaration, type Holding } from "../../core/access/role.ts";
 import { type Actor, auditEntry } from "../../core/audit.ts";
 import type { DeploymentPlan } from "../../core/engine/run.ts";
@@ -52,7 +53,7 @@ export class Project extends DurableObject<Env> {
   readonly #draftBuilds = new DraftBuilds(this.ctx.storage.sql);
   readonly #audit = new AuditOutbox(this.ctx.storage.kv, this.#placement.projectId, () => this.#placement.database());
   readonly #enablements = new Enablements(this.ctx.storage.sql, this.#deployments, this.#audit);
-  readonly #holders = new Holders(this.ctx.storage.sql, this.#audit);
+  readonly #holders = new Holders(this.ctx.storage, this.#audit);
   readonly #sealer = sealerOf(this.env);
   readonly #secrets = new Vault(this.ctx.storage.sql, this.#sealer, this.#placement.projectId, "secret");
   readonly #webhookTokens = new Vault(this.ctx.storage.sql, this.#sealer, this.#placement.projectId, "webhook_token");
@@ -237,8 +238,8 @@ export class Project extends DurableObject<Env> {
     return this.#holders.memberships(after, limit);
   }
 
-  setMembership(memberId: string, holding: Holding, actor: Actor): void {
-    this.#holders.setMembership(memberId, holding, actor);
+  setMembership(memberId: string, holding: Holding, actor: Actor): MembershipView {
+    return this.#holders.setMembership(memberId, holding, actor);
   }
 
   /** Access ends first. Where the rest fails, asking again finishes it. */
@@ -266,6 +267,18 @@ export class Project extends DurableObject<Env> {
 
   deleteToken(id: string, actor: Actor): boolean {
     return this.#holders.deleteToken(id, actor);
+  }
+
+  defaultLimits(): OwnLimits {
+    return this.#holders.defaultLimits();
+  }
+
+  limitsOf(holderId: string): Limits | undefined {
+    return this.#holders.limitsOf(holderId);
+  }
+
+  setLimits(holderId: string, limits: OwnLimits, actor: Actor): void {
+    this.#holders.setLimits(holderId, limits, actor);
   }
 
   flushAudit(): Promise<Answer<void>> {

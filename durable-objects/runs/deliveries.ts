@@ -12,12 +12,16 @@ import {
 import { once } from "../../core/engine/keys.ts";
 import type { Run } from "../../core/engine/run.ts";
 import type { Shard } from "../../core/engine/shard.ts";
+import type { Admit } from "../../core/engine/starts.ts";
+import type { Metered } from "../../core/engine/tally.ts";
 import { Refusal } from "../../core/errors.ts";
 import type { DeliveryLog, Logged } from "./delivery-log.ts";
+import { type Meter, NeedsLoan } from "./meter.ts";
 import { type Quotas, Shortage } from "./quotas.ts";
 
 export interface DeliveryRequest extends DeliveredEvent {
   parts: Part[];
+  metered?: Metered;
   /** What the edge and other shards have done with it. */
   earlier: PartResult[];
   /** The rest is for the last shard that an event goes to. */
@@ -39,6 +43,7 @@ export interface Delivered extends InputChanges {
 interface Host {
   shard: Shard;
   quotas: Quotas;
+  meter: Meter;
   log: DeliveryLog;
   /** Gives "stale" in place of running `work`, to a caller whose routing is older than the shard's. */
   commit<Value>(
@@ -61,14 +66,14 @@ export class Deliveries {
   }
 
   async deliver(request: DeliveryRequest, projectVersion: number): Promise<Delivered> {
-    const { quotas, log } = this.#host;
-    const { id, input, parts, earlier, arrival, answer } = request;
+    const { quotas, meter, log } = this.#host;
+    const { id, input, parts, earlier, arrival, answer, metered } = request;
     const delivered: Delivered = { results: [], taken: [], replaced: [] };
-    const commit = (admit: (count: number) => void): Promise<Verdict | "stale"> =>
+    const commit = (admitAt: (nowMs: number) => Admit): Promise<Verdict | "stale"> =>
       this.#host.commit(input.length * (parts.length + 1), projectVersion, (nowMs) => {
         // A shortage of quota ends the commit after the parts that had room, and the next goes on from there.
         for (const part of parts.slice(delivered.results.length))
-          delivered.results.push(this.#perform(part, request, nowMs, admit, delivered));
+          delivered.results.push(this.#perform(part, request, nowMs, admitAt(nowMs), delivered));
         const verdict = verdictOf(id, [...earlier, ...delivered.results]);
         if (!arrival) return verdict;
         const { keepsInput, alertCount } = log.add(arrival, verdict, input, 1, nowMs);
@@ -76,12 +81,12 @@ export class Deliveries {
         delivered.alertCount = alertCount;
         return verdict;
       });
-    const verdict = await quotas
-      .admitting(() => commit(quotas.admit))
+    const verdict = await meter
+      .admitting(metered, () => quotas.admitting(() => commit((nowMs) => meter.around(quotas.admit, metered, nowMs))))
       .catch((error) => {
         if (!(error instanceof Refusal)) throw error;
-        return commit((count) => {
-          if (count > 0) throw error;
+        return commit(() => (count, areNew) => {
+          if (count > 0 || (metered && areNew)) throw error;
         });
       });
     if (verdict === "stale") return { ...delivered, isStale: true };
@@ -96,17 +101,11 @@ export class Deliveries {
     );
   }
 
-  #perform(
-    part: Part,
-    event: DeliveredEvent,
-    nowMs: number,
-    admit: (count: number) => void,
-    inputs: InputChanges,
-  ): PartResult {
+  #perform(part: Part, event: DeliveredEvent, nowMs: number, admit: Admit, inputs: InputChanges): PartResult {
     try {
       return performPart(this.#host.shard, part, event, nowMs, admit, inputs);
     } catch (error) {
-      if (!(error instanceof Refusal) || error instanceof Shortage) throw error;
+      if (!(error instanceof Refusal) || error instanceof Shortage || error instanceof NeedsLoan) throw error;
       return { byId: event.id, actions: workflowsOf(part).map((workflowName) => skipped(workflowName, error)) };
     }
   }

@@ -4,9 +4,11 @@ import { type AuditEntry, auditIdAt, insertAudit } from "../../core/audit.ts";
 import { standsForProject } from "../../core/caller.ts";
 import type { Database } from "../../core/database.ts";
 import { searchableText, stateOf } from "../../core/engine/rows.ts";
-import type { LogEntry, Run } from "../../core/engine/run.ts";
+import { isHoldersCall, type LogEntry, type Run } from "../../core/engine/run.ts";
+import { dayOf } from "../../core/engine/tally.ts";
 import { KIB } from "../../core/limits.ts";
 import { batchItemPages, runLogPages, runs } from "../../core/schema/region.ts";
+import { callUsage } from "../../core/schema/region-usage.ts";
 import { type DeliveryLine, writeDeliveries } from "./delivery-writer.ts";
 import type { NewsLine } from "./journal.ts";
 import { tableOf } from "./table-of.ts";
@@ -51,6 +53,28 @@ function auditOfAnswer(
   return { id, atMs, actor: { id: by }, action: `approval.${status}`, target: runId, details: { title: wait.title } };
 }
 
+/**
+ * Counts the calls among the runs that `written` has inserted, which Postgres leaves with no `xmax`. So each counts once,
+ * however often it is delivered. The order keeps two shards from locking each other out.
+ */
+function countingOf(projectId: string, calls: Run[]): SQL {
+  const rows = tableOf(calls, [
+    (run) => run.id,
+    (run) => dayOf(run.createdAtMs),
+    (run) => run.caller.id,
+    (run) => run.workflowName,
+    (run) => run.toolName ?? "",
+    (run) => run.caller.externalUserId ?? "",
+  ]);
+  return sql`
+    INSERT INTO ${callUsage} (project_id, day, holder_id, workflow_name, tool_name, external_user_id, count)
+    SELECT ${projectId}, day, holder, workflow, coalesce(tool, ''), nullif(max(external), ''), count(*)
+    FROM ${rows} AS call (id, day, holder, workflow, tool, external)
+    WHERE id COLLATE "C" IN (SELECT id FROM written WHERE is_new)
+    GROUP BY day, holder, workflow, tool ORDER BY day, holder, workflow, tool
+    ON CONFLICT ON CONSTRAINT call_usage_key DO UPDATE SET count = ${callUsage}.count + excluded.count`;
+}
+
 /** One statement, so a run never shows without the log entries that came with it. Repeating it changes nothing. */
 export async function writeHistory(database: Database, projectId: string, parcels: Parcel[]): Promise<void> {
   const pages: Page[] = [];
@@ -90,6 +114,7 @@ export async function writeHistory(database: Database, projectId: string, parcel
     items,
     [0, 1, 2, 3, 4, 5].map((column) => (fields) => fields[column] ?? ""),
   );
+  const calls = changed.map(({ run }) => run).filter(isHoldersCall);
   if (answers.length > 0) await insertAudit(database, projectId, answers);
   if (deliveries.length > 0) await writeDeliveries(database, projectId, deliveries);
   await database.execute(sql`
@@ -102,16 +127,19 @@ export async function writeHistory(database: Database, projectId: string, parcel
       SELECT ${projectId}, id, step::integer, last::bigint, failed::integer, skipped::integer, items
       FROM ${itemRows} AS page (id, step, last, failed, skipped, items)
       ON CONFLICT DO NOTHING
+    ), written AS (
+      INSERT INTO ${runs} (project_id, id, revision, workflow_name, status, ended_at_ms, input, value, state, log,
+        correlation_key, error_text, root_id, caller_id)
+      SELECT ${projectId}, id, revision::integer, workflow, status, nullif(ended, '')::bigint, input, value, state,
+        nullif(log, ''), nullif(key, ''), nullif(error, ''), nullif(root, ''), nullif(caller, '')
+      FROM ${runRows} AS run (id, revision, workflow, status, ended, input, value, state, log, key, error, root, caller)
+      ON CONFLICT (project_id, id) DO UPDATE
+      SET revision = excluded.revision, status = excluded.status, ended_at_ms = excluded.ended_at_ms,
+        input = excluded.input, value = excluded.value, state = excluded.state, log = excluded.log,
+        error_text = excluded.error_text, caller_id = excluded.caller_id
+      WHERE ${runs}.revision < excluded.revision OR excluded.log IS NOT NULL
+      RETURNING id, xmax = 0 AS is_new
     )
-    INSERT INTO ${runs} (project_id, id, revision, workflow_name, status, ended_at_ms, input, value, state, log,
-      correlation_key, error_text, root_id, caller_id)
-    SELECT ${projectId}, id, revision::integer, workflow, status, nullif(ended, '')::bigint, input, value, state,
-      nullif(log, ''), nullif(key, ''), nullif(error, ''), nullif(root, ''), nullif(caller, '')
-    FROM ${runRows} AS run (id, revision, workflow, status, ended, input, value, state, log, key, error, root, caller)
-    ON CONFLICT (project_id, id) DO UPDATE
-    SET revision = excluded.revision, status = excluded.status, ended_at_ms = excluded.ended_at_ms,
-      input = excluded.input, value = excluded.value, state = excluded.state, log = excluded.log,
-      error_text = excluded.error_text, caller_id = excluded.caller_id
-    WHERE ${runs}.revision < excluded.revision OR excluded.log IS NOT NULL
+    ${countingOf(projectId, calls)}
   `);
 }

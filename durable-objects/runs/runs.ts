@@ -9,6 +9,7 @@ import { type Run, wakeAtMsOf } from "../../core/engine/run.ts";
 import { Shard } from "../../core/engine/shard.ts";
 import { type SignalRequest, sendSignal } from "../../core/engine/signals.ts";
 import { cancelByKey, type StartRequest, type StartResult, startRuns } from "../../core/engine/starts.ts";
+import type { Metered, Tally } from "../../core/engine/tally.ts";
 import { type Answer, answer, messageOf } from "../../core/errors.ts";
 import { isDraftSlot, runIdSource } from "../../core/ids.ts";
 import type { SignalReceipt } from "../../core/operations/runs.ts";
@@ -28,6 +29,7 @@ import { writeHistory } from "./history-writer.ts";
 import { HostCalls } from "./host-calls.ts";
 import { type Change, Journal } from "./journal.ts";
 import { Link } from "./link.ts";
+import { type Lent, Meter } from "./meter.ts";
 import { Notices } from "./notices.ts";
 import { Plans } from "./plans.ts";
 import { Quotas } from "./quotas.ts";
@@ -56,6 +58,7 @@ export class Runs extends DurableObject<Env> {
   readonly #subscribers = new Subscribers(() => this.ctx.storage.sync());
   readonly #hostCalls = new HostCalls(this.#placement.projectId, () => operationsOf(this.ctx));
   readonly #notices = new Notices(this.ctx, this.#placement);
+  readonly #meter: Meter = new Meter(this.ctx.storage.kv, this.#index, (index) => this.#placement.shard(index));
   readonly #plans: Plans;
   readonly #journal: Journal;
   readonly #store: RunStore;
@@ -85,6 +88,7 @@ export class Runs extends DurableObject<Env> {
     this.#deliveries = new Deliveries({
       shard: this.#shard,
       quotas: this.#quotas,
+      meter: this.#meter,
       log: new DeliveryLog(this.#journal, this.#store.keys),
       commit: (bytes, projectVersion, work) => this.#commitUnlessStale(bytes, projectVersion, work),
       wait: (runId, waitMs) => this.get(runId, waitMs),
@@ -112,12 +116,13 @@ export class Runs extends DurableObject<Env> {
   start(request: StartRequest, projectVersion: number, waitMs?: number): Promise<Answer<Started | "stale">> {
     return answer(async () => {
       const bytes = request.runs.reduce((total, { input }) => total + input.length, 0);
-      const started = await this.#quotas.admitting(() =>
+      const { metered, plan } = request;
+      const attempt = (): Promise<StartResult | "stale"> =>
         this.#commitUnlessStale(bytes, projectVersion, (nowMs) => {
-          if (request.plan) this.#plans.add(request.plan);
-          return startRuns(this.#shard, request, nowMs, this.#quotas.admit);
-        }),
-      );
+          if (plan) this.#plans.add(plan);
+          return startRuns(this.#shard, request, nowMs, this.#meter.around(this.#quotas.admit, metered, nowMs));
+        });
+      const started = await this.#meter.admitting(metered, () => this.#quotas.admitting(attempt));
       if (started === "stale") return started;
       return waitMs === undefined ? started : { ...started, run: await this.get(started.runIds[0] ?? "", waitMs) };
     });
@@ -129,6 +134,18 @@ export class Runs extends DurableObject<Env> {
 
   logDelivery(arrival: Arrival, verdict: Verdict, count: number, projectVersion: number): Promise<Logged | "stale"> {
     return this.#deliveries.log(arrival, verdict, count, projectVersion);
+  }
+
+  tally(metered: Metered): Tally {
+    return this.#meter.tally(metered, Date.now());
+  }
+
+  lendStarts(metered: Metered, wanted: number): Promise<Answer<Lent>> {
+    return answer(() => this.#commits.submit(0, (nowMs) => this.#meter.lend(metered, wanted, nowMs)));
+  }
+
+  returnStarts(metered: Metered, lent: Lent): Promise<void> {
+    return this.#commits.submit(0, (nowMs) => this.#meter.takeBack(metered, lent, nowMs));
   }
 
   /** Undefined for a run that never was, or that history has. */
@@ -174,6 +191,7 @@ export class Runs extends DurableObject<Env> {
     await this.#commits.submit(0, (nowMs) => {
       this.#alarm.fired();
       this.#quotas.age();
+      this.#meter.settle(nowMs);
       const leaseExpired = this.#shard.tick(nowMs);
       // A daemon reports a timeout long before a lease expires, so its silence means that the socket is dead.
       if (leaseExpired || (!this.#hasWork() && nowMs - this.#lastChangeAtMs >= LINK_IDLE_MS)) this.#link.close();
@@ -233,7 +251,8 @@ export class Runs extends DurableObject<Env> {
       this.#link.isOpen ||
       !this.#journal.isEmpty ||
       this.#quotas.needsAlarm ||
-      this.#notices.areWaiting
+      this.#notices.areWaiting ||
+      this.#meter.needsAlarm
     )
       this.#alarm.ringBy(nowMs + WATCH_MS, nowMs);
     this.#link.connectIfNeeded();

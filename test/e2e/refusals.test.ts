@@ -80,6 +80,7 @@ beforeAll(async () => {
     pauseId,
     tokenId,
     memberId: member.id,
+    holderId: tokenId,
     workflowName: "asks",
     name: "NAME",
     path: "store/notes",

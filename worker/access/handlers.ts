@@ -41,9 +41,9 @@ export const membershipHandlers: Handlers<"memberships"> = {
     if (member?.organizationId !== principal.organizationId)
       refuse("not_found", `The organization has no member "${memberId}".`);
     await checkHandout(project, principal, holding);
-    await project.project().setMembership(memberId, holding, actorOf(principal));
+    const membership = await project.project().setMembership(memberId, holding, actorOf(principal));
     forgetAccess(projectId);
-    return { memberId, ...holding };
+    return membership;
   },
 
   delete: async ({ projectId, memberId }, { project, principal }) => {

@@ -1,6 +1,7 @@
 // A principal is a verified caller, with what it holds at this moment in the project that it is calling.
 import QuickLRU from "quick-lru";
 import { type Access, ALL_ACCESS, accessOf, NO_ACCESS } from "../../core/access/access.ts";
+import type { Limits } from "../../core/access/limits.ts";
 import { type Holding, OWNER_ROLE, type RoleFile } from "../../core/access/role.ts";
 import type { Actor } from "../../core/audit.ts";
 import type { Caller } from "../../core/caller.ts";
@@ -30,6 +31,7 @@ export interface Principal {
 interface Remembered {
   roles?: RoleFile[];
   principals: QuickLRU<string, Principal>;
+  limits: QuickLRU<string, Limits>;
 }
 
 const byProject = new QuickLRU<string, Remembered>({ maxSize: 250, maxAge: ACCESS_CACHE_MS });
@@ -58,17 +60,30 @@ export function accessOfHolding(files: RoleFile[], { roles, grants }: Holding): 
   return held.every(({ role }) => role) ? access : { ...access, connections: new Set() };
 }
 
+function memoryOf({ projectId }: ProjectHandle): Remembered {
+  let memory = byProject.get(projectId);
+  if (!memory) {
+    memory = { principals: new QuickLRU({ maxSize: 2500 }), limits: new QuickLRU({ maxSize: 2500 }) };
+    byProject.set(projectId, memory);
+  }
+  return memory;
+}
+
+/** Undefined for one who has no part in the project. */
+export async function rememberedLimits(project: ProjectHandle, holderId: string): Promise<Limits | undefined> {
+  const memory = memoryOf(project);
+  const limits = memory.limits.get(holderId) ?? (await project.project().limitsOf(holderId));
+  if (limits) memory.limits.set(holderId, limits);
+  return limits;
+}
+
 /** `find` gives a principal with no access yet. */
 async function remembered(
   project: ProjectHandle,
   key: string,
   find: () => Promise<Principal | undefined>,
 ): Promise<Principal | undefined> {
-  let memory = byProject.get(project.projectId);
-  if (!memory) {
-    memory = { principals: new QuickLRU({ maxSize: 2500 }) };
-    byProject.set(project.projectId, memory);
-  }
+  const memory = memoryOf(project);
   const known = memory.principals.get(key);
   if (known) return known;
   const principal = await find();

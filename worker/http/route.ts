@@ -21,6 +21,8 @@ function errorResponse(error: ErrorBody): Response {
   const response = Response.json({ error }, { status: ERROR_STATUS[error.code] });
   if (error.code === "unauthenticated") response.headers.set("www-authenticate", "Bearer");
   if (error.code === "unavailable") response.headers.set("retry-after", "1");
+  const seconds: unknown = Reflect.get(Object(error.details), "retryAfterSeconds");
+  if (seconds) response.headers.set("retry-after", String(seconds));
   const allowed: unknown = Reflect.get(Object(error.details), "allow");
   if (Array.isArray(allowed)) response.headers.set("allow", allowed.join(", "));
   return response;

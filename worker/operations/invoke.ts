@@ -41,6 +41,8 @@ import { secretHandlers } from "../secrets/handlers.ts";
 import { masterKeyHandlers } from "../secrets/reseal.ts";
 import { signInProviderHandlers } from "../sign-in/providers.ts";
 import { toolHandlers } from "../tools/handlers.ts";
+import { usageHandlers } from "../usage/calls.ts";
+import { limitHandlers } from "../usage/limits.ts";
 import { webhookHandlers } from "../webhooks/handlers.ts";
 import { type Handlers, loadedOnUse, type OperationContext } from "./handler.ts";
 
@@ -59,6 +61,8 @@ const HANDLERS: { [Group in keyof Operations]: Handlers<Group> } = {
   roles: roleHandlers,
   memberships: membershipHandlers,
   tokens: tokenHandlers,
+  limits: limitHandlers,
+  usage: usageHandlers,
   audit: auditHandlers,
   commits: commitHandlers,
   files: fileHandlers,

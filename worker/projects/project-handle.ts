@@ -42,7 +42,8 @@ export class ProjectHandle extends Placement<Env> {
       try {
         return await work(used);
       } catch (error) {
-        const mayBeStale = error instanceof Refusal && reloads < RELOADS_MAX_COUNT;
+        // A limit refuses after its shard has checked the version, and a flood of those must not reach the project.
+        const mayBeStale = error instanceof Refusal && error.code !== "over_limit" && reloads < RELOADS_MAX_COUNT;
         if (!mayBeStale || (await this.freshRouting()) === used) throw error;
       }
     }

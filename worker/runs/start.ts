@@ -1,6 +1,6 @@
 import type { Caller } from "../../core/caller.ts";
 import { correlationKeyOf, debounceKeyOf, keysOfInput, type ReceiptRequest } from "../../core/engine/keys.ts";
-import type { NewRun, Run } from "../../core/engine/run.ts";
+import { isHoldersCall, type NewRun, type Run } from "../../core/engine/run.ts";
 import type { StartRequest } from "../../core/engine/starts.ts";
 import { refuse, unwrap } from "../../core/errors.ts";
 import { SLOT_COUNT, slotOfKey } from "../../core/ids.ts";
@@ -12,6 +12,7 @@ import type { Target } from "../../core/routing.ts";
 import type { Started } from "../../durable-objects/runs/runs.ts";
 import { onlyRunsOf, type Principal } from "../access/principal.ts";
 import { type ProjectHandle, refuseStale } from "../projects/project-handle.ts";
+import { meteredAs } from "../usage/limits.ts";
 import { misfitOf } from "./check-input.ts";
 import { runFromHistory } from "./history.ts";
 import { dropInputs, storeInput } from "./values.ts";
@@ -77,11 +78,14 @@ export async function startRuns(
   const { onConflict, isLimited, receipt, misfit, waitMs } = options;
   if (misfit && !receipt) refuse("invalid_input", misfit);
   const plannedRuns = isLimited ? given.map(inOwnBurst) : given;
-  const slotKey = (plannedRuns[0] && placingKeyOf(plannedRuns[0])) ?? receipt?.key;
+  const [first] = plannedRuns;
+  const metered = first && isHoldersCall(first) ? await meteredAs(project, first.caller) : undefined;
+  // A holder's own slot is in the shard that counts its starts. Stored tallies are found by that.
+  const slotKey = (first && placingKeyOf(first)) ?? receipt?.key ?? metered?.holderId;
   const slot = slotKey === undefined ? Math.floor(Math.random() * SLOT_COUNT) : slotOfKey(slotKey);
   const runs: NewRun[] = [];
   for (const planned of misfit ? [] : plannedRuns) runs.push({ ...planned, input: await storeInput(project, text) });
-  return sendStart(project, { slot, runs, onConflict, isLimited, receipt, misfit }, waitMs);
+  return sendStart(project, { slot, runs, onConflict, isLimited, receipt, misfit, metered }, waitMs);
 }
 
 export async function viewOfStarted(project: ProjectHandle, { runIds: [runId = ""], run }: Started): Promise<RunView> {
@@ -92,6 +96,7 @@ export async function viewOfStarted(project: ProjectHandle, { runIds: [runId = "
 
 interface CallerOptions {
   source: Run["source"];
+  toolName?: string;
   principal: Principal;
   correlationKey?: string;
   onConflict?: ConflictPolicy;
@@ -106,11 +111,11 @@ export async function startRun(
   input: unknown,
   options: CallerOptions,
 ): Promise<RunView> {
-  const { source, principal, correlationKey, onConflict, idempotencyKey, waitMs } = options;
+  const { source, toolName, principal, correlationKey, onConflict, idempotencyKey, waitMs } = options;
   const text = inputText(input, VALUE_MAX_BYTES);
   const misfit = misfitOf(target.workflow, input ?? null);
   if (misfit && idempotencyKey === undefined) refuse("invalid_input", misfit);
-  const planned = plannedRunOf(target, input, source, principal.caller, correlationKey);
+  const planned = { ...plannedRunOf(target, input, source, principal.caller, correlationKey), toolName };
   const ownOnly = onlyRunsOf(principal, "runs:write");
   // A limited caller's keys are its own, or it could take another's key, or be given another's run.
   const scope = ["start", target.workflow.name, correlationKey, idempotencyKey, ...(ownOnly ? [ownOnly] : [])];

@@ -34,7 +34,7 @@ export const toolHandlers: Handlers<"tools"> = {
       const input = shapeOf(target.workflow).inputOf(given);
       if (!passes(where, input))
         refuse("invalid_input", `The tool "${name}" takes only arguments that match ${JSON.stringify(where)}.`);
-      return startRun(project, target, input, { source: "tool", principal, waitMs });
+      return startRun(project, target, input, { source: "tool", toolName: name, principal, waitMs });
     });
   },
 };

@@ -2,7 +2,7 @@
 import type { Caller } from "../../core/caller.ts";
 import { type Part, type ReachPart, type StartPart, skipped } from "../../core/engine/deliveries.ts";
 import { correlationKeyOf, keyAt } from "../../core/engine/keys.ts";
-import type { Run } from "../../core/engine/run.ts";
+import { isHoldersCall, type Run } from "../../core/engine/run.ts";
 import { Refusal, refuse, unwrap } from "../../core/errors.ts";
 import { SLOT_COUNT, slotOfKey } from "../../core/ids.ts";
 import { exceedsBytes } from "../../core/json.ts";
@@ -17,6 +17,7 @@ import { type ProjectHandle, refuseStale } from "../projects/project-handle.ts";
 import { misfitOf } from "../runs/check-input.ts";
 import { inOwnBurst, placingKeyOf, plannedRunOf } from "../runs/start.ts";
 import { dropInputs, storeInput } from "../runs/values.ts";
+import { meteredAs } from "../usage/limits.ts";
 
 export interface Bound {
   target: Target;
@@ -121,6 +122,7 @@ export async function sendEvent(
   event: BoundEvent,
 ): Promise<Pick<Delivered, "results" | "alertCount" | "answering">> {
   const { id, onlyCallerId, arrival, answer, text } = event;
+  const metered = isHoldersCall(event) ? await meteredAs(project, event.caller) : undefined;
   const { slots, version } = project.routing;
   const plan = planOf(bound, event);
   const all = [...plan.parts.values()];
@@ -135,7 +137,7 @@ export async function sendEvent(
   let sent: Delivered = { results: [{ actions: plan.actions }], taken: [], replaced: [] };
   for (const [index, [shard, parts]] of calls.entries()) {
     const last = index === calls.length - 1 ? { arrival, answer } : undefined;
-    const request = { id, input, onlyCallerId, parts, earlier: sent.results, ...last };
+    const request = { id, input, onlyCallerId, metered, parts, earlier: sent.results, ...last };
     const reply = unwrap(await project.shard(shard).deliver(request, version));
     for (const taken of reply.taken) unused.delete(taken);
     for (const replaced of reply.replaced) unused.add(replaced);
