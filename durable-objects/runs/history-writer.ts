@@ -1,4 +1,4 @@
-import { sql } from "drizzle-orm";
+import { type SQL, sql } from "drizzle-orm";
 import { OWNER_ROLE } from "../../core/access/role.ts";
 import { type AuditEntry, auditIdAt, insertAudit } from "../../core/audit.ts";
 import { standsForProject } from "../../core/caller.ts";
