@@ -64,9 +64,11 @@ export async function deploy(folder: string, options: DeployOptions): Promise<vo
   const deployment = await build(target, uploaded.commitSha, options);
   const { permissions } = await client.access.get({ projectId: project.id });
   const webhooks = permissions.includes("webhooks:read") ? await listWebhooks(target) : [];
-  const schedules = permissions.includes("automations:read")
-    ? (await listSchedules(target)).filter(({ memberId }) => !memberId)
-    : [];
+  const isScheduled = deployment.workflows.some(({ triggers }) => triggers.some(({ kind }) => kind === "schedule"));
+  const schedules =
+    isScheduled && permissions.includes("automations:read")
+      ? (await listSchedules(target)).filter(({ memberId }) => !memberId)
+      : [];
   const generatedSecrets = link.isNew ? await generateWebhookSecrets(target, deployment.missingSecrets) : [];
   const missingSecrets = deployment.missingSecrets.filter((name) => !generatedSecrets.some((set) => set.name === name));
   const outcome: Outcome = {
