@@ -28,7 +28,7 @@ export interface Workerd {
   stop(): Promise<void>;
 }
 
-function miniflareOptions(
+export function miniflareOptions(
   { dataDir, port, bindings, inspectorPort }: WorkerdOptions,
   scratchDir: string,
 ): MiniflareOptions {
