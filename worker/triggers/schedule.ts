@@ -1,4 +1,4 @@
-import { ERROR_STATUS } from "../../core/errors.ts";
+import { mayPass } from "../../core/engine/deliveries.ts";
 import { slotOfRun } from "../../core/ids.ts";
 import type { Activation, ActivationResult } from "../../core/protocol/activations.ts";
 import type { Enablement, Routing } from "../../core/routing.ts";
@@ -10,7 +10,7 @@ import { ProjectHandle } from "../projects/project-handle.ts";
 import { startFor } from "./fire.ts";
 
 /** While this many runs wait behind the first, a schedule that queues skips its times. */
-export const QUEUED_MAX_COUNT = 10;
+const QUEUED_MAX_COUNT = 10;
 
 export function enablementOf(
   { enablements }: Routing,
@@ -54,8 +54,7 @@ async function activate(env: Env, project: ProjectHandle, activation: Activation
       : { status: "skipped", reason: "Its enablement was suspended.", liveRunIds };
   } catch (error) {
     const { code, message } = errorBodyOf(error);
-    const mayPass = code === "over_limit" || ERROR_STATUS[code] >= 500;
-    return { status: mayPass ? "waiting" : "skipped", reason: message, liveRunIds };
+    return { status: mayPass(code) ? "waiting" : "skipped", reason: message, liveRunIds };
   }
 }
 
