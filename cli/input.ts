@@ -41,7 +41,7 @@ export async function readJson(source: string | undefined, name: string): Promis
   }
 }
 
-async function textOf(source: string, name: string): Promise<string> {
+export async function textOf(source: string, name: string): Promise<string> {
   if (source === "-") return readText(process.stdin, name);
   return source.startsWith("@") ? readText(createReadStream(source.slice(1)), source.slice(1)) : source;
 }

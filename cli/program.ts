@@ -15,7 +15,7 @@ import { createProject, projects } from "./commands/projects.ts";
 import { run } from "./commands/run.ts";
 import { schedules } from "./commands/schedules.ts";
 import { start } from "./commands/start.ts";
-import { webhooks } from "./commands/webhooks.ts";
+import { sendWebhook, webhooks } from "./commands/webhooks.ts";
 import { addConnectionCommands } from "./connections-program.ts";
 import { addDeliveryCommands } from "./deliveries-program.ts";
 import { addDocumentCommands } from "./documents-program.ts";
@@ -27,6 +27,7 @@ import { addRemoteCommands } from "./remote-program.ts";
 import { addRunCommands } from "./runs-program.ts";
 import { addSecretCommands } from "./secrets-program.ts";
 import { addSignInCommands } from "./sign-in-program.ts";
+import { addTriggerCommands } from "./triggers-program.ts";
 
 const DEFAULT_PORT = 8787;
 
@@ -54,6 +55,7 @@ program
     "open the Worker to a debugger, and so to every program on this machine",
     wholeNumber(1, 65_535),
   )
+  .option("--worker <file>", "run your own Worker entry, which calls createFoldwork")
   .option("--rotate-key", "replace the master key with a generated one, or with FOLDWORK_MASTER_KEY")
   .action((_options, command) => start(command.optsWithGlobals()));
 
@@ -113,6 +115,7 @@ program
   .option("-f, --follow", "keep printing until the run ends")
   .action((runId, _options, command) => logs(runId, command.optsWithGlobals()));
 
+addTriggerCommands(program);
 addSecretCommands(program);
 addConnectionCommands(program);
 addAlertCommands(program);
@@ -144,9 +147,20 @@ projectCommands
   .option("--region <id>", "where it lives (default: the server's first region)")
   .action((name, _options, command) => createProject(name, command.optsWithGlobals()));
 
-const webhookCommands = program.command("webhooks").description("list webhooks, and see or replay their deliveries");
+const webhookCommands = program
+  .command("webhooks")
+  .description("list webhooks, send tests, and see or replay deliveries");
 webhookCommands
   .command("list", { isDefault: true })
   .description("list the project's webhooks, with their URLs (the default)")
   .action((_options, command) => webhooks(command.optsWithGlobals()));
 addDeliveryCommands(webhookCommands);
+webhookCommands
+  .command("send")
+  .description("sign a test delivery as the webhook's sender would, and deliver it")
+  .argument("<name>", "the webhook's name")
+  .argument("[body]", "text, @FILE, or - for stdin (default: a sample of the sender's)")
+  .option("--event <name>", "the sender's name for the event, such as invoice.paid or pull_request.opened")
+  .option("--id <id>", "the delivery id (default: a new one)")
+  .option("-H, --header <line>", '"Name: value"; may be repeated', (line, lines: string[]) => [...lines, line], [])
+  .action((name, body, _options, command) => sendWebhook(name, body, command.optsWithGlobals()));

@@ -62,12 +62,29 @@ export const RunFailedConfig = z.strictObject({
   where: whereOver(FAILED_RUN_FIELDS, '{ error: { name: "TypeError" } }').optional(),
 });
 
+export const TriggerKindName = z
+  .string()
+  .regex(/^[A-Za-z][\w.-]{0,63}$/, "must be a letter and then up to 63 letters, digits, dots, dashes or underscores");
+
+/** A binding to one of the operator's kinds, whose `config` checks the options. */
+const OperatorConfig = z.strictObject({ name: TriggerKindName, options: z.unknown(), where: Where.optional() });
+
+/** Only for the generated types: bindings hold the base kind. */
+export const ProjectKind = z.object({
+  name: TriggerKindName,
+  description: z.string().optional(),
+  file: z.string(),
+  exportName: z.string(),
+});
+export type ProjectKind = z.infer<typeof ProjectKind>;
+
 export const TriggerBinding = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("webhook"), config: WebhookConfig }),
   z.object({ kind: z.literal("tool"), config: ToolConfig }),
   z.object({ kind: z.literal("push"), config: PushConfig.default({}) }),
   z.object({ kind: z.literal("run.failed"), config: RunFailedConfig.default({}) }),
   z.object({ kind: z.literal("schedule"), config: ScheduleConfig }),
+  z.object({ kind: z.literal("operator"), config: OperatorConfig }),
 ]);
 export type TriggerBinding = z.infer<typeof TriggerBinding>;
 
@@ -141,5 +158,6 @@ export const Manifest = z.object({
   workflows: z.array(WorkflowManifest),
   secrets: z.array(SecretManifest),
   mcp: McpSettings.optional(),
+  triggerKinds: z.array(ProjectKind).optional(),
 });
 export type Manifest = z.infer<typeof Manifest>;

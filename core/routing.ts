@@ -1,6 +1,7 @@
 // What the edge and the shards keep of a project. The Project object owns it, and raises `version` with each change.
+
 import type { DeploymentPlan } from "./engine/run.ts";
-import type { ToolConfig, WorkflowManifest } from "./manifest.ts";
+import type { ProjectKind, ToolConfig, WorkflowManifest } from "./manifest.ts";
 import type { McpSettings } from "./mcp.ts";
 import type { WebhookConfig } from "./webhooks/config.ts";
 
@@ -44,6 +45,7 @@ export interface Routing {
   slots: number[];
   /** Of the live deployment, if there is one. */
   workflows?: Map<string, Target>;
+  triggerKinds?: ProjectKind[];
   enablements: Enablement[];
   /** By the name in their URL. */
   webhooks: Map<string, WebhookRoute>;

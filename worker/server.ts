@@ -5,6 +5,7 @@ import type { Activation, ActivationResult } from "../core/protocol/activations.
 import type { AlertDelivery, RunFailure } from "../core/protocol/alerts.ts";
 import type { HostCall, OperationsEntrypoint } from "../core/protocol/host-calls.ts";
 import type { RefMoves } from "../core/protocol/ref-moves.ts";
+import { installTriggerKinds, type TriggerKind } from "../core/triggers/kinds.ts";
 import { Alerts } from "../durable-objects/alerts/alerts.ts";
 import { Connections } from "../durable-objects/connections/connections.ts";
 import type { Env } from "../durable-objects/env.ts";
@@ -22,6 +23,8 @@ import { sweepOnSchedule } from "./retention/sweep.ts";
 import { firePushTriggers } from "./triggers/push.ts";
 import { fireRunFailedTriggers } from "./triggers/run-failed.ts";
 import { fireSchedules } from "./triggers/schedule.ts";
+
+export { defineTriggerKind, hole, type TriggerKind } from "../core/triggers/kinds.ts";
 
 class Operations extends WorkerEntrypoint<Env> implements OperationsEntrypoint {
   call(call: HostCall): Promise<Answer<string>> {
@@ -69,8 +72,14 @@ export interface Foldwork {
   Sandbox: typeof Sandbox;
 }
 
+export interface FoldworkOptions {
+  /** Events of the operator's own, which every project can bind workflows to. */
+  triggerKinds?: readonly TriggerKind[];
+}
+
 /** Everything that a Worker must export to be a Foldwork installation. */
-export function createFoldwork(): Foldwork {
+export function createFoldwork({ triggerKinds = [] }: FoldworkOptions = {}): Foldwork {
+  installTriggerKinds(triggerKinds);
   const app = createApp();
   class Edge extends WorkerEntrypoint<Env> {
     override fetch(request: Request): Response | Promise<Response> {

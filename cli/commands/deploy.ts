@@ -8,6 +8,7 @@ import type { ScheduleView } from "../../core/operations/schedules.ts";
 import type { WebhookView } from "../../core/operations/triggers.ts";
 import type { Client } from "../../sdk/client/index.ts";
 import { connect } from "../connection.ts";
+import { refreshTriggerTypes } from "../folder/editor-types.ts";
 import { type LinkedProject, readLink, saveLinkedProject } from "../folder/link.ts";
 import { findProjectFolder, WORK_FOLDER } from "../folder/root.ts";
 import { type LocalFile, scanFolder } from "../folder/scan.ts";
@@ -62,7 +63,11 @@ export async function deploy(folder: string, options: DeployOptions): Promise<vo
     notice(`${path} was changed on the server and not here, so it stays as it is there. --force replaces it.`);
   }
   const deployment = await build(target, uploaded.commitSha, options);
-  const { permissions } = await client.access.get({ projectId: project.id });
+  const [{ permissions }, kinds] = await Promise.all([
+    client.access.get({ projectId: project.id }),
+    client.triggerKinds.get({ projectId: project.id }),
+  ]);
+  refreshTriggerTypes(root, kinds);
   const webhooks = permissions.includes("webhooks:read") ? await listWebhooks(target) : [];
   const isScheduled = deployment.workflows.some(({ triggers }) => triggers.some(({ kind }) => kind === "schedule"));
   const schedules =

@@ -19,6 +19,7 @@ export interface StartOptions extends SharedOptions {
   unconfined?: boolean;
   rotateKey?: boolean;
   inspect?: number;
+  worker?: string;
 }
 
 export async function start(options: StartOptions): Promise<void> {
@@ -47,6 +48,7 @@ async function serve(options: StartOptions, stopping: AbortSignal, stopped: Prom
     unconfined: options.unconfined ?? false,
     rotateKey: options.rotateKey,
     inspectorPort: options.inspect,
+    workerEntry: options.worker && typedPath(options.worker),
     onProgress: report,
   });
   const ended = Promise.race([stopped, stack.failed.then((error) => Promise.reject(error))]);
@@ -79,10 +81,13 @@ async function serve(options: StartOptions, stopping: AbortSignal, stopped: Prom
 }
 
 function dataDirOf({ data }: StartOptions): string {
-  if (data === undefined) return resolve(DATA_FOLDER);
+  return data === undefined ? resolve(DATA_FOLDER) : typedPath(data);
+}
+
+function typedPath(path: string): string {
   // npm runs a script in the package's root, wherever the user typed `npm start`.
   const { npm_lifecycle_event: script, INIT_CWD: typedIn = "." } = process.env;
-  return resolve(script === "start" && process.cwd() === packageRoot ? typedIn : ".", data);
+  return resolve(script === "start" && process.cwd() === packageRoot ? typedIn : ".", path);
 }
 
 function unconfinedWarning({ unconfined }: StartOptions): string {

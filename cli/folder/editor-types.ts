@@ -1,7 +1,11 @@
 // What an editor needs to check a project with no install: the SDK's types and Node's, copied from this package.
+
 import { cpSync, rmSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
+import { writeFileSync } from "atomically";
+import type { Operations, OutputOf } from "../../core/operations/index.ts";
+import { DECLARATIONS_FILE, declareTriggerKinds } from "../../core/triggers/declarations.ts";
 import { packagePath, packageRoot } from "../launcher/root.js";
 import { createLocalFolder } from "./root.ts";
 
@@ -28,6 +32,7 @@ export const EDITOR_TSCONFIG = {
       "undici-types": ["./.local/types/undici-types/index.d.ts"],
     },
   },
+  include: ["**/*", `.local/${DECLARATIONS_FILE}`],
 };
 
 export function writeEditorTypes(root: string): void {
@@ -40,6 +45,13 @@ export function writeEditorTypes(root: string): void {
   const types = join(createLocalFolder(root), "types");
   rmSync(types, { recursive: true, force: true });
   for (const [name, source] of Object.entries(sources)) cpSync(source, join(types, name), { recursive: true });
+}
+
+export function refreshTriggerTypes(
+  root: string,
+  { operator, project }: OutputOf<Operations["triggerKinds"]["get"]>,
+): void {
+  writeFileSync(join(createLocalFolder(root), DECLARATIONS_FILE), declareTriggerKinds(operator, project, "../.."));
 }
 
 function folderOfPackage(name: string, dependent: string): string {

@@ -24,6 +24,8 @@ export interface StackOptions {
   /** Replaces the master key. */
   rotateKey?: boolean;
   inspectorPort?: number;
+  /** In place of Foldwork's own. */
+  workerEntry?: string;
   onProgress(message: string): void;
 }
 
@@ -54,7 +56,8 @@ async function checkHealth(url: string): Promise<void> {
 }
 
 async function startParts(options: StackOptions, parts: AsyncDisposableStack): Promise<Omit<Stack, "stop">> {
-  const { unconfined, inspectorPort, onProgress } = options;
+  const { unconfined, inspectorPort, workerEntry, onProgress } = options;
+  const script = workerEntry && (await (await import("./own-worker.ts")).bundleOwnWorker(workerEntry));
   const folder = parts.adopt(
     await openDataFolder(options.dataDir, options.regions ?? [], options.rotateKey),
     ({ release }) => release(),
@@ -88,7 +91,9 @@ async function startParts(options: StackOptions, parts: AsyncDisposableStack): P
   const operatorOnly = !containers.confined && !unconfined;
   const bindings = localBindings({ url, masterKey, previousKey, regions, postgres, containers, operatorOnly });
   reservation.release();
-  const workerd = stoppedLater(await startWorkerd({ dataDir, port: reservation.port, bindings, inspectorPort }));
+  const workerd = stoppedLater(
+    await startWorkerd({ dataDir, port: reservation.port, bindings, inspectorPort, script }),
+  );
   await checkHealth(url);
 
   const { token } = postgres;

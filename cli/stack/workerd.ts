@@ -21,6 +21,8 @@ export interface WorkerdOptions {
   port: number;
   bindings: Bindings;
   inspectorPort?: number;
+  /** In place of the built Worker. */
+  script?: string;
 }
 
 export interface Workerd {
@@ -29,7 +31,7 @@ export interface Workerd {
 }
 
 export function miniflareOptions(
-  { dataDir, port, bindings, inspectorPort }: WorkerdOptions,
+  { dataDir, port, bindings, inspectorPort, script }: WorkerdOptions,
   scratchDir: string,
 ): MiniflareOptions {
   const fromWrangler = JSON.parse(readFileSync(packagePath(WORKER_OPTIONS), "utf8"));
@@ -49,7 +51,7 @@ export function miniflareOptions(
         ...fromWrangler,
         name: WORKER_NAME,
         modulesRoot: packagePath(WORKER_BUNDLE, ".."),
-        modules: [{ type: "ESModule", path: packagePath(WORKER_BUNDLE) }],
+        modules: [{ type: "ESModule", path: packagePath(WORKER_BUNDLE), contents: script }],
         bindings: { ...fromWrangler.bindings, ...bindings.vars },
         r2Buckets: bindings.buckets,
         serviceBindings: { PUBLIC_NETWORK: publicNetwork() },

@@ -7,7 +7,7 @@ import { BUNDLE_ENTRY_PATH } from "../../core/bundle.ts";
 import type { BuildProblem } from "../../core/protocol/build.ts";
 import { packagesPlugin } from "./packages.ts";
 import { BuildFailure } from "./problems.ts";
-import { projectFile, SDK_MODULES, SDK_RUNTIME_PATH } from "./project.ts";
+import { type EntryFiles, projectFile, SDK_MODULES, SDK_RUNTIME_PATH } from "./project.ts";
 import { ENTRY_PREAMBLE, transformSource } from "./transform.ts";
 
 const sdkPlugin: Plugin = {
@@ -35,12 +35,16 @@ function sourcesPlugin(root: string): Plugin {
   };
 }
 
-function entrySource(files: string[]): string {
+function entrySource({ workflows, triggers }: EntryFiles): string {
+  const files = [...workflows, ...triggers];
+  const modules = files.map((file, index) => `[${JSON.stringify(file)}, file${index}],`);
   return [
     'import { internal } from "foldwork/workflow";',
     ...files.map((file, index) => `import * as file${index} from ${JSON.stringify(`./${file}`)};`),
     "export const definitions = internal.listDefinitions([",
-    ...files.map((file, index) => `[${JSON.stringify(file)}, file${index}],`),
+    ...modules.slice(0, workflows.length),
+    "], [",
+    ...modules.slice(workflows.length),
     "]);",
     "export default internal.createBundle(definitions);",
   ].join("\n");
@@ -58,7 +62,7 @@ export function bundlerProblems(error: unknown): BuildProblem[] {
 }
 
 /** Writes the module and its source map into the project, and gives the map. */
-export async function writeEntryModule(root: string, files: string[]): Promise<SourceMapPayload> {
+export async function writeEntryModule(root: string, files: EntryFiles): Promise<SourceMapPayload> {
   const outfile = join(root, BUNDLE_ENTRY_PATH);
   rmSync(dirname(outfile), { recursive: true, force: true });
   await build({

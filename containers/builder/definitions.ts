@@ -16,6 +16,7 @@ const ADVICE = "Code outside a step runs at each deploy and each start of a sand
 const declared = { options: z.unknown().optional(), origin: z.string() };
 const Definitions = z.object({
   workflows: z.array(z.object({ name: z.string(), exportedFrom: z.string(), ...declared })),
+  triggerKinds: z.array(z.object({ exportName: z.string(), file: z.string(), ...declared })),
   secrets: z.array(z.object(declared)),
   batchSteps: z.array(z.object(declared)),
 });

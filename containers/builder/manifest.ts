@@ -19,7 +19,7 @@ export async function assembleManifest(settings: Settings, schemasOf: TypeCheck[
       return { ...workflow, steps, ...schemas };
     }),
   );
-  const manifest: Manifest = { version: 1, workflows, secrets: settings.secrets, mcp: settings.mcp };
+  const manifest: Manifest = { version: 1, ...settings, workflows };
   const bytes = sizeOf(manifest);
   if (bytes <= MANIFEST_MAX_BYTES) return manifest;
 

@@ -4,6 +4,7 @@ import { join, relative } from "node:path";
 
 export const WORK_DIR = ".work";
 const WORKFLOWS_DIR = ".work/workflows";
+const TRIGGERS_DIR = ".work/triggers";
 export const PACKAGE_JSON = ".work/package.json";
 
 /** The packages that the builder supplies itself, and the modules of theirs that give the SDK. */
@@ -40,8 +41,16 @@ function findSources(root: string, dir: string): string[] {
     .map(([file]) => file);
 }
 
-export function findWorkflowFiles(root: string): string[] {
-  return findSources(root, WORKFLOWS_DIR).filter((file) => !/\.(d|test|spec)\.ts$/.test(file));
+/** The files whose exports define something. */
+export interface EntryFiles {
+  workflows: string[];
+  triggers: string[];
+}
+
+export function findEntryFiles(root: string): EntryFiles {
+  const modulesIn = (dir: string): string[] =>
+    findSources(root, dir).filter((file) => !/\.(d|test|spec)\.ts$/.test(file));
+  return { workflows: modulesIn(WORKFLOWS_DIR), triggers: modulesIn(TRIGGERS_DIR) };
 }
 
 /** They can declare globals and modules without being imported. Hidden folders hold the copies for an editor. */

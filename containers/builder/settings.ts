@@ -1,7 +1,7 @@
 // Checks the evaluated definitions, each alone and then together, and gives all of the manifest but the schemas.
 import type { z } from "zod";
 import { valueAtPath } from "../../core/json.ts";
-import type { SecretManifest, StepManifest, WorkflowManifest } from "../../core/manifest.ts";
+import type { ProjectKind, SecretManifest, StepManifest, WorkflowManifest } from "../../core/manifest.ts";
 import type { McpSettings } from "../../core/mcp.ts";
 import { WorkflowName } from "../../core/names.ts";
 import { BatchStepOptions, STEP_OPTIONS } from "../../core/options/steps.ts";
@@ -21,6 +21,7 @@ export interface Settings {
   workflows: WorkflowSettings[];
   secrets: SecretManifest[];
   mcp?: McpSettings;
+  triggerKinds?: ProjectKind[];
 }
 
 class SettingsReader {

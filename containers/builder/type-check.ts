@@ -67,9 +67,10 @@ function toProblem(root: string, diagnostic: Diagnostic): BuildProblem {
   };
 }
 
-export async function checkTypes(root: string, files: string[]): Promise<TypeCheck> {
+/** `generated` is the path of the declarations for kinds of trigger. They come first, and so prevail over a copy. */
+export async function checkTypes(root: string, files: string[], generated?: string): Promise<TypeCheck> {
   Object.assign(process.env, { GOGC: "off", GOMEMLIMIT: CHECKER_UNCOLLECTED_MEMORY });
-  const rootFiles = [...files, ...findDeclarationFiles(root)].map((file) => join(root, file));
+  const rootFiles = [generated ?? [], [...files, ...findDeclarationFiles(root)].map((file) => join(root, file))].flat();
   const program = await new API({ cwd: root }).createProgram(rootFiles, COMPILER_OPTIONS);
   const { checker } = program.getProject();
   const ownFiles = (await program.getSourceFileNames()).filter((path) => {

@@ -7,7 +7,7 @@ import { pipeline } from "node:stream/promises";
 import { WebSocketServer } from "ws";
 import { messageOf } from "../../core/errors.ts";
 import { workspacePath } from "../workspace.ts";
-import { build } from "./builds.ts";
+import { build, receiveKinds } from "./builds.ts";
 import { merge } from "./merges.ts";
 import { Pools } from "./pools.ts";
 import { ShardLink } from "./shard-link.ts";
@@ -85,8 +85,10 @@ export class Daemon {
         return this.#receiveInput(name, request);
       case "GET outputs":
         return sendFile(workspacePath("outputs", name), response);
+      case "PUT kinds":
+        return receiveKinds(name, request);
       case "POST builds":
-        response.end(JSON.stringify(await build(request)));
+        response.end(JSON.stringify(await build(request, name)));
         return;
       case "GET builds":
         return sendFile(workspacePath("builds", name), response).finally(() =>

@@ -22,6 +22,7 @@ import { imports, remote } from "./remotes.ts";
 import { runs } from "./runs.ts";
 import { ownSchedules, schedules } from "./schedules.ts";
 import { masterKey, secrets } from "./secrets.ts";
+import { triggerKinds } from "./trigger-kinds.ts";
 import { tools, webhooks } from "./triggers.ts";
 import { limits, usage } from "./usage.ts";
 
@@ -74,6 +75,7 @@ export const operations = {
   retention,
   alerts,
   alertChannels,
+  triggerKinds,
   webhooks,
   deliveries,
   ownDeliveries,

@@ -45,7 +45,7 @@ export const RunView = z.object({
   status: RunStatus,
   commitSha: z.string(),
   deploymentId: z.string(),
-  source: z.enum(["api", "webhook", "tool", "push", "schedule", "run.failed", "workflow", "retry"]),
+  source: z.enum(["api", "webhook", "tool", "push", "schedule", "run.failed", "operator", "workflow", "retry"]),
   isDraft: z.literal(true).optional().describe("Set for a test run of a draft, and for its children"),
   caller: Caller,
   correlationKey: z.string().nullable(),

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { JsonSchema } from "../manifest.ts";
+import { HeaderName } from "../webhooks/config.ts";
 import { contract, inProject, PROJECT_PATH, paged, pageOf } from "./contract.ts";
 import { RunView, WaitMs } from "./runs.ts";
 
@@ -41,6 +42,34 @@ export const webhooks = {
     permission: "webhooks:write",
     input: z.strictObject({ ...inProject, name: z.string().max(100) }),
     output: WebhookView,
+  }),
+  send: contract({
+    summary: "Sign a test delivery as the webhook's sender would, and deliver it. It also needs secrets:write",
+    method: "POST",
+    path: `${PROJECT_PATH}/webhooks/:name/send`,
+    permission: "webhooks:write",
+    input: z.strictObject({
+      ...inProject,
+      name: z.string().max(100),
+      body: z.string().optional().describe("The exact text. A sample of the sender's by default"),
+      event: z
+        .string()
+        .regex(/^[ -~]{1,200}$/, "must be plain text")
+        .optional()
+        .describe("The sender's name for it"),
+      deliveryId: z
+        .string()
+        .regex(/^[!-~]{1,200}$/, "must be plain text without spaces")
+        .optional(),
+      headers: z
+        .record(HeaderName, z.string().regex(/^[ -~]{0,4096}$/, "must be up to 4,096 characters of ASCII"))
+        .default({}),
+    }),
+    output: z.object({
+      sent: z.object({ headers: z.record(z.string(), z.string()), body: z.string() }).describe("Without its signature"),
+      status: z.int(),
+      answer: z.unknown().describe("What the sender would get, parsed if it is JSON"),
+    }),
   }),
 };
 

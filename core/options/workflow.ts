@@ -6,15 +6,13 @@ import { type Binding, ConflictPolicy, nameOfTrigger, TriggerBinding } from "../
 import { SecretName } from "../names.ts";
 import { Callback, Count, DurationMs, oneOf } from "./values.ts";
 
-const TRIGGER_KINDS = TriggerBinding.options.map(({ shape }) => shape.kind.value);
+/** Those that an author can name without defining them. */
+export const TRIGGER_KINDS: string[] = TriggerBinding.options
+  .map(({ shape }) => shape.kind.value)
+  .filter((kind) => kind !== "operator");
 
-const Trigger = z
-  .looseObject({
-    kind: z.enum(TRIGGER_KINDS, {
-      error: ({ input }) => `${JSON.stringify(input)} is no kind of trigger. Use one of: ${TRIGGER_KINDS.join(", ")}`,
-    }),
-  })
-  .pipe(TriggerBinding as z.ZodType<TriggerBinding, { kind: TriggerBinding["kind"] }>);
+/** The builder has put base kinds in the place of all others. */
+export const Trigger = TriggerBinding;
 
 const NOT_A_STEP = "must be made by defineBoundary, defineBatch or defineFlow";
 
@@ -66,7 +64,7 @@ const SignalOn = reaching
   .extend({ signal: z.string().min(1).max(200).optional() })
   .superRefine(checkReaching)
   .transform(({ trigger, key, signal }): Binding => {
-    const name = trigger.kind === "webhook" || trigger.kind === "tool" ? nameOfTrigger(trigger, "") : "";
+    const name = trigger.kind === "webhook" || trigger.kind === "operator" ? nameOfTrigger(trigger, "") : "";
     return { ...trigger, reach: { action: "signal", key, signal: signal ?? (name || trigger.kind) } };
   });
 

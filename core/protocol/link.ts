@@ -7,7 +7,8 @@
 //   PUT  /bundles/DEPLOYMENT_ID     a bundle that the daemon asked for
 //   PUT  /inputs/LEASE              an input that it asked for
 //   GET  /outputs/LEASE             a result or an error that a report left IN_SANDBOX
-//   POST /builds                    a tar of a commit; answers a BuildResult
+//   PUT  /kinds/ID                  the operator's kinds of trigger, for the build that names ID
+//   POST /builds[/ID]               a tar of a commit; answers a BuildResult
 //   GET  /builds/HASH               the bundle that it made, once
 //   POST /merges                    a MergeJob and a pack; answers a MergeReport and a pack
 import type { Caller } from "../caller.ts";

@@ -34,7 +34,7 @@ test.each([
 });
 
 test.each([
-  [{ a: { $eq: 1 } }, "a.$eq must be $exists, $prefix, $not or $or"],
+  [{ a: { $eq: 1 } }, "a.$eq must be $exists, $prefix, $not, $and or $or"],
   [{ a: { $exists: "yes" } }, "a.$exists must be true or false"],
   [{ $prefix: 1 }, "$prefix must be text"],
   [{ $or: {} }, "$or must be a list"],

@@ -23,9 +23,9 @@ function operandFlawOf(key: string, operand: unknown): string | undefined {
     return `must be a name of at most ${WHERE_TEXT_MAX_CHARACTERS} characters`;
   if (key === "$exists") return typeof operand === "boolean" ? undefined : "must be true or false";
   if (key === "$prefix") return typeof operand === "string" ? undefined : "must be text";
-  if (key === "$or") return Array.isArray(operand) ? undefined : "must be a list of patterns";
+  if (key === "$or" || key === "$and") return Array.isArray(operand) ? undefined : "must be a list of patterns";
   if (key === "$not" || !/^\$(?!\$)/.test(key)) return undefined;
-  return `must be $exists, $prefix, $not or $or. For a field that is named so, write $${key}`;
+  return `must be $exists, $prefix, $not, $and or $or. For a field that is named so, write $${key}`;
 }
 
 function ownFlawOf(where: unknown, depth: number): string | undefined {
@@ -68,7 +68,7 @@ function fieldsOf(where: Where): string[] {
   if (Array.isArray(where)) return where.flatMap(fieldsOf);
   if (!isObject(where)) return [];
   return Object.entries(where).flatMap(([key, operand]) => {
-    if (key === "$not" || key === "$or") return fieldsOf(operand);
+    if (key === "$not" || key === "$or" || key === "$and") return fieldsOf(operand);
     return key === "$exists" || key === "$prefix" ? [] : key.split(".", 1);
   });
 }
@@ -94,6 +94,10 @@ function compileKey(key: string, operand: Where, isHeaders: boolean): Matcher {
   if (key === "$exists") return (value) => (value !== undefined) === operand;
   if (key === "$prefix") return (value) => typeof value === "string" && value.startsWith(operand as string);
   if (key === "$or") return compile(operand, isHeaders);
+  if (key === "$and") {
+    const all = (operand as Where[]).map((one) => compile(one, isHeaders));
+    return (value) => all.every((matcher) => matcher(value));
+  }
   if (key === "$not") {
     const matcher = compile(operand, isHeaders);
     return (value) => !matcher(value);

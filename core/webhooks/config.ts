@@ -4,7 +4,7 @@ import { SecretName } from "../names.ts";
 import { whereOver } from "../triggers/where.ts";
 import { AnswerConfig } from "./answer.ts";
 
-const HeaderName = z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, "must be a header name");
+export const HeaderName = z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/, "must be a header name");
 
 export const HmacScheme = z
   .strictObject({

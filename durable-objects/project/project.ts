@@ -32,6 +32,7 @@ import { type Deployment, Deployments, planOfDeployment, targetsOf } from "./dep
 import { type DraftBuild, DraftBuilds } from "./draft-builds.ts";
 import { type Consenter, Enablements, previewOf } from "./enablements.ts";
 import { Holders, type NewToken } from "./holders.ts";
+import { checkOperatorBindings } from "./operator-bindings.ts";
 import { type KeyedSchedule, Schedules } from "./schedules.ts";
 import { SCHEMA } from "./schema.ts";
 import { checkSharedWebhooks, toolsOf, viewOfDeployment, webhooksOf } from "./triggers.ts";
@@ -107,6 +108,7 @@ export class Project extends DurableObject<Env> {
       name,
       slots: this.#slots(),
       workflows,
+      triggerKinds: live?.manifest.triggerKinds,
       enablements,
       webhooks,
       tools: toolsOf(projectsOwn(enablements)),
@@ -383,6 +385,7 @@ export class Project extends DurableObject<Env> {
     const isStored =
       earlier && (await this.#placement.bucket().head(this.#placement.key("bundles", earlier.bundleHash)));
     const build = isStored ? earlier : await buildCommit(this.#placement, this.#placement.sandbox("build"), commitSha);
+    checkOperatorBindings(build.manifest);
     return this.#change((nowMs) => {
       const { actor } = deployer;
       const deployment = this.#deployments.activate(build, actor.id, nowMs);

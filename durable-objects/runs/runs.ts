@@ -154,6 +154,12 @@ export class Runs extends DurableObject<Env> {
     return run && this.#waiters.wait(run, waitMs, hasEnded);
   }
 
+  /** As `get`, but a wait is enough too. */
+  async untilAtRest(runId: string, waitMs: number): Promise<Run | undefined> {
+    const run = this.#store.get(runId);
+    return run && this.#waiters.wait(run, waitMs, (now) => hasEnded(now) || ["waiting", "paused"].includes(now.status));
+  }
+
   operate(runId: string, operation: RunOperation): Promise<Answer<Run | undefined>> {
     return answer(() => this.#commits.submit(0, (nowMs) => operate(this.#shard, runId, operation, nowMs)));
   }

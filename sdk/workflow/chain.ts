@@ -53,10 +53,15 @@ export type CheckSteps<Steps extends readonly unknown[]> = [never, ...Steps] ext
     : never
   : never;
 
-export type CheckTriggers<Triggers, Input> = {
-  [Position in keyof Triggers]: Triggers[Position] extends Trigger<infer Kind, infer Payload>
+export type CheckTriggers<Triggers, Input, Result> = {
+  [Position in keyof Triggers]: Triggers[Position] extends Trigger<infer Kind, infer Payload, infer Output>
     ? Fits<Payload, Input> extends true
-      ? unknown
+      ? Fits<Jsonified<Result>, Output> extends true
+        ? unknown
+        : Problem<
+            `The last step does not return what the ${Kind} trigger asks for.`,
+            { returns: Result; wants: Output }
+          >
       : Problem<`Step 1 cannot take what the ${Kind} trigger gives.`, { gets: Payload; takes: Input }>
     : unknown;
 };

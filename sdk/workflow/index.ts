@@ -45,6 +45,7 @@ export {
 export { defineSecrets, type SecretOptions, type Secrets } from "./secrets.ts";
 export type { Step } from "./step.ts";
 export { type ContentBlock, type ToolContent, toolContent } from "./tool-content.ts";
+export { defineTrigger, type Hole, type TriggerOptions, type TypesOf } from "./trigger-kinds.ts";
 export type {
   FailedRun,
   PushConfig,
@@ -79,10 +80,14 @@ export interface TriggerKinds {
   schedule: { config: ScheduleConfig; payload: ScheduleInput };
 }
 
+type OutputOf<Kind> = Kind extends { output: infer Output } ? Output : unknown;
+type ConfigArgument<Config> = Record<never, never> extends Config ? [config?: Config] : [config: Config];
+
 /** Binds a workflow to something that starts it. List the result under the workflow's `triggers`. */
 export function trigger<Kind extends keyof TriggerKinds>(
   kind: Kind,
-  config: TriggerKinds[Kind]["config"] & Filtered,
-): Trigger<Kind, TriggerKinds[Kind]["payload"]> {
+  ...[config = {}]: ConfigArgument<TriggerKinds[Kind]["config"] & Filtered>
+): NoInfer<Trigger<Kind, TriggerKinds[Kind]["payload"], OutputOf<TriggerKinds[Kind]>>> {
+  // Without NoInfer the checker tries every kind's payload here, among them the one that `defineTrigger` is making.
   return { kind, config, origin: new Error() };
 }

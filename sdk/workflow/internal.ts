@@ -1,9 +1,11 @@
 // What the builder's generated code calls. It lives in the SDK because only the bundle's own copy of the SDK
 // can tell its workflows and secrets.
+
 import { BUNDLE_INTERFACE_VERSION, type Bundle, type CallLabel } from "../../core/bundle.ts";
 import { batchStepDeclarations } from "./batch-step.ts";
 import { findHost } from "./host.ts";
 import { secretDeclarations } from "./secrets.ts";
+import { TriggerDefinition } from "./trigger-kinds.ts";
 import { WorkflowDefinition } from "./workflow.ts";
 
 /** Each workflow file's path from the project's root, with its exports. */
@@ -11,12 +13,24 @@ type Modules = [file: string, exports: Record<string, unknown>][];
 
 export interface Definitions {
   workflows: { name: string; exportedFrom: string; options: unknown; origin: Error }[];
+  triggerKinds: { exportName: string; file: string; options: unknown; origin: Error }[];
   secrets: typeof secretDeclarations;
   batchSteps: typeof batchStepDeclarations;
 }
 
+function listTriggerKinds(modules: Modules): Definitions["triggerKinds"] {
+  const kinds = new Map<TriggerDefinition, Definitions["triggerKinds"][number]>();
+  for (const [file, exports] of modules) {
+    for (const [exportName, value] of Object.entries(exports)) {
+      if (value instanceof TriggerDefinition)
+        kinds.set(value, { exportName, file, options: value.options, origin: value.origin });
+    }
+  }
+  return [...kinds.values()];
+}
+
 /** A workflow that several files export under one name is listed once. */
-export function listDefinitions(modules: Modules): Definitions {
+export function listDefinitions(modules: Modules, triggerModules: Modules): Definitions {
   const seen = new Map<WorkflowDefinition, string[]>();
   const workflows: Definitions["workflows"] = [];
   for (const [exportedFrom, exports] of modules) {
@@ -28,7 +42,12 @@ export function listDefinitions(modules: Modules): Definitions {
       workflows.push({ name, exportedFrom, options: value.options, origin: value.origin });
     }
   }
-  return { workflows, secrets: secretDeclarations, batchSteps: batchStepDeclarations };
+  return {
+    workflows,
+    triggerKinds: listTriggerKinds(triggerModules),
+    secrets: secretDeclarations,
+    batchSteps: batchStepDeclarations,
+  };
 }
 
 export function createBundle({ workflows }: Definitions): Bundle {

@@ -1,13 +1,13 @@
 import type { Duration } from "./context.ts";
 import type { Untyped } from "./json.ts";
 
-export interface Trigger<Kind extends string = string, Payload = unknown> {
+export interface Trigger<Kind extends string = string, Payload = unknown, Output = unknown> {
   readonly kind: Kind;
   readonly config: unknown;
   /** Its stack leads the builder to the binding's line. */
   readonly origin?: Error;
   /** For the type checker only. */
-  readonly "~types"?: { payload: Payload };
+  readonly "~types"?: { payload: Payload; output: Output };
 }
 
 /**
@@ -23,6 +23,7 @@ export type Where =
   | { $exists: boolean }
   | { $prefix: string }
   | { $not: Where }
+  | { $and: readonly Where[] }
   | { $or: readonly Where[] }
   | { readonly [field: string]: Where };
 

@@ -39,9 +39,9 @@ export interface WorkflowOptions<
 > {
   /** In order: each result is the next input, and the last is the run's result. */
   steps: Steps & NoInfer<CheckSteps<Steps>>;
-  triggers?: Triggers & NoInfer<CheckTriggers<Triggers, InputOf<First<Steps>>>>;
+  triggers?: Triggers & NoInfer<CheckTriggers<Triggers, InputOf<First<Steps>>, ResultOf<Last<Steps>>>>;
   cancelOn?: readonly LiveRunBinding[];
-  /** The signal's value is the trigger's input. Its name is the webhook's or the tool's by default, else the kind. */
+  /** The signal's value is the trigger's input. Its name is by default the webhook's, else the kind's. */
   signalOn?: readonly (LiveRunBinding & { signal?: string })[];
   concurrency?: {
     /** Gives the run's correlation key. Without a value there, the run has none. */

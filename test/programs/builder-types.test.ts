@@ -82,7 +82,7 @@ test("a declaration file can add a kind of trigger to the types", async () => {
       'import "foldwork/workflow"; declare module "foldwork/workflow" { interface TriggerKinds { mail: { config: {}; payload: string } } }',
     [MAIN]: IMPORTS + workflow("mail", ["({ input }: { input: string }) => 1"], 'triggers: [trigger("mail", {})]'),
   });
-  expect(problems).toEqual([problemAt(1, '"mail" is no kind of trigger. Use one of: webhook, tool, push.')]);
+  expect(problems).toEqual([problemAt(1, '"mail" is no kind of trigger. Use one of: webhook, tool, push')]);
 });
 
 const SCHEMA_CASES: [type: string, accepted: unknown[], refused: unknown[]][] = [

@@ -41,6 +41,7 @@ import { secretHandlers } from "../secrets/handlers.ts";
 import { masterKeyHandlers } from "../secrets/reseal.ts";
 import { signInProviderHandlers } from "../sign-in/providers.ts";
 import { toolHandlers } from "../tools/handlers.ts";
+import { triggerKindHandlers } from "../triggers/operator-kinds.ts";
 import { usageHandlers } from "../usage/calls.ts";
 import { limitHandlers } from "../usage/limits.ts";
 import { webhookHandlers } from "../webhooks/handlers.ts";
@@ -95,6 +96,7 @@ const HANDLERS: { [Group in keyof Operations]: Handlers<Group> } = {
   retention: retentionHandlers,
   alerts: alertHandlers,
   alertChannels: alertChannelHandlers,
+  triggerKinds: triggerKindHandlers,
   webhooks: webhookHandlers,
   deliveries: deliveryHandlers,
   ownDeliveries: ownDeliveryHandlers,

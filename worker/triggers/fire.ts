@@ -4,7 +4,7 @@ import type { Permission } from "../../core/access/permissions.ts";
 import { type Caller, callerOfProject } from "../../core/caller.ts";
 import { mayPass } from "../../core/engine/deliveries.ts";
 import type { Run } from "../../core/engine/run.ts";
-import { Refusal } from "../../core/errors.ts";
+import { type ErrorCode, Refusal } from "../../core/errors.ts";
 import { inputText } from "../../core/input-text.ts";
 import { VALUE_MAX_BYTES } from "../../core/limits.ts";
 import type { Binding, TriggerBinding } from "../../core/manifest.ts";
@@ -27,17 +27,27 @@ export interface TriggerEvent {
   permission?: Permission;
   /** Whose it is. That member hears of it without the permission. */
   ownerId?: string;
+  /** Of the input, where a repeat could bring another. */
+  digest?: string;
+  correlationKey?: string;
+  /** The kind by default. */
+  callerId?: string;
   matches(binding: TriggerBinding, workflowName: string): boolean;
+}
+
+export interface Fired {
+  started: { id: string; workflowName: string }[];
+  skipped: { workflowName: string; code: ErrorCode; message: string }[];
 }
 
 /** Undefined for a member who may not hear of it. */
 async function callerOf(
   env: Env,
   project: ProjectHandle,
-  { kind, permission, ownerId }: Omit<TriggerEvent, "matches">,
+  { kind, callerId = kind, permission, ownerId }: Omit<TriggerEvent, "matches">,
   { member, workflow }: Enablement,
 ): Promise<Caller | undefined> {
-  if (!member) return callerOfProject("trigger", kind);
+  if (!member) return callerOfProject("trigger", callerId);
   const principal = await principalOfEnabler(env, project, member);
   const mayHear = !permission || member.id === ownerId || principal?.access.permissions.has(permission);
   return mayHear && !suspensionOf(principal, workflow) ? principal?.caller : undefined;
@@ -62,9 +72,9 @@ export async function startFor(
   const { member, workflow } = enablement;
   const caller = await callerOf(env, project, event, enablement);
   if (!caller) return undefined;
-  const planned = plannedRunOf(enablement, input, kind, caller, queueKey);
+  const planned = plannedRunOf(enablement, input, kind, caller, queueKey ?? event.correlationKey);
   return startRuns(project, [{ ...planned, enabledAs: workflow.name }], inputText(input, VALUE_MAX_BYTES), {
-    receipt: { key: JSON.stringify([kind, id, workflow.name, member?.id]), digest: null },
+    receipt: { key: JSON.stringify([kind, id, workflow.name, member?.id]), digest: event.digest ?? null },
     isLimited: member !== undefined,
     onConflict: queueKey === undefined ? undefined : "queue",
     misfit: obstacle ?? misfitOf(workflow, input),
@@ -94,20 +104,26 @@ async function cancelAndSignal(
 }
 
 /** Throws if the event should come again. `project` must have fresh routing, since no shard checks what did not match. */
-export function fire(env: Env, project: ProjectHandle, event: TriggerEvent): Promise<void> {
+export function fire(env: Env, project: ProjectHandle, event: TriggerEvent): Promise<Fired> {
   return project.withRouting(async ({ enablements }) => {
+    const fired: Fired = { started: [], skipped: [] };
     for (const enablement of enablements) {
-      const bound = enablement.workflow.triggers.filter(
-        (binding) => event.matches(binding, enablement.workflow.name) && passes(binding.config.where, event.input),
+      const { name: workflowName, triggers } = enablement.workflow;
+      const bound = triggers.filter(
+        (binding) => event.matches(binding, workflowName) && passes(binding.config.where, event.input),
       );
       const reaching = bound.filter(({ reach }) => reach);
       try {
         if (reaching.length > 0) await cancelAndSignal(env, project, event, enablement, reaching);
-        if (bound.length > reaching.length) await startFor(env, project, event, enablement);
+        const started = bound.length > reaching.length ? await startFor(env, project, event, enablement) : undefined;
+        for (const id of started?.runIds ?? []) fired.started.push({ id, workflowName });
       } catch (error) {
         if (!(error instanceof Refusal) || mayPass(error.code)) throw error;
-        console.error(`A ${event.kind} did not start ${enablement.workflow.name}. ${error.message}`);
+        fired.skipped.push({ workflowName, code: error.code, message: error.message });
+        // Whoever fires an operator's event is told.
+        if (event.kind !== "operator") console.error(`A ${event.kind} did not start ${workflowName}. ${error.message}`);
       }
     }
+    return fired;
   });
 }

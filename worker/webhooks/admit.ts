@@ -28,6 +28,13 @@ export type Admission =
       acknowledgment: Response | undefined;
     };
 
+const testKeys = new WeakMap<Request, string>();
+
+/** For a test delivery made in this isolate, to a webhook whose sender alone has the private key. */
+export function checkWithTestKey(request: Request, publicKey: string): void {
+  testKeys.set(request, publicKey);
+}
+
 export function admit(
   webhook: Pick<WebhookRoute, "config" | "token" | "secrets">,
   request: Request,
@@ -40,6 +47,7 @@ export function admit(
   const sender = senderOf(config);
   const secretOf = (name = ""): Secret => ({ name, value: secrets.get(name) });
   const secret = secretOf(config.verify?.secret);
+  secret.value = testKeys.get(request) ?? secret.value;
   const signed: SignedRequest = { url: request.url.replace(/^\w+:\/\/[^/]*/, () => publicUrl), headers, body };
   let parsed: WebhookPayload | undefined;
   const payload = (): WebhookPayload => (parsed ??= payloadOf(request, webhook, body));

@@ -3,6 +3,7 @@ import type { WebhookView } from "../../core/operations/triggers.ts";
 import type { WebhookRoute } from "../../core/routing.ts";
 import { actorOf } from "../access/principal.ts";
 import { type Handlers, type ProjectContext, pageByName } from "../operations/handler.ts";
+import { sendTest } from "./send.ts";
 
 export function webhookUrlOf({ env, project }: ProjectContext, key: string, { token }: WebhookRoute): string {
   return `${env.PUBLIC_URL}/hooks/${project.projectId}/${key}/${token}`;
@@ -29,6 +30,16 @@ export const webhookHandlers: Handlers<"webhooks"> = {
       [...webhooks.values()].flatMap((webhook) => (webhook.member ? [] : viewOf(context, webhook))),
       page,
     );
+  },
+
+  send: async ({ name, ...wishes }, context) => {
+    // Whoever may replace the secret could sign deliveries anyway.
+    if (!context.principal.access.permissions.has("secrets:write"))
+      refuse("forbidden", "Sending as a webhook's sender needs the permission secrets:write too.");
+    // Or a workflow that is bound to it could start itself for ever.
+    if (context.principal.run) refuse("forbidden", "Only a member or a token can do that, and not a workflow's code.");
+    const webhook = await enabledWebhook(context, name);
+    return sendTest(context.env, webhook, webhookUrlOf(context, name, webhook), wishes);
   },
 
   rotate: async ({ name }, context) => {
