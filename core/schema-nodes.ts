@@ -40,23 +40,26 @@ export function branchesOf(
 
 const EXAMPLES: Record<string, unknown> = { string: "test", number: 1, integer: 1, boolean: true };
 
-/** `given`, with an example of whatever the schema requires and it lacks. */
-export function completed(
-  root: SchemaNode,
-  node: SchemaNode | boolean | undefined,
-  given: unknown,
-  above: SchemaNode[] = [],
-): unknown {
-  const [branch = {}] = branchesOf(root, node).filter((one) => !above.includes(one));
-  const { properties = {}, required = [], prefixItems = [] } = branch;
-  const [type = ""] = [branch.type ?? []].flat();
-  const inner = (child: SchemaNode | boolean | undefined, value: unknown): unknown =>
-    completed(root, child, value, [...above, branch]);
-  if (type === "object" && (given === undefined || Object(given).constructor === Object)) {
-    const fields: Record<string, unknown> = { ...Object(given) };
-    return { ...fields, ...Object.fromEntries(required.map((name) => [name, inner(properties[name], fields[name])])) };
+/** Past this the rest is left out, since types that share their parts can stand for a value of any size. */
+const EXAMPLE_MAX_VALUES = 2000;
+
+/** `value`, with an example of whatever `start` requires and it lacks. */
+export function completed(root: SchemaNode, start: SchemaNode | undefined, value: unknown): unknown {
+  let count = 0;
+  function complete(node: SchemaNode | undefined, given: unknown, above: SchemaNode[]): unknown {
+    if (++count > EXAMPLE_MAX_VALUES) return given;
+    const [branch = {}] = branchesOf(root, node).filter((one) => !above.includes(one));
+    const { properties = {}, required = [], prefixItems = [] } = branch;
+    const [type = ""] = [branch.type ?? []].flat();
+    const path = [...above, branch];
+    if (type === "object" && (given === undefined || Object(given).constructor === Object)) {
+      const fields: Record<string, unknown> = { ...Object(given) };
+      const filled = required.map((name) => [name, complete(properties[name], fields[name], path)]);
+      return { ...fields, ...Object.fromEntries(filled) };
+    }
+    if (given !== undefined) return given;
+    if (type === "array") return prefixItems.map((item) => complete(item, undefined, path));
+    return branch.const ?? branch.enum?.[0] ?? EXAMPLES[type] ?? null;
   }
-  if (given !== undefined) return given;
-  if (type === "array") return prefixItems.map((item) => inner(item, undefined));
-  return branch.const ?? branch.enum?.[0] ?? EXAMPLES[type] ?? null;
+  return complete(start, value, []);
 }

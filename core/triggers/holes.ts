@@ -45,11 +45,12 @@ function isTyped(node: SchemaNode): boolean {
 export function fillHoles(payloadSchema: JsonSchema, inputSchema: JsonSchema): FilledHole[] {
   const input: SchemaNode = inputSchema;
   return holesIn(payloadSchema, payloadSchema, [], []).map(([name, path]) => {
-    const found = path.reduce(
-      (nodes, step) =>
-        nodes.flatMap(childrenOf).flatMap(([at, child]) => (at === step ? branchesOf(input, child) : [])),
-      branchesOf(input, input),
-    );
+    let found = branchesOf(input, input);
+    for (const step of path) {
+      // One set for all, or unions that share their parts would multiply at each step.
+      const seen = new Set<object>();
+      found = found.flatMap(childrenOf).flatMap(([at, child]) => (at === step ? branchesOf(input, child, seen) : []));
+    }
     const place = `input${path.map((step) => (typeof step === "string" ? `.${step}` : "[]")).join("")}`;
     if (found.length === 0 || !found.every(isTyped)) return { name, place };
     return { name, place, schema: { ...(found.length === 1 ? found[0] : { anyOf: found }), $defs: input.$defs } };

@@ -7,6 +7,7 @@ import { EDITOR_TSCONFIG, refreshTriggerTypes, writeEditorTypes } from "../../cl
 import { packagePath } from "../../cli/launcher/root.js";
 import { roleFiles, tokenWith } from "../support/roles.ts";
 import { IMPORTS, newProject, oneStep, post, startStack, type TestProject, type TestStack } from "../support/stack.ts";
+import { newUser } from "../support/user.ts";
 import { folderWith } from "../support/user-folder.ts";
 
 const OPERATOR_KINDS = `[
@@ -161,4 +162,16 @@ test("a deploy checks the result's type, and then the config and the holes", asy
   ).rejects.toThrow(
     /main.ts:3: Workflow a: .*title.*\n.*Workflow b: .*Give input.fields a type.*\n.*Workflow c: .*leaves Fields/,
   );
+});
+
+test("the command line lists the kinds, and fires one", async () => {
+  const user = newUser();
+  const env = { FOLDWORK_URL: stack.url, FOLDWORK_TOKEN: stack.token };
+  const printed = async (...args: string[]) =>
+    (await user.begin(["triggers", ...args, "--project", project.projectId], { env }).ended).stdout;
+  expect(await printed()).toMatch(/user\.joined +the operator.*shop\.order +\.work\/triggers\/kinds\.ts/s);
+  expect(await printed("fire", "form.submitted", '{"user":"u","fields":{"age":3}}', "--wait")).toMatch(
+    /age +completed +\{"message":"xxx"\}/,
+  );
+  await user.leave();
 });
