@@ -55,7 +55,9 @@ function callerOf(url: string, protocol: string, authorization: string): (id: nu
 export async function tools({ client, projectId, mcpUrl, run }: BenchProject): Promise<void> {
   const role = JSON.stringify({ version: 1, name: "Caller", workflows: ["echo"] });
   await client.commits.create({ projectId, message: "Add a role", files: { ".work/roles/caller.json": role } });
-  const { token } = await client.tokens.create({ projectId, name: "Caller", roles: ["caller"] });
+  // High enough never to refuse, so that the calls are still counted.
+  const limits = { perMinute: 1_000_000 };
+  const { token } = await client.tokens.create({ projectId, name: "Caller", roles: ["caller"], limits });
   await run("echo", { rows: [] });
   const bare = await startBareServer();
   try {

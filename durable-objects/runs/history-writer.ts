@@ -6,6 +6,7 @@ import type { Database } from "../../core/database.ts";
 import { searchableText, stateOf } from "../../core/engine/rows.ts";
 import { isHoldersCall, type LogEntry, type Run } from "../../core/engine/run.ts";
 import { dayOf } from "../../core/engine/tally.ts";
+import { isDraftRun } from "../../core/ids.ts";
 import { KIB } from "../../core/limits.ts";
 import { batchItemPages, runLogPages, runs } from "../../core/schema/region.ts";
 import { callUsage } from "../../core/schema/region-usage.ts";
@@ -114,7 +115,7 @@ export async function writeHistory(database: Database, projectId: string, parcel
     items,
     [0, 1, 2, 3, 4, 5].map((column) => (fields) => fields[column] ?? ""),
   );
-  const calls = changed.map(({ run }) => run).filter(isHoldersCall);
+  const calls = changed.map(({ run }) => run).filter((run) => isHoldersCall(run) && !isDraftRun(run.id));
   if (answers.length > 0) await insertAudit(database, projectId, answers);
   if (deliveries.length > 0) await writeDeliveries(database, projectId, deliveries);
   await database.execute(sql`

@@ -1,6 +1,10 @@
 import pg from "pg";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { createClient } from "../../sdk/client/index.ts";
+import { newBrowser } from "../support/browser.ts";
+import { askMcp, newOAuthClient } from "../support/oauth.ts";
 import { type PostgresServer, startPostgresServer } from "../support/postgres.ts";
+import { roleFiles } from "../support/roles.ts";
 import { startService } from "../support/service.ts";
 import { killAll, newProject, oneStep, post, startStack, type TestProject, type TestStack } from "../support/stack.ts";
 import { startWitness, type Witness } from "../support/witness.ts";
@@ -19,6 +23,7 @@ beforeAll(async () => {
     witness.source +
       oneStep("hooked", 'console.log("got it"); await tell("ran"); return input.payload.body;', { triggers }) +
       oneStep("echo", "return input;") +
+      oneStep("counted", "") +
       oneStep("breaks", 'throw new Error("broken");', { triggers: 'trigger("webhook", { name: "breaks" })' }) +
       oneStep("hears", 'await tell("heard");', { triggers: 'trigger("run.failed", {})' }),
   );
@@ -61,6 +66,29 @@ test("with Postgres stopped, webhooks start runs and failures are told of, even 
   for (const [index, { body }] of answers.entries())
     expect(await project.get(body.runIds[0])).toMatchObject({ result: { index } });
   expect(await project.logs(answers[0]?.body.runIds[0])).toMatchObject([{ text: "got it" }, { status: "succeeded" }]);
+});
+
+test("with Postgres stopped, a warm MCP client goes on and keeps its tokens, limits hold, and usage catches up", async () => {
+  const { client, projectId, mcpUrl } = project;
+  await project.commit(roleFiles({ caller: { workflows: "*" } }));
+  const made = await client.tokens.create({ projectId, name: "test", roles: ["caller"], limits: { perMonth: 2 } });
+  const start = () => createClient({ ...stack, token: made.token }).runs.start({ projectId, workflowName: "counted" });
+  const browser = newBrowser();
+  await browser.press(await browser.open((await client.signInLinks.create({})).url), "Sign in");
+  const app = await newOAuthClient(mcpUrl);
+  const { access_token, refresh_token } = await app.connect(browser);
+  expect((await askMcp(mcpUrl, access_token)).status).toBe(200);
+
+  await postgres.stop();
+  expect((await askMcp(mcpUrl, access_token)).status).toBe(200);
+  expect(await app.refresh(refresh_token)).toMatchObject({ status: 503, body: { error: "temporarily_unavailable" } });
+  await Promise.all([start(), start()]);
+  await expect(start()).rejects.toMatchObject({ code: "over_limit" });
+
+  await postgres.start();
+  const usage = () => client.usage.calls({ projectId, holderId: made.id }).then(({ items }) => items, String);
+  await expect.poll(usage).toMatchObject([{ count: 2 }]);
+  expect((await app.refresh(refresh_token)).status).toBe(200);
 });
 
 test("a run that Postgres refuses holds up no other, and can still be read", async () => {

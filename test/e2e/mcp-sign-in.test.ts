@@ -143,6 +143,15 @@ describe.each([
     });
     expect(kept.tokens.refresh_token).not.toBe(before);
   });
+
+  test("signs in to /mcp, with a token that is good there alone", async () => {
+    const { browser } = await newMember(owner, { role: "owner" });
+    const { client, kept } = await signIn(`${url}/mcp`, async (at) => answerOf(browser, await browser.open(at)));
+    expect(JSON.stringify(await client.callTool({ name: "list_projects", arguments: {} }))).toContain("Payroll");
+    const token = kept.tokens.access_token;
+    expect(await statusAt(project.mcpUrl, token)).toBe(401);
+    expect((await fetch(`${url}/api/me`, { headers: { authorization: `Bearer ${token}` } })).status).toBe(401);
+  });
 });
 
 test("a page of another origin can find its way from the 401, which is the same for a project that does not exist", async () => {
@@ -176,6 +185,7 @@ test("a token is good for its own URL alone, and holds what the person's roles h
   expect((await askMcp(project.mcpUrl, token)).text).not.toContain("refundAll");
   expect(await statusAt(other.mcpUrl, person.token)).toBe(200);
   expect((await askMcp(other.mcpUrl, token)).headers.get("www-authenticate")).toContain('error="invalid_token"');
+  expect(await statusAt(`${url}/mcp`, token)).toBe(401);
   expect(await statusAt(project.mcpUrl, refresh_token)).toBe(401);
   expect(await app.refresh(refresh_token, { resource: other.mcpUrl })).toMatchObject(refusal("invalid_target"));
   const { projectId } = project;
@@ -203,6 +213,7 @@ test("a customer learns nothing of a project that they have no part in, and cann
   const page = await pageOf(other.projectId);
   expect(page.html.replaceAll(other.projectId, absent)).toBe((await pageOf(absent)).html);
   expect((await answerOf(customer.browser, page, "Deny", { organization: owner.id })).href).toBe("about:blank");
+  expect((await customer.browser.open(app.authorizeUrl({ resource: `${url}/mcp` }))).html).not.toContain("Allow");
   expect((await customer.client.projects.list({})).items).toMatchObject([{ name: "Shop" }]);
   await expect(customer.client.members.list({})).rejects.toMatchObject({ code: "forbidden" });
 });

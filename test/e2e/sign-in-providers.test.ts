@@ -14,6 +14,7 @@ import {
   signIn,
   statusOfMe,
 } from "../support/members.ts";
+import { register } from "../support/oauth.ts";
 import { startStack } from "../support/stack.ts";
 import { newUser, serverAt } from "../support/user.ts";
 
@@ -245,6 +246,14 @@ test("a new master key ends sessions and loses nothing, and the count of wrong p
   expect(await statusOfMe(url, withPassword.browser)).toBe(401);
   expect((await signIn(url, withPassword.email)).page.html).toContain("Signed in as");
   expect((await signIn(url, guessedAt)).page.status).toBe(429);
+});
+
+// Here since it uses up a count that all of a server's clients share.
+test("a network can register only so many kinds of MCP client, and the known ones still can", async () => {
+  const statusOf = async (index: number) => (await register(url, { client_name: `Client ${index}` })).status;
+  const statuses = await Promise.all(Array.from({ length: 102 }, (_, index) => statusOf(index)));
+  expect(statuses.toSorted()).toEqual([...Array(100).fill(201), 429, 429]);
+  expect(await statusOf(statuses.indexOf(201))).toBe(201);
 });
 
 test("once the local owner is removed, a start makes another and takes no person's place", async () => {

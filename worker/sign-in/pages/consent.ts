@@ -59,7 +59,9 @@ async function clientOf({ env }: Visit, { user }: Session, clientId: string): Pr
 async function askingOf(visit: Visit, request: Authorization, session: Session): Promise<Asking> {
   const client = await clientOf(visit, session, request.client_id);
   const { redirectUris } = client;
-  const redirectUri = request.redirect_uri ?? (redirectUris.length === 1 ? redirectUris[0] : undefined) ?? "";
+  const [first = ""] = redirectUris;
+  // It may be left out where there is no doubt. On loopback there is, about the port.
+  const redirectUri = request.redirect_uri ?? (redirectUris.length === 1 && !first.startsWith("http:") ? first : "");
   const wanted = comparableRedirect(redirectUri);
   if (!wanted || !redirectUris.some((uri) => comparableRedirect(uri) === wanted))
     refuse("invalid_request", "The client asks to return to an address that it has not registered as its own.");

@@ -1,7 +1,7 @@
 // What a person could let an MCP client do, in words that they can agree to.
 import { html } from "hono/html";
 import { hasName } from "../../../core/access/access.ts";
-import { Refusal, unwrap } from "../../../core/errors.ts";
+import { type ErrorCode, Refusal, unwrap } from "../../../core/errors.ts";
 import { cut } from "../../../core/json.ts";
 import { PAGE_MAX_ITEMS } from "../../../core/limits.ts";
 import { access } from "../../../core/operations/access.ts";
@@ -12,6 +12,7 @@ import type { Member } from "../../members/memory.ts";
 import type { Resource } from "../../oauth/addresses.ts";
 import { type Call, invoke } from "../../operations/invoke.ts";
 import { ProjectHandle } from "../../projects/project-handle.ts";
+import { builderOf } from "../../tools/building/reach.ts";
 import type { Session } from "../session.ts";
 import type { Markup } from "./layout.ts";
 
@@ -59,10 +60,14 @@ ${section("Use these connections, through tools:", held.connections === "*" ? ["
 ${section("Use these permissions:", held.permissions)}`;
 }
 
+function unless(code: ErrorCode): (error: unknown) => undefined {
+  return (error) => {
+    if (!(error instanceof Refusal && error.code === code)) throw error;
+  };
+}
+
 async function offerOfProject(env: Env, { memberships }: Session, projectId: string): Promise<Offer[]> {
-  const project = await ProjectHandle.open(env, projectId).catch((error) => {
-    if (!(error instanceof Refusal && error.code === "not_found")) throw error;
-  });
+  const project = await ProjectHandle.open(env, projectId).catch(unless("not_found"));
   const own = memberships.find(({ member }) => member.organizationId === project?.routing.organizationId);
   if (!project || !own) return [];
   const { member, organizationName } = own;
@@ -73,13 +78,19 @@ ${await describeRoles(env, member, project, principal)}`;
   return [{ member, description }];
 }
 
+async function offerOfBuilding(
+  env: Env,
+  { member, organizationName }: Session["memberships"][number],
+): Promise<Offer[]> {
+  if (!(await builderOf(callAs(env, member)).catch(unless("forbidden")))) return [];
+  const reach = member.isOwner
+    ? "You are an owner, so it can create projects, change and deploy each one, run its workflows and manage members."
+    : "It can do what your roles allow in each project whose program you may read, such as commit, deploy and run.";
+  return [{ member, description: html`<h2>In the projects of ${organizationName}</h2><p>${reach}</p>` }];
+}
+
 /** A project that the person has no part in gives none, just as one that does not exist. */
 export async function offersOf(env: Env, session: Session, { projectId }: Resource): Promise<Offer[]> {
   if (projectId !== null) return offerOfProject(env, session, projectId);
-  return session.memberships.map(({ member, organizationName }) => ({
-    member,
-    description: html`<h2>In all your projects of ${organizationName}</h2>
-<p>${member.isOwner ? "You are an owner, so it can" : "As far as your roles in each allow, it can"} read and change
-files, deploy, and start and inspect runs.</p>`,
-  }));
+  return (await Promise.all(session.memberships.map((membership) => offerOfBuilding(env, membership)))).flat();
 }
