@@ -1,37 +1,12 @@
 // What a customer's call of a one-step tool, a durable run, adds to a bare MCP server on workerd.
+
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
-import { build } from "esbuild";
-import { convertV4MiniflareOptions, Miniflare } from "miniflare";
-import { WORKER_OPTIONS } from "../cli/build/outputs.ts";
-import { packagePath } from "../cli/launcher/root.js";
 import { compare } from "./access.ts";
+import { startBareWorker } from "./bare-worker.ts";
 import { post, report } from "./measure.ts";
 import type { BenchProject } from "./project.ts";
 
 const CURRENT = "2026-07-28";
-
-async function startBareServer(): Promise<Miniflare> {
-  const { outputFiles } = await build({
-    entryPoints: [packagePath("bench/bare-mcp-server.ts")],
-    bundle: true,
-    minify: true,
-    format: "esm",
-    conditions: ["workerd"],
-    write: false,
-  });
-  const { compatibilityDate, compatibilityFlags } = JSON.parse(readFileSync(packagePath(WORKER_OPTIONS), "utf8"));
-  return new Miniflare(
-    convertV4MiniflareOptions({
-      cf: false,
-      compatibilityDate,
-      compatibilityFlags,
-      modules: true,
-      script: String(outputFiles[0]?.text),
-      unsafeDirectSockets: [{ host: "127.0.0.1" }],
-    }),
-  );
-}
 
 function callerOf(url: string, protocol: string, authorization: string): (id: number) => Promise<void> {
   const isCurrent = protocol === CURRENT;
@@ -59,17 +34,12 @@ export async function tools({ client, projectId, mcpUrl, run }: BenchProject): P
   const limits = { perMinute: 1_000_000 };
   const { token } = await client.tokens.create({ projectId, name: "Caller", roles: ["caller"], limits });
   await run("echo", { rows: [] });
-  const bare = await startBareServer();
-  try {
-    const bareUrl = (await bare.unsafeGetDirectURL()).href;
-    for (const protocol of [CURRENT, "2025-11-25"]) {
-      const [bareMs = 0, ownMs = 0] = await compare(100, {
-        [`Call of a bare MCP server, protocol ${protocol}`]: callerOf(bareUrl, protocol, `Bearer ${token}`),
-        "The same of a one-step tool, with a token": callerOf(mcpUrl, protocol, `Bearer ${token}`),
-      });
-      report("Added by Foldwork", ownMs - bareMs, "ms");
-    }
-  } finally {
-    await bare.dispose();
+  await using bare = await startBareWorker("bench/bare-mcp-server.ts");
+  for (const protocol of [CURRENT, "2025-11-25"]) {
+    const [bareMs = 0, ownMs = 0] = await compare(100, {
+      [`Call of a bare MCP server, protocol ${protocol}`]: callerOf(bare.url, protocol, `Bearer ${token}`),
+      "The same of a one-step tool, with a token": callerOf(mcpUrl, protocol, `Bearer ${token}`),
+    });
+    report("Added by Foldwork", ownMs - bareMs, "ms");
   }
 }

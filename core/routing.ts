@@ -3,6 +3,7 @@
 import type { DeploymentPlan } from "./engine/run.ts";
 import type { ProjectKind, ToolConfig, WorkflowManifest } from "./manifest.ts";
 import type { McpSettings } from "./mcp.ts";
+import type { Reach } from "./triggers/reach.ts";
 import type { WebhookConfig } from "./webhooks/config.ts";
 
 /** A workflow of one deployment. */
@@ -34,6 +35,7 @@ export interface WebhookRoute {
 }
 
 export interface ToolRoute extends ToolConfig {
+  reach?: Reach;
   target: Target;
 }
 

@@ -49,7 +49,8 @@ const reaching = z.strictObject({ trigger: Trigger, key: KeyPaths });
 function checkReaching({ trigger, key }: z.infer<typeof reaching>, context: z.RefinementCtx): void {
   const flaw = (path: string, message: string): void => context.addIssue({ code: "custom", path: [path], message });
   if (trigger.kind === "schedule") flaw("trigger", "must not be a schedule, whose input holds no run's key");
-  if (trigger.kind === "tool") flaw("trigger", "must not be a tool");
+  if (trigger.kind === "tool" && trigger.config.readOnly)
+    flaw("trigger", "must not be readOnly, since it acts on a run");
   if (trigger.kind !== "webhook") return;
   if (trigger.config.answer) flaw("trigger", "must have no answer, since it starts no run that could give one");
   if (!key.every((path) => /^payload\.(?:body|headers|query)\b/.test(path)))
@@ -64,7 +65,7 @@ const SignalOn = reaching
   .extend({ signal: z.string().min(1).max(200).optional() })
   .superRefine(checkReaching)
   .transform(({ trigger, key, signal }): Binding => {
-    const name = trigger.kind === "webhook" || trigger.kind === "operator" ? nameOfTrigger(trigger, "") : "";
+    const name = ["webhook", "tool", "operator"].includes(trigger.kind) ? nameOfTrigger(trigger, "") : "";
     return { ...trigger, reach: { action: "signal", key, signal: signal ?? (name || trigger.kind) } };
   });
 

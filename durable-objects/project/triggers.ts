@@ -50,7 +50,7 @@ export function toolsOf(enabled: Target[]): Routing["tools"] {
   for (const target of enabled) {
     for (const binding of target.workflow.triggers) {
       if (binding.kind !== "tool") continue;
-      tools.set(nameOfTrigger(binding, target.workflow.name), { ...binding.config, target });
+      tools.set(nameOfTrigger(binding, target.workflow.name), { ...binding.config, reach: binding.reach, target });
     }
   }
   return tools;

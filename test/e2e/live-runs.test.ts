@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { beforeAll, expect, inject, test } from "vitest";
 import { chain, waitingOn } from "../support/chains.ts";
 import { newMember } from "../support/members.ts";
-import { roleFiles } from "../support/roles.ts";
+import { roleFiles, tokenWith } from "../support/roles.ts";
 import { newProject, post, type TestProject } from "../support/stack.ts";
 import { SENDERS } from "../support/webhook-senders.ts";
 
@@ -31,6 +31,12 @@ const WORKFLOWS =
     cancelOn: [{ trigger: ${orders("refunded")}, key: "payload.body.id" }]`,
   ) +
   chain(
+    "booking",
+    ['return pause({ signal: "confirm" });', "return input.value.note;"],
+    `signalOn: [{ trigger: trigger("tool", { name: "confirm", description: "Confirms." }), key: "booking.id" }],
+    cancelOn: [{ trigger: trigger("tool", { name: "drop", description: "Cancels." }), key: "id" }]`,
+  ) +
+  chain(
     "review",
     ['return pause({ signal: "push" });', "return input.value.after;"],
     'signalOn: [{ trigger: trigger("push", {}), key: "ref" }]',
@@ -40,7 +46,7 @@ beforeAll(async () => {
   project = await newProject(stack);
   projectId = project.projectId;
   await project.setSecret("STRIPE", SENDERS.stripe.secret);
-  await project.deploy(WORKFLOWS, { files: roleFiles({ buyer: { workflows: ["order"] } }) });
+  await project.deploy(WORKFLOWS, { files: roleFiles({ buyer: { workflows: ["order", "booking"] } }) });
 });
 
 async function fromStripe(type: string, invoice: string, id = `evt_${randomUUID()}`) {
@@ -121,6 +127,33 @@ test("a push signals a run, and starts none", async () => {
   });
   expect(await project.ended(id)).toMatchObject({ result: sha });
   expect(await project.list({ workflow: "review" })).toHaveLength(1);
+});
+
+test("a tool cancels or signals its caller's own run, and no other", async () => {
+  const { client, token } = await tokenWith(stack, project, ["buyer"]);
+  expect((await client.tools.list({ projectId })).items[0]).toMatchObject({
+    name: "confirm",
+    inputSchema: { required: ["booking"], properties: { booking: { properties: { id: { type: "string" } } } } },
+  });
+  const book = (correlationKey: string) => client.runs.start({ projectId, workflowName: "booking", correlationKey });
+  const [kept, dropped] = await Promise.all([book("kept"), book("dropped")]);
+  const others = await project.start("booking", null, { correlationKey: "theirs" });
+  const call = async (name: string, given: object) => {
+    const request = { jsonrpc: "2.0", id: 1, method: "tools/call", params: { name, arguments: given } };
+    const headers = {
+      authorization: `Bearer ${token}`,
+      "content-type": "application/json",
+      accept: "application/json, text/event-stream",
+    };
+    return (await fetch(project.mcpUrl, { method: "POST", headers, body: JSON.stringify(request) })).text();
+  };
+  expect(await call("confirm", { booking: { id: "kept" }, note: "aisle" })).toContain(`{"runId":"${kept.id}"`);
+  expect(await call("drop", { id: "dropped" })).not.toContain("isError");
+  expect(await call("drop", { id: "theirs" })).toContain("No live run has that key");
+  expect(await call("drop", {})).toContain("no value at id");
+  expect(await project.ended(kept.id)).toMatchObject({ result: "aisle" });
+  expect(await project.ended(dropped.id)).toMatchObject({ status: "canceled" });
+  await waitingOn(project, others.id);
 });
 
 test("a member's own webhook reaches only that member's runs, and only that member sees its deliveries", async () => {

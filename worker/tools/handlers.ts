@@ -5,12 +5,15 @@ import type { ToolRoute } from "../../core/routing.ts";
 import { passes } from "../../core/triggers/where.ts";
 import { type Handlers, pageByName } from "../operations/handler.ts";
 import { startRun } from "../runs/start.ts";
+import { reachRun, schemaOfPaths } from "./reach.ts";
 import { shapeOf } from "./schemas.ts";
 
-function viewOf(name: string, { target: { workflow }, ...config }: ToolRoute): ToolView {
-  const { description, title = workflow.displayName, readOnly = false } = config;
+function viewOf(name: string, { target: { workflow }, reach, ...config }: ToolRoute): ToolView {
+  const { description, title = reach ? undefined : workflow.displayName, readOnly = false } = config;
   const { destructive = !readOnly, idempotent = readOnly, openWorld = true } = config;
-  const { inputSchema, outputSchema } = shapeOf(workflow);
+  const { inputSchema, outputSchema } = reach
+    ? { inputSchema: schemaOfPaths(reach.key.map((path) => path.split("."))) }
+    : shapeOf(workflow);
   const hints = { readOnly, destructive, idempotent, openWorld };
   return { name, title, description, ...hints, workflowName: workflow.name, inputSchema, outputSchema };
 }
@@ -28,12 +31,14 @@ export const toolHandlers: Handlers<"tools"> = {
 
   call: ({ name, arguments: given = {}, waitMs }, { project, principal }) => {
     return project.withRouting(async ({ tools }) => {
-      const { target, where } = tools.get(name) ?? {};
-      if (!target || !hasName(principal.access.workflows, target.workflow.name))
+      const tool = tools.get(name);
+      if (!tool || !hasName(principal.access.workflows, tool.target.workflow.name))
         refuse("not_found", `This project has no enabled tool "${name}" that you have access to.`);
-      const input = shapeOf(target.workflow).inputOf(given);
+      const { target, where, reach } = tool;
+      const input = reach ? given : shapeOf(target.workflow).inputOf(given);
       if (!passes(where, input))
         refuse("invalid_input", `The tool "${name}" takes only arguments that match ${JSON.stringify(where)}.`);
+      if (reach) return reachRun(project, principal, tool, input);
       return startRun(project, target, input, { source: "tool", toolName: name, principal, waitMs });
     });
   },

@@ -78,7 +78,9 @@ export async function callTool(
     if (ERROR_STATUS[errorBodyOf(error).code] < 500) throw error;
     return failure("The server failed during this call, which may have started a run. Repeat it only if that is safe.");
   }
-  const workflow = (await projectOf(call)).routing.tools.get(name)?.target.workflow;
+  const tool = (await projectOf(call)).routing.tools.get(name);
+  if (tool?.reach) return structured({ runId: run.id, status: run.status });
+  const workflow = tool?.target.workflow;
   return resultOf(await follow(call, context, run, { endMs, workflow, givesUp: outlasts }), workflow);
 }
 
