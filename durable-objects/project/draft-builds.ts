@@ -29,15 +29,14 @@ export class DraftBuilds {
     );
   }
 
-  /** Undefined unless it is as `assign` would leave it. */
+  /** One who is no longer an owner gets another, since the first one's sandbox may still be on the operator's network. */
   slotOf({ id, isOwner }: Enabler): number | undefined {
     const query = "SELECT slot FROM draft_slots WHERE member_id = ? AND is_owner = ?";
     return this.#sql.exec<{ slot: number }>(query, id, Number(isOwner)).toArray()[0]?.slot;
   }
 
   assign({ id, isOwner }: Enabler): number {
-    const query = `INSERT INTO draft_slots VALUES (? + (SELECT count(*) FROM draft_slots), ?, ?)
-      ON CONFLICT (member_id) DO UPDATE SET is_owner = excluded.is_owner RETURNING slot`;
+    const query = "INSERT INTO draft_slots VALUES (? + (SELECT count(*) FROM draft_slots), ?, ?) RETURNING slot";
     const { slot } = this.#sql.exec<{ slot: number }>(query, SLOT_COUNT, id, Number(isOwner)).one();
     if (slot >= SLOT_COUNT + SLOTS_MAX_COUNT)
       refuse("too_large", `At most ${SLOTS_MAX_COUNT} members and tokens of a project can run drafts.`);

@@ -51,7 +51,7 @@ export const SCHEMA = [
     SELECT member_id, workflow_name, commit_sha FROM member_enablements JOIN deployments ON id = deployment_id;
   `,
   `
-  CREATE TABLE draft_slots (slot INTEGER PRIMARY KEY, member_id TEXT NOT NULL UNIQUE, is_owner INTEGER NOT NULL);
+  CREATE TABLE draft_slots (slot INTEGER PRIMARY KEY, member_id TEXT NOT NULL, is_owner INTEGER NOT NULL);
 
   CREATE TABLE draft_builds (id TEXT NOT NULL UNIQUE, slot INTEGER NOT NULL, commit_sha TEXT NOT NULL, build TEXT NOT NULL);
   CREATE INDEX draft_builds_of_slot ON draft_builds (slot, commit_sha);
