@@ -30,6 +30,7 @@ export interface PlacementEnv {
   SANDBOX: Namespace;
   CONNECTIONS: Namespace;
   ALERTS: Namespace;
+  MODELS: Namespace;
 }
 
 export type SandboxKind = "workflow" | "build" | "git";
@@ -68,6 +69,11 @@ export function connectionsOfOrganization<Env extends PlacementEnv>(
   organizationId: string,
 ): Stub<Env["CONNECTIONS"]> {
   return env.CONNECTIONS.getByName(organizationId) as Stub<Env["CONNECTIONS"]>;
+}
+
+/** In no region, since one cap covers the spending of projects in all of them. */
+export function modelsOfOrganization<Env extends PlacementEnv>(env: Env, organizationId: string): Stub<Env["MODELS"]> {
+  return env.MODELS.getByName(organizationId) as Stub<Env["MODELS"]>;
 }
 
 export function refuseUnknownProject(projectId: string): never {

@@ -2,6 +2,7 @@ import type { PlacementEnv } from "../core/placement.ts";
 import type { SealingEnv } from "../core/sealing.ts";
 import type { Alerts } from "./alerts/alerts.ts";
 import type { Connections } from "./connections/connections.ts";
+import type { Models } from "./models/models.ts";
 import type { Organization } from "./organization/organization.ts";
 import type { Project } from "./project/project.ts";
 import type { Repository } from "./repository/repository.ts";
@@ -14,6 +15,7 @@ export interface Env extends PlacementEnv, SealingEnv {
   RUNS: DurableObjectNamespace<Runs>;
   REPOSITORY: DurableObjectNamespace<Repository>;
   SANDBOX: DurableObjectNamespace<Sandbox>;
+  MODELS: DurableObjectNamespace<Models>;
   CONNECTIONS: DurableObjectNamespace<Connections>;
   ALERTS: DurableObjectNamespace<Alerts>;
   /** The origin in every URL that we hand out. A request's own Host is the client's to choose. */

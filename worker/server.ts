@@ -9,6 +9,7 @@ import { installTriggerKinds, type TriggerKind } from "../core/triggers/kinds.ts
 import { Alerts } from "../durable-objects/alerts/alerts.ts";
 import { Connections } from "../durable-objects/connections/connections.ts";
 import type { Env } from "../durable-objects/env.ts";
+import { Models } from "../durable-objects/models/models.ts";
 import { Organization } from "../durable-objects/organization/organization.ts";
 import { Project } from "../durable-objects/project/project.ts";
 import { Repository } from "../durable-objects/repository/repository.ts";
@@ -65,6 +66,7 @@ export interface Foldwork {
   Operations: typeof Operations;
   Alerts: typeof Alerts;
   Connections: typeof Connections;
+  Models: typeof Models;
   Organization: typeof Organization;
   Project: typeof Project;
   Repository: typeof Repository;
@@ -93,6 +95,7 @@ export function createFoldwork({ triggerKinds = [] }: FoldworkOptions = {}): Fol
     Operations,
     Alerts,
     Connections,
+    Models,
     Organization,
     Project,
     Repository,

@@ -14,6 +14,7 @@ import { commits, files } from "./files.ts";
 import { history } from "./history.ts";
 import { connectedClients, invitations, members, ownTokens, signInLinks, signInProviders } from "./members.ts";
 import { branches, merges } from "./merges.ts";
+import { modelProviders } from "./model-providers.ts";
 import { bulk, events, retention } from "./operating.ts";
 import { policies } from "./policies.ts";
 import { organizations, projects, regions } from "./projects.ts";
@@ -66,6 +67,7 @@ export const operations = {
   connections,
   ownConnections,
   organizationConnections,
+  modelProviders,
   codeHost,
   pullRequests,
   runs,

@@ -5,6 +5,7 @@ import { Operations as NoTriggers } from "../support/no-triggers.ts";
 
 export { Alerts } from "../../durable-objects/alerts/alerts.ts";
 export { Connections } from "../../durable-objects/connections/connections.ts";
+export { Models } from "../../durable-objects/models/models.ts";
 export { Organization } from "../../durable-objects/organization/organization.ts";
 export { Project } from "../../durable-objects/project/project.ts";
 export { Repository } from "../../durable-objects/repository/repository.ts";

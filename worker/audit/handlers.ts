@@ -4,7 +4,7 @@ import { type Database, query } from "../../core/database.ts";
 import { unwrap } from "../../core/errors.ts";
 import type { AuditView } from "../../core/operations/access.ts";
 import { type Page, toPage } from "../../core/operations/contract.ts";
-import { connectionsOfOrganization, directoryOf } from "../../core/placement.ts";
+import { connectionsOfOrganization, directoryOf, modelsOfOrganization } from "../../core/placement.ts";
 import type { Handlers } from "../operations/handler.ts";
 import { flushAllHistory } from "../runs/search.ts";
 
@@ -46,7 +46,8 @@ export const auditHandlers: Handlers<"audit"> = {
   },
 
   ofOrganization: async (filter, { env, principal: { organizationId } }) => {
-    unwrap(await connectionsOfOrganization(env, organizationId).flushAudit());
+    const owners = [connectionsOfOrganization(env, organizationId), modelsOfOrganization(env, organizationId)];
+    await Promise.all(owners.map(async (owner) => unwrap(await owner.flushAudit())));
     return readAudit(directoryOf(env), organizationId, filter);
   },
 };

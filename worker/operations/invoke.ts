@@ -26,6 +26,7 @@ import { branchHandlers, mergeHandlers } from "../files/merges.ts";
 import { memberHandlers } from "../members/handlers.ts";
 import { invitationHandlers } from "../members/invitations.ts";
 import { ownTokenHandlers, signInLinkHandlers } from "../members/tokens.ts";
+import { modelProviderHandlers } from "../models/providers.ts";
 import { connectedClientHandlers } from "../oauth/connected.ts";
 import { policyHandlers } from "../policies/handlers.ts";
 import { organizationHandlers, projectHandlers, regionHandlers } from "../projects/handlers.ts";
@@ -87,6 +88,7 @@ const HANDLERS: { [Group in keyof Operations]: Handlers<Group> } = {
   connections: connectionHandlers,
   ownConnections: ownConnectionHandlers,
   organizationConnections: organizationConnectionHandlers,
+  modelProviders: modelProviderHandlers,
   codeHost: loadedOnUse(async () => (await import("../code-hosts/repositories.ts")).codeHostHandlers),
   pullRequests: loadedOnUse(async () => (await import("../code-hosts/pull-requests.ts")).pullRequestHandlers),
   runs: runHandlers,

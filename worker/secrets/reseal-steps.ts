@@ -1,7 +1,7 @@
 // Every place that keeps sealed values has a step here. One that has none loses its values when the old key goes.
 import type { Actor } from "../../core/audit.ts";
 import { unwrap } from "../../core/errors.ts";
-import { connectionsOfOrganization, Placement } from "../../core/placement.ts";
+import { connectionsOfOrganization, modelsOfOrganization, Placement } from "../../core/placement.ts";
 import type { ResealCount, Sealer } from "../../core/sealing.ts";
 import type { Env } from "../../durable-objects/env.ts";
 import { resealIdentities, resealProviders } from "../sign-in/reseal.ts";
@@ -51,5 +51,11 @@ export const RESEAL_STEPS: ResealStep[] = [
     what: "alert channels",
     reseal: async ({ env, sealer, actor, id }) =>
       unwrap(await new Placement(env, id).alerts().reseal(sealer.keyId, actor)),
+  },
+  {
+    scope: "organization",
+    what: "model providers",
+    reseal: async ({ env, sealer, actor, id }) =>
+      unwrap(await modelsOfOrganization(env, id).reseal(sealer.keyId, actor)),
   },
 ];
