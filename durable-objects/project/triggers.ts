@@ -9,6 +9,10 @@ import { secretNamesOf } from "../../core/webhooks/config.ts";
 import { differencesOf } from "../../core/webhooks/differences.ts";
 import type { Deployment } from "./deployments.ts";
 
+export function projectsOwn(enablements: Enablement[]): Target[] {
+  return enablements.filter(({ member }) => !member);
+}
+
 /** The builder has made sure that bindings which share a name agree on their settings. */
 export function webhooksOf(
   enablements: Enablement[],
