@@ -145,6 +145,10 @@ export class Placement<Env extends PlacementEnv> {
     return this.#stub<Env["SANDBOX"]>(this.#env.SANDBOX, `${this.projectId}/draft/${index}`);
   }
 
+  sandboxOfSession(sessionId: string): Stub<Env["SANDBOX"]> {
+    return this.#stub<Env["SANDBOX"]>(this.#env.SANDBOX, `${this.projectId}/agent/${sessionId}`);
+  }
+
   /** Shared by the region's projects: every key comes from `key`. */
   bucket(): R2Bucket {
     return this.#binding(this.region.bucket);

@@ -14,6 +14,7 @@ import { Organization } from "../durable-objects/organization/organization.ts";
 import { Project } from "../durable-objects/project/project.ts";
 import { Repository } from "../durable-objects/repository/repository.ts";
 import { Runs } from "../durable-objects/runs/runs.ts";
+import { answerEgress } from "../durable-objects/sandbox/agent-network.ts";
 import { Sandbox } from "../durable-objects/sandbox/sandbox.ts";
 import { sendAlert } from "./alerts/send.ts";
 import { createApp } from "./http/app.ts";
@@ -62,6 +63,8 @@ export interface Foldwork {
     ctx: ExecutionContext,
     env: Env,
   ) => WorkerEntrypoint<Env>;
+  /** On Cloudflare, the only way out of an agent's sandbox. It must be exported under this name. */
+  Egress: Foldwork["Edge"];
   /** How objects call operations. It must be exported under this name. */
   Operations: typeof Operations;
   Alerts: typeof Alerts;
@@ -88,10 +91,16 @@ export function createFoldwork({ triggerKinds = [] }: FoldworkOptions = {}): Fol
       return app.fetch(request, this.env, this.ctx);
     }
   }
+  class Egress extends WorkerEntrypoint<Env> {
+    override fetch(request: Request): Response | Promise<Response> {
+      return answerEgress(request, (allowed) => app.fetch(allowed, this.env, this.ctx));
+    }
+  }
   return {
     app,
     scheduled: (_controller, env) => sweepOnSchedule(env),
     Edge,
+    Egress,
     Operations,
     Alerts,
     Connections,

@@ -28,7 +28,6 @@ export interface Attempt {
   type: "attempt";
   attemptId: string;
   grant: string;
-  gatewayUrl: string;
   agent: Agent;
   branch: string;
   /** A runner that is elsewhere goes here first. That is how a new sandbox, a rollback and a fork all work. */

@@ -4,6 +4,7 @@
 //
 //   GET  /health
 //   GET  /links/SHARD               the WebSocket
+//   GET  /sessions/ID               the WebSocket of core/protocol/agent.ts, in an agent's sandbox
 //   PUT  /bundles/DEPLOYMENT_ID     a bundle that the daemon asked for
 //   PUT  /inputs/LEASE              an input that it asked for
 //   GET  /outputs/LEASE             a result or an error that a report left IN_SANDBOX

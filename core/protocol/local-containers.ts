@@ -10,9 +10,12 @@ import { z } from "zod";
 export const LocalContainerOptions = z.object({
   env: z.record(z.string(), z.string()),
   labels: z.object({
-    kind: z.enum(["workflow", "build", "draft", "git"]),
-    /** "private" also reaches loopback and private addresses, which is for the operator's own organization. */
-    network: z.enum(["public", "private"]),
+    kind: z.enum(["workflow", "build", "draft", "git", "agent"]),
+    /**
+     * "private" also reaches loopback and private addresses, which is for the operator's own organization.
+     * "gateway" reaches only the package registry, and what is under the FOLDWORK_GATEWAY_URL in `env`.
+     */
+    network: z.enum(["public", "private", "gateway"]),
   }),
 });
 export type LocalContainerOptions = z.infer<typeof LocalContainerOptions>;

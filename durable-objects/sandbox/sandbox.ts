@@ -5,6 +5,7 @@ import { newToken } from "../../core/ids.ts";
 import { indexOfObject, Placement, projectOfObject } from "../../core/placement.ts";
 import { DAEMON_PORT } from "../../core/protocol/link.ts";
 import type { Env } from "../env.ts";
+import { agentVariables, interceptEgress, requireConfinement } from "./agent-network.ts";
 import { LocalContainer, type SandboxContainer } from "./local-container.ts";
 
 const READY_TIMEOUT_MS = 60_000;
@@ -69,20 +70,21 @@ export class Sandbox extends DurableObject<Env> {
 
   async #start(): Promise<void> {
     const kind = this.ctx.id.name?.split("/")[1] ?? "";
-    const project = new Placement(this.env, projectOfObject(this.ctx.id)).project();
-    // Any member may write a draft, where nobody but an owner is trusted with the operator's network.
-    const isOperator =
-      (await project.identity()).isOperator &&
-      (kind !== "draft" || (await project.isOwnersDraft(indexOfObject(this.ctx.id))));
+    const isAgent = kind === "agent";
+    if (isAgent) requireConfinement(this.env);
+    const network = isAgent ? "gateway" : await this.#networkOf(kind);
     const image = this.#container.images.sandbox;
     invariant(image, "wrangler.toml has no image named sandbox");
-    const needsNetwork = kind !== "git";
     this.#container.start({
       image,
       instance: "standard-1",
-      enableInternet: needsNetwork,
-      env: { FOLDWORK_DAEMON_SECRET: this.#secret, FOLDWORK_IDLE_SECONDS: String(this.env.SANDBOX_IDLE_SECONDS) },
-      labels: { kind, network: isOperator && needsNetwork ? "private" : "public" },
+      enableInternet: kind !== "git" && !isAgent,
+      env: {
+        FOLDWORK_DAEMON_SECRET: this.#secret,
+        FOLDWORK_IDLE_SECONDS: String(this.env.SANDBOX_IDLE_SECONDS),
+        ...(isAgent && agentVariables(this.env)),
+      },
+      labels: { kind, network },
     });
     this.#container.monitor().then(
       () => {
@@ -92,6 +94,17 @@ export class Sandbox extends DurableObject<Env> {
         this.#exitReason = messageOf(error);
       },
     );
+    if (isAgent && !this.env.LOCAL_CONTAINERS) await interceptEgress(this.ctx);
     await this.#container.setInactivityTimeout(INACTIVITY_TIMEOUT_MS);
+  }
+
+  async #networkOf(kind: string): Promise<"private" | "public"> {
+    const project = new Placement(this.env, projectOfObject(this.ctx.id)).project();
+    // Any member may write a draft, where nobody but an owner is trusted with the operator's network.
+    const isTrusted =
+      kind !== "git" &&
+      (await project.identity()).isOperator &&
+      (kind !== "draft" || (await project.isOwnersDraft(indexOfObject(this.ctx.id))));
+    return isTrusted ? "private" : "public";
   }
 }

@@ -80,6 +80,7 @@ async function confinedLaunch(spec: ContainerSpec, disk: string, base: View, cle
       socketPath: `/proc/self/fd/${diskFd}/${EGRESS_SOCKET}`,
       policy: spec.egressPolicy,
       registry: settings.registry,
+      gateway: labels.network === "gateway" ? new URL(`${spec.env.FOLDWORK_GATEWAY_URL}/`) : undefined,
       log: (text) => log(name, text),
     }),
   );
@@ -105,7 +106,7 @@ export async function startContainer(spec: ContainerSpec): Promise<Container> {
     const disk = createDisk(spec.disksDir);
     cleanUps.push(() => erase(disk));
     const launch = view ? await confinedLaunch(spec, disk, view, cleanUps) : plainLaunch(spec, disk);
-    const listener = await (view && spec.labels.network === "public" ? relayedListener() : directListener());
+    const listener = await (view && spec.labels.network !== "private" ? relayedListener() : directListener());
     cleanUps.push(listener.close);
     const command = [...spec.limitsPrefix, ...launch.command];
     const group = await startGroup({ ...launch, command }, listener.inherited, (text) => log(name, text));

@@ -7,6 +7,7 @@ import { createServer, request as httpRequest, type IncomingMessage, type Server
 import { connect, type Socket } from "node:net";
 import { type Duplex, pipeline } from "node:stream";
 import { urlToHttpOptions } from "node:url";
+import { isDeepStrictEqual } from "node:util";
 import { whyNotPublic } from "../../../core/addresses.ts";
 import { messageOf, Refusal, refuse } from "../../../core/errors.ts";
 import { ownAddresses } from "../own-addresses.ts";
@@ -30,6 +31,8 @@ export interface EgressOptions {
   policy: EgressPolicy;
   /** Its host and port are reachable whatever their address. */
   registry: URL | undefined;
+  /** If given, all that is reachable besides the registry is what lies under this URL. */
+  gateway: URL | undefined;
   log(text: string): void;
 }
 
@@ -51,10 +54,17 @@ function parseTarget(text: string): URL {
   return refuse("invalid_request", "This is a proxy. Send CONNECT HOST:PORT, or a request for a whole http:// URL.");
 }
 
-async function dial({ host, port }: Target, { policy, registry }: EgressOptions, signal: AbortSignal): Promise<Socket> {
+/** A tunnel's URL has no path, so no tunnel leads to the gateway, where it would reach the whole server. */
+async function dial(url: URL, { policy, registry, gateway }: EgressOptions, signal: AbortSignal): Promise<Socket> {
+  const { host, port } = targetOf(url);
+  const isRegistry = registry && isDeepStrictEqual(targetOf(registry), { host, port });
+  const isExempt = isRegistry || (gateway && url.href.startsWith(gateway.href));
+  // Before the name is resolved, since a look-up can carry data out too.
+  if (gateway && !isExempt) {
+    refuse("forbidden", `An agent's sandbox may reach only the gateway and the package registry, and not ${url.host}.`);
+  }
   const addresses = await policy.resolve(host);
-  const exempt = registry && targetOf(registry);
-  if (host !== exempt?.host || port !== exempt.port) {
+  if (!isExempt) {
     for (const { address } of addresses) {
       const reason = policy.whyRefused(address);
       if (reason) refuse("forbidden", `${host} is at ${reason}, and this sandbox may reach only the public internet.`);
@@ -91,7 +101,7 @@ function explain(error: unknown, { log }: EgressOptions): { status: number; reas
 async function tunnel(request: IncomingMessage, client: Duplex, head: Buffer, options: EgressOptions): Promise<void> {
   client.on("error", () => client.destroy());
   try {
-    const upstream = await dial(targetOf(parseTarget(`http://${request.url}`)), options, untilClosed(client));
+    const upstream = await dial(new URL(parseTarget(`http://${request.url}`).origin), options, untilClosed(client));
     client.write("HTTP/1.1 200 Connection established\r\n\r\n");
     upstream.write(head);
     upstream.on("error", () => client.destroy());
@@ -105,7 +115,7 @@ async function tunnel(request: IncomingMessage, client: Duplex, head: Buffer, op
 async function forward(request: IncomingMessage, response: ServerResponse, options: EgressOptions): Promise<void> {
   try {
     const url = parseTarget(request.url ?? "");
-    const socket = await dial(targetOf(url), options, untilClosed(response));
+    const socket = await dial(url, options, untilClosed(response));
     const { "proxy-connection": _connection, "proxy-authorization": _authorization, ...headers } = request.headers;
     const upstream = httpRequest({
       createConnection: () => socket,

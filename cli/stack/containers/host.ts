@@ -62,7 +62,7 @@ export async function startContainerHost(options: ContainerHostOptions): Promise
 
   const start = async (name: string, { env, labels }: LocalContainerOptions): Promise<Container> => {
     if (!existsSync(daemonPath)) refuse("unavailable", `${daemonPath} is missing. Restart Foldwork to build it.`);
-    const settings = labels.kind === "build" || labels.kind === "draft" ? await forBuilds : general;
+    const settings = ["build", "draft", "agent"].includes(labels.kind) ? await forBuilds : general;
     return startContainer({ ...shared, name, env, labels, settings });
   };
 

@@ -24,8 +24,8 @@ export function proxyVariables(
   kind: LocalContainerOptions["labels"]["kind"],
 ): Record<string, string> {
   const proxy = `http://127.0.0.1:${RELAY_PORT}`;
-  // To a workflow "localhost" is its own container. To a build it may be the machine's npm registry.
-  const direct = kind === "workflow" ? "localhost,127.0.0.1,::1,[::1]" : "";
+  // To a workflow or an agent "localhost" is its own container. To a build it may be the machine's npm registry.
+  const direct = kind === "workflow" || kind === "agent" ? "localhost,127.0.0.1,::1,[::1]" : "";
   return {
     FOLDWORK_EGRESS_SOCKET: socketPath,
     NODE_USE_ENV_PROXY: "1",
@@ -35,5 +35,7 @@ export function proxyVariables(
     http_proxy: proxy,
     https_proxy: proxy,
     no_proxy: direct,
+    // npm would take its exceptions from NO_PROXY, and so miss a registry on the machine's loopback.
+    ...(kind === "agent" && { npm_config_noproxy: "none.invalid" }),
   };
 }
