@@ -136,6 +136,46 @@ test("the body is JSON, a form or text, and credentials are left out", async () 
   expect(await resultAt("typed", '{"count":1}', { "content-type": "application/x-www-form-urlencoded" })).toBe(2);
 });
 
+test("text is read in its charset, and comes whole too if that is not UTF-8", async () => {
+  const as = (type: string) => ({ "content-type": type });
+  const form = "application/x-www-form-urlencoded";
+  expect(await resultAt("open", Buffer.from('{"a":"é"}', "latin1"), as("text/json; charset=ISO-8859-1"))).toMatchObject(
+    {
+      body: { a: "é" },
+      bodyBase64: expect.any(String),
+    },
+  );
+  expect(await resultAt("open", Buffer.from("hi", "utf16le"), as('text/plain; charset="utf-16"'))).toMatchObject({
+    body: "hi",
+  });
+  for (const charset of ["iso-8859-1", "unheard-of"])
+    expect(await resultAt("open", "é", as(`text/plain; charset=${charset}`))).toMatchObject({ body: "é" });
+  expect(await resultAt("open", "name=J%F6rg+%80%2B%2541&charset=windows-1252", as(form))).toMatchObject({
+    body: { name: "Jörg €+%41" },
+  });
+  expect(await resultAt("open", "a=%93%FA", as(`${form}; charset=Shift_JIS`))).toMatchObject({ body: { a: "日" } });
+  expect(await resultAt("open", "a=%F6", as(form))).toMatchObject({ bodyBase64: btoa("a=%F6") });
+  expect(await resultAt("open", "")).toMatchObject({ body: "" });
+});
+
+test("a multipart form is parsed, with its files", async () => {
+  const form = new FormData();
+  for (const tag of ["a", "é"]) form.append("tag", tag);
+  form.append("file", new Blob([Buffer.from([0xff, 0])], { type: "image/png" }), "dot.png");
+  const payload = await resultAt("open", form);
+  expect(Object(payload).body).toEqual({
+    tag: ["a", "é"],
+    file: { filename: "dot.png", contentType: "image/png", base64: "/wA=" },
+  });
+  expect(payload).not.toHaveProperty("bodyBase64");
+  const broken = { "content-type": "multipart/form-data; boundary=x" };
+  expect(await resultAt("open", "no parts", broken)).toMatchObject({ body: "no parts" });
+});
+
+test("a large binary body reaches its run, without its text", async () => {
+  expect(await resultAt("large", Buffer.alloc(9 * MIB, 0xff))).toBe(0);
+});
+
 test("a body at the largest limit reaches its run", async () => {
   expect(await resultAt("large", "x".repeat(25 * MIB))).toBe(25 * MIB);
 });

@@ -4,6 +4,7 @@ import type { WebhookRoute } from "../../core/routing.ts";
 import { passes } from "../../core/triggers/where.ts";
 import type { Handshake } from "../../core/webhooks/presets.ts";
 import { isSignature, senderOf, signedHeadersOf } from "../../core/webhooks/sender.ts";
+import type { ParsedBody } from "./body.ts";
 import { deliveryIdOf, payloadOf, textAt, type WebhookPayload } from "./payload.ts";
 import { hmacOf, readingsOf, type Secret, type SignedRequest } from "./signed-content.ts";
 import { verifySender, verifyToken } from "./verify.ts";
@@ -41,6 +42,7 @@ export function admit(
   body: Uint8Array,
   publicUrl: string,
   nowMs: number,
+  multipart?: ParsedBody,
 ): Admission {
   const { config, secrets } = webhook;
   const { method, headers } = request;
@@ -50,7 +52,7 @@ export function admit(
   secret.value = testKeys.get(request) ?? secret.value;
   const signed: SignedRequest = { url: request.url.replace(/^\w+:\/\/[^/]*/, () => publicUrl), headers, body };
   let parsed: WebhookPayload | undefined;
-  const payload = (): WebhookPayload => (parsed ??= payloadOf(request, webhook, body));
+  const payload = (): WebhookPayload => (parsed ??= payloadOf(request, webhook, multipart ?? body));
   const matches = ({ when }: Handshake): boolean => passes(when, { method, ...payload() });
 
   const withToken = sender.handshakes.find((handshake) => handshake.token && matches(handshake));

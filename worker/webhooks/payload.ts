@@ -1,11 +1,10 @@
-import { isUtf8 } from "node:buffer";
 import { refuse } from "../../core/errors.ts";
 import { sha256Hex } from "../../core/ids.ts";
 import { valueAtPath } from "../../core/json.ts";
 import { KEY_MAX_CHARACTERS } from "../../core/limits.ts";
 import type { WebhookRoute } from "../../core/routing.ts";
 import { senderOf } from "../../core/webhooks/sender.ts";
-import { FORM_TYPE } from "./signed-content.ts";
+import { fieldsOf, type ParsedBody, parseBody } from "./body.ts";
 
 const CREDENTIAL_HEADERS = new Set([
   "authorization",
@@ -15,53 +14,18 @@ const CREDENTIAL_HEADERS = new Set([
   "x-hub-signature",
 ]);
 
-type Fields = Record<string, string | string[]>;
-
-export interface WebhookPayload {
+export interface WebhookPayload extends ParsedBody {
   name: string;
   headers: Record<string, string>;
-  query: Fields;
+  query: Record<string, string | string[]>;
   contentType: string | null;
-  body: unknown;
-  /** Only for a body that is not UTF-8, whose text has lost something. */
-  bodyBase64?: string;
-}
-
-/** A name that is repeated gives a list. */
-function fieldsOf(parameters: URLSearchParams): Fields {
-  return Object.fromEntries(
-    Array.from(
-      Map.groupBy(parameters, ([name]) => name),
-      ([name, pairs]) => [name, pairs.length === 1 ? (pairs[0]?.[1] ?? "") : pairs.map(([, value]) => value)],
-    ),
-  );
-}
-
-/** Senders such as Shopify have ids that a number would round to another. */
-function keepLargeIntegers(_key: string, value: unknown, { source = "" }: { source?: string } = {}): unknown {
-  return typeof value === "number" && !Number.isSafeInteger(value) && /^-?\d+$/.test(source) ? source : value;
-}
-
-function bodyOf(bytes: Uint8Array, contentType: string | null): unknown {
-  const text = new TextDecoder().decode(bytes);
-  const mediaType = contentType?.split(";")[0]?.trim().toLowerCase();
-  const isForm = mediaType === FORM_TYPE;
-  // curl labels whatever it sends as a form, and fetch labels it as text.
-  if (/[/+]json$/.test(mediaType ?? "") || /^\s*[{[]/.test(text)) {
-    try {
-      return JSON.parse(text, /\d{16}/.test(text) ? keepLargeIntegers : undefined);
-    } catch {
-      // The sender's bytes reach the workflow all the same, as a form or as text.
-    }
-  }
-  return isForm ? fieldsOf(new URLSearchParams(text)) : text;
 }
 
 /** What would let a reader of the run's input send deliveries of their own is left out. */
 export function payloadOf(
   request: Request,
   { config, token }: Pick<WebhookRoute, "config" | "token">,
-  bytes: Uint8Array,
+  body: Uint8Array | ParsedBody,
 ): WebhookPayload {
   const { credentials } = senderOf(config);
   const parameters = request.url.includes("?") ? new URL(request.url).searchParams : undefined;
@@ -76,14 +40,13 @@ export function payloadOf(
   );
   for (const name of credentials.parameters) parameters?.delete(name);
   const contentType = request.headers.get("content-type");
-  const payload = {
+  return {
     name: config.name,
     headers: Object.fromEntries(headers),
     query: parameters ? fieldsOf(parameters) : {},
     contentType,
-    body: bodyOf(bytes, contentType),
+    ...(body instanceof Uint8Array ? parseBody(body, contentType) : body),
   };
-  return isUtf8(bytes) ? payload : { ...payload, bodyBase64: Buffer.from(bytes).toString("base64") };
 }
 
 /** A text or a whole number. */

@@ -11,6 +11,7 @@ import type { RequestContext } from "../http/route.ts";
 import { ProjectHandle } from "../projects/project-handle.ts";
 import { admit } from "./admit.ts";
 import { answerOf } from "./answer.ts";
+import { isMultipart, parseMultipart } from "./body.ts";
 import { deliver, type Outcome } from "./deliver.ts";
 import { logTurnedAway } from "./turned-away.ts";
 import { isSameSecret } from "./verify.ts";
@@ -62,7 +63,9 @@ async function receive(
   try {
     const maxBytes = webhook.config.maxBodyBytes ?? WEBHOOK_BODY_DEFAULT_BYTES;
     bytes = await body.bytes(maxBytes, " The trigger's maxBodyBytes sets it.");
-    const admission = admit(webhook, req.raw, bytes, env.PUBLIC_URL, Date.now());
+    const contentType = req.raw.headers.get("content-type");
+    const multipart = isMultipart(contentType) ? await parseMultipart(bytes, contentType) : undefined;
+    const admission = admit(webhook, req.raw, bytes, env.PUBLIC_URL, Date.now(), multipart);
     if (admission.handshake) {
       await logTurnedAway(project, arrival, undefined, excerpt);
       return admission.handshake;
