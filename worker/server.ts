@@ -4,7 +4,7 @@ import type { Answer } from "../core/errors.ts";
 import type { Activation, ActivationResult } from "../core/protocol/activations.ts";
 import type { AlertDelivery, RunFailure } from "../core/protocol/alerts.ts";
 import type { HostCall, OperationsEntrypoint } from "../core/protocol/host-calls.ts";
-import type { RefMoves } from "../core/protocol/ref-moves.ts";
+import type { RefMoves, Waiting } from "../core/protocol/ref-moves.ts";
 import { installTriggerKinds, type TriggerKind } from "../core/triggers/kinds.ts";
 import { Alerts } from "../durable-objects/alerts/alerts.ts";
 import { Connections } from "../durable-objects/connections/connections.ts";
@@ -33,8 +33,8 @@ class Operations extends WorkerEntrypoint<Env> implements OperationsEntrypoint {
     return answerHostCall(this.env, call);
   }
 
-  refsMoved(projectId: string, moves: RefMoves[]): Promise<void> {
-    return firePushTriggers(this.env, projectId, moves);
+  refsMoved(projectId: string, moves: RefMoves[], blocked: Waiting): Promise<Waiting[]> {
+    return firePushTriggers(this.env, projectId, moves, blocked);
   }
 
   runsFailed(projectId: string, failures: RunFailure[]): Promise<void> {

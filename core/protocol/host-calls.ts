@@ -4,7 +4,7 @@ import type { Caller } from "../caller.ts";
 import type { Answer } from "../errors.ts";
 import type { Activation, ActivationResult } from "./activations.ts";
 import type { AlertDelivery, RunFailure } from "./alerts.ts";
-import type { RefMoves } from "./ref-moves.ts";
+import type { RefMoves, Waiting } from "./ref-moves.ts";
 
 export interface HostCall {
   projectId: string;
@@ -22,7 +22,8 @@ export interface HostCall {
 
 export interface OperationsEntrypoint {
   call(call: HostCall): Promise<Answer<string>>;
-  refsMoved(projectId: string, moves: RefMoves[]): Promise<void>;
+  /** Gives what still waits of each. Nothing starts for `blocked`, which wait for earlier moves. */
+  refsMoved(projectId: string, moves: RefMoves[], blocked: Waiting): Promise<Waiting[]>;
   runsFailed(projectId: string, failures: RunFailure[]): Promise<void>;
   sendAlert(projectId: string, delivery: AlertDelivery): Promise<Answer<void>>;
   schedulesAreDue(projectId: string, due: Activation[]): Promise<ActivationResult[]>;

@@ -1,6 +1,7 @@
 // The ref log's entries on their way to the push trigger: in order, at least once, and only once R2 has them.
+// One whose run is over a limit stays, for that workflow alone. Those behind it go on, since they may end other runs.
 import { messageOf } from "../../core/errors.ts";
-import type { RefMoves } from "../../core/protocol/ref-moves.ts";
+import type { RefMoves, Waiting } from "../../core/protocol/ref-moves.ts";
 import type { LogEntry } from "./origin.ts";
 import { Turns } from "./turns.ts";
 
@@ -14,13 +15,15 @@ const GATHER_MS = 50;
 const keyOf = (sequence: number, start: number): string =>
   `${PREFIX}${String(sequence).padStart(12, "0")} ${String(start).padStart(6, "0")}`;
 
+type Deliver = (moves: RefMoves[], blocked: Waiting) => Promise<Waiting[]>;
+
 export class Announcements {
   readonly #kv: SyncKvStorage;
-  readonly #deliver: (moves: RefMoves[]) => Promise<void>;
+  readonly #deliver: Deliver;
   readonly #turns = new Turns();
   #isScheduled = false;
 
-  constructor(kv: SyncKvStorage, deliver: (moves: RefMoves[]) => Promise<void>) {
+  constructor(kv: SyncKvStorage, deliver: Deliver) {
     this.#kv = kv;
     this.#deliver = deliver;
   }
@@ -41,14 +44,31 @@ export class Announcements {
     }, GATHER_MS);
   }
 
+  /** Throws if any is left. */
   flush(): Promise<void> {
     return this.#turns.take(PREFIX, async () => {
-      for (;;) {
-        const waiting = new Map(this.#kv.list<RefMoves>({ prefix: PREFIX, limit: DELIVERY_MAX_PARTS }));
-        if (waiting.size === 0) return;
-        await this.#deliver([...waiting.values()]);
-        for (const key of waiting.keys()) this.#kv.delete(key);
+      const blocked = new Set<string>();
+      for (let startAfter: string | undefined; ; ) {
+        const page = [...this.#kv.list<RefMoves>({ prefix: PREFIX, startAfter, limit: DELIVERY_MAX_PARTS })];
+        if (page.length === 0) break;
+        startAfter = page.at(-1)?.[0];
+        const due = page.filter(([, { waitingFor }]) => !waitingFor?.every((place) => blocked.has(place)));
+        if (due.length > 0) await this.#send(due, blocked);
       }
+      if (blocked.size > 0) throw new Error("The organization is at its limit of live runs.");
     });
+  }
+
+  async #send(due: [key: string, part: RefMoves][], blocked: Set<string>): Promise<void> {
+    const left = await this.#deliver(
+      due.map(([, part]) => part),
+      [...blocked],
+    );
+    for (const [index, [key, part]] of due.entries()) {
+      const waitingFor = left[index] ?? [];
+      if (waitingFor.length === 0) this.#kv.delete(key);
+      else if (waitingFor.length !== part.waitingFor?.length) this.#kv.put(key, { ...part, waitingFor });
+      for (const place of waitingFor) blocked.add(place);
+    }
   }
 }

@@ -95,9 +95,9 @@ export class Repository extends DurableObject<Env> {
     this.#origin = new Origin(placement.bucket(), (name) => placement.key("git", name));
     this.#objects = new ObjectStore(ctx.storage.sql, this.#origin);
     this.#refs = new Refs(ctx.storage.sql);
-    const announcements = new Announcements(ctx.storage.kv, async (moves) => {
+    const announcements = new Announcements(ctx.storage.kv, async (moves, blocked) => {
       await this.#remote.schedule.arm();
-      await operationsOf(ctx).refsMoved(placement.projectId, moves);
+      return operationsOf(ctx).refsMoved(placement.projectId, moves, blocked);
     });
     this.#log = new RefLog(ctx, this.#origin, this.#objects, this.#refs, announcements);
     this.#clones = new CloneCache(ctx.storage.kv, this.#origin);

@@ -1,9 +1,11 @@
 import { afterAll, beforeAll, expect, inject, test } from "vitest";
+import { createClient } from "../../sdk/client/index.ts";
+import { chain } from "../support/chains.ts";
 import { newGitUser } from "../support/git.ts";
-import { newMember } from "../support/members.ts";
+import { newMember, newOrganization } from "../support/members.ts";
 import { newRemote } from "../support/remote.ts";
 import { roleFiles } from "../support/roles.ts";
-import { oneStep } from "../support/stack.ts";
+import { newProject, oneStep } from "../support/stack.ts";
 
 const stack = inject("stack");
 const user = newGitUser();
@@ -93,4 +95,28 @@ test("a member's own enablement hears of pushes only if the member may read the 
   await expect.poll(() => inputsOf("any")).toContainEqual(expect.objectContaining({ after }));
   const runs = await remote.project.list({ workflow: "onTeam" });
   expect(runs.map(({ caller }) => caller.id).sort()).toEqual([ids[0], "push"]);
+});
+
+test("starts that are over the limit wait in order, and a later push still ends the run that is in their way", async () => {
+  const organization = await newOrganization(stack);
+  const project = await newProject(organization, { shards: 1 });
+  const { client, projectId } = project;
+  await project.deploy(
+    chain("build", ["return input.ref;"], 'triggers: [trigger("push", { branch: "work/*" })]') +
+      chain("review", ["return pause();"], 'cancelOn: [{ trigger: trigger("push", {}), key: "ref" }]'),
+  );
+  const { id } = await project.start("review", null, { correlationKey: "refs/heads/last" });
+  const { policies } = createClient(stack);
+  await policies.set({ organizationId: organization.id, maxActiveRuns: 0 });
+  // More than one call takes.
+  const branches = Array.from({ length: 22 }, (_, index) => `work/${index}`);
+  const commit = (branch: string) => client.commits.create({ projectId, branch, message: "Change", files: { a: "1" } });
+  for (const branch of [...branches, "last"]) await commit(branch);
+  await expect.poll(() => project.get(id)).toMatchObject({ status: "canceled" });
+  expect(await project.list({ workflow: "build" })).toEqual([]);
+
+  await policies.set({ organizationId: organization.id });
+  await commit("work/after");
+  const refs = async () => (await project.list({ workflow: "build" })).map(({ input }) => Object(input).ref).reverse();
+  await expect.poll(refs).toEqual([...branches, "work/after"].map((branch) => `refs/heads/${branch}`));
 });

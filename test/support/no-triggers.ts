@@ -2,7 +2,9 @@
 import { WorkerEntrypoint } from "cloudflare:workers";
 
 export class Operations extends WorkerEntrypoint {
-  refsMoved() {}
+  refsMoved() {
+    return [];
+  }
   runsFailed() {}
   sendAlert() {
     return { refusal: { code: "unavailable", message: "Nothing is sent here." } };

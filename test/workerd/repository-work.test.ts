@@ -43,6 +43,7 @@ test("a push of many refs reaches the triggers in order and in parts, and goes o
     const announcements = new Announcements(storage.kv, async (moves) => {
       if (++calls === 2) throw new Error("Cut off");
       deliveries.push(moves.flatMap(({ updates }) => updates));
+      return [];
     });
     announcements.add(1, { version: 2, atMs: 0, actor: { id: "test" }, packId: null, updates });
     await expect(announcements.flush()).rejects.toThrow("Cut off");

@@ -38,6 +38,16 @@ export interface TriggerEvent {
 export interface Fired {
   started: { id: string; workflowName: string }[];
   skipped: { workflowName: string; code: ErrorCode; message: string }[];
+  /** The enablements whose start waits in the `Line`. */
+  waiting: string[];
+}
+
+/** For events whose starts may wait for a limit, in order for each enablement, while all else goes on. */
+export interface Line {
+  /** The enablements for which an earlier event waits. */
+  blocked: Set<string>;
+  /** Set when the event has come before: all that is left of it is to start these. */
+  only?: string[];
 }
 
 /** Undefined for a member who may not hear of it. */
@@ -104,20 +114,31 @@ async function cancelAndSignal(
 }
 
 /** Throws if the event should come again. `project` must have fresh routing, since no shard checks what did not match. */
-export function fire(env: Env, project: ProjectHandle, event: TriggerEvent): Promise<Fired> {
+export function fire(env: Env, project: ProjectHandle, event: TriggerEvent, line?: Line): Promise<Fired> {
   return project.withRouting(async ({ enablements }) => {
-    const fired: Fired = { started: [], skipped: [] };
+    const fired: Fired = { started: [], skipped: [], waiting: [] };
     for (const enablement of enablements) {
       const { name: workflowName, triggers } = enablement.workflow;
+      const place = JSON.stringify([workflowName, enablement.member?.id]);
+      if (line?.only && !line.only.includes(place)) continue;
       const bound = triggers.filter(
         (binding) => event.matches(binding, workflowName) && passes(binding.config.where, event.input),
       );
       const reaching = bound.filter(({ reach }) => reach);
       try {
-        if (reaching.length > 0) await cancelAndSignal(env, project, event, enablement, reaching);
-        const started = bound.length > reaching.length ? await startFor(env, project, event, enablement) : undefined;
-        for (const id of started?.runIds ?? []) fired.started.push({ id, workflowName });
+        if (reaching.length > 0 && !line?.only) await cancelAndSignal(env, project, event, enablement, reaching);
+        if (bound.length === reaching.length) continue;
+        if (line?.blocked.has(place)) fired.waiting.push(place);
+        else {
+          const started = await startFor(env, project, event, enablement);
+          for (const id of started?.runIds ?? []) fired.started.push({ id, workflowName });
+        }
       } catch (error) {
+        if (line && error instanceof Refusal && error.code === "over_limit") {
+          line.blocked.add(place);
+          fired.waiting.push(place);
+          continue;
+        }
         if (!(error instanceof Refusal) || mayPass(error.code)) throw error;
         fired.skipped.push({ workflowName, code: error.code, message: error.message });
         // Whoever fires an operator's event is told.
