@@ -40,5 +40,5 @@ export async function sendWebhook(name: string, source: string | undefined, opti
   show(options, outcome, `${status} ${typeof answer === "string" ? answer : formatJson(answer)}`);
   if (status >= 400) process.exitCode = 1;
   else if (Object(answer).runIds?.length === 0)
-    notice("No run started. If a where filtered it out, choose another --event or give a body.");
+    notice("No run started. `foldwork webhooks log` says why. If a where filtered it out, try --event or a body.");
 }

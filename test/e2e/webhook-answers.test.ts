@@ -46,6 +46,12 @@ test("httpAnswer sets the status, headers and a redirect", async () => {
   expect((await shaped({ body: "x".repeat(100_000) })).text).toHaveLength(100_000);
 });
 
+test("a test delivery shows an answer that is called JSON and is not", async () => {
+  const body = JSON.stringify({ headers: { "content-type": "application/json" }, body: "OK" });
+  const sent = await project.client.webhooks.send({ projectId: project.projectId, name: "shaped", body });
+  expect(sent).toMatchObject({ status: 200, answer: "OK" });
+});
+
 test("no answer is a page, sets a cookie or leads to a script", async () => {
   for (const type of ["text/html", "image/svg+xml", "text/xml", "text/plain, text/html"]) {
     expect((await shaped({ headers: { "content-type": type }, body: "<script></script>" })).headers).toMatchObject({

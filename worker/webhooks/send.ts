@@ -28,6 +28,16 @@ function signedAs({ config, secrets }: WebhookRoute, request: Signed, nowMs: num
   }
 }
 
+async function shownAs(response: Response): Promise<unknown> {
+  const text = await response.text();
+  try {
+    return response.headers.get("content-type")?.startsWith("application/json") ? JSON.parse(text) : text;
+  } catch {
+    // A run's answer may call any text JSON.
+    return text;
+  }
+}
+
 export async function sendTest(env: Env, webhook: WebhookRoute, url: string, wishes: Wishes): Promise<SentTest> {
   const nowMs = Date.now();
   const sent = testDeliveryOf(webhook, wishes, nowMs);
@@ -37,7 +47,5 @@ export async function sendTest(env: Env, webhook: WebhookRoute, url: string, wis
   if (signed.publicKey) checkWithTestKey(request, signed.publicKey);
   const door: App = new Hono();
   const response = await door.post("/hooks/:projectId/:name/:token", route(receiveWebhook)).fetch(request, env);
-  const text = await response.text();
-  const isJson = text !== "" && response.headers.get("content-type")?.startsWith("application/json");
-  return { sent, status: response.status, answer: isJson ? JSON.parse(text) : text };
+  return { sent, status: response.status, answer: await shownAs(response) };
 }
