@@ -27,7 +27,7 @@ export interface Arrival {
 
 export interface Verdict {
   outcome: DeliveryOutcome;
-  refusal?: { code: ErrorCode; message: string };
+  refusal?: { code: ErrorCode; message: string; details?: { retryAfterSeconds: number } };
   duplicateOf?: string;
   actions: DeliveryAction[];
 }

@@ -1,5 +1,6 @@
 // What one event asks of the runs is a list of parts, since runs with a correlation key live in that key's slot.
 // Each part happens wholly or not at all, and once: its receipt lies in its slot, also when it found no run.
+// A deploy can change which parts an event has, so a delivery that was taken also has a receipt for the whole.
 import type { Verdict } from "../deliveries.ts";
 import { ERROR_STATUS, type ErrorBody, type ErrorCode } from "../errors.ts";
 import { cut } from "../json.ts";
@@ -11,6 +12,7 @@ import type { Shard } from "./shard.ts";
 import { sendSignal } from "./signals.ts";
 import type { Admit } from "./starts.ts";
 import { startRuns } from "./starts.ts";
+import type { KeyStore } from "./store.ts";
 
 /** More runs that one part cancels are not listed. */
 const LISTED_MAX_RUNS = 100;
@@ -27,6 +29,8 @@ export interface StartPart extends Placed {
   runs: (Omit<NewRun, "input"> & { input?: StoredValue })[];
   /** It only looks for the receipt of an earlier time, and leaves none. */
   isProbe?: boolean;
+  /** The event has other parts, so this one's receipt does not show that it was taken. */
+  isPartial?: true;
 }
 
 export type ReachPart = Placed & { workflowName: string; correlationKey: string } & (
@@ -48,6 +52,7 @@ export interface PartResult {
   /** The event that did it. Absent for what no shard did. */
   byId?: string;
   actions: DeliveryAction[];
+  isPartial?: true;
 }
 
 /** Inputs in R2 that runs have taken, and that they have let go of. */
@@ -56,8 +61,9 @@ export interface InputChanges {
   replaced: StoredValue[];
 }
 
-export function skipped(workflowName: string, { code, message }: Omit<ErrorBody, "details">): DeliveryAction {
-  return { action: "skipped", workflowName, code, reason: cut(message, REASON_MAX_CHARACTERS) };
+export function skipped(workflowName: string, { code, message, details }: ErrorBody): DeliveryAction {
+  const { retryAfterSeconds }: { retryAfterSeconds?: number } = Object(details);
+  return { action: "skipped", workflowName, code, reason: cut(message, REASON_MAX_CHARACTERS), retryAfterSeconds };
 }
 
 function liveHolders({ store }: Shard, workflowName: string, correlationKey: string, callerId?: string): string[] {
@@ -129,9 +135,26 @@ export function performPart(
   const wantsReceipt = key !== undefined && !(part.action === "start" && part.isProbe && !keys.receipt(key));
   return once(keys, wantsReceipt ? { key, digest: null } : undefined, nowMs, () => ({
     byId: event.id,
+    isPartial: part.action === "start" ? part.isPartial : undefined,
     actions:
       part.action === "start" ? start(shard, part, event, nowMs, admit, inputs) : reach(shard, part, event, nowMs),
   }));
+}
+
+/** What an event did when it was taken before, by the first of these receipts that stands for all of it. */
+export function recallWhole(keys: KeyStore, receiptKeys: string[], nowMs: number): PartResult[] | undefined {
+  for (const key of receiptKeys) {
+    const receipt = keys.receipt(key);
+    if (!receipt || receipt.expiresAtMs <= nowMs) continue;
+    const answer: PartResult | PartResult[] = JSON.parse(receipt.answer);
+    if (Array.isArray(answer)) return answer;
+    if (!answer.isPartial) return [answer];
+  }
+  return undefined;
+}
+
+export function sealWhole(keys: KeyStore, key: string, results: PartResult[], nowMs: number): void {
+  once(keys, { key, digest: null }, nowMs, () => results.filter(({ byId }) => byId));
 }
 
 /** Whether the same request may well be taken later. */
@@ -148,7 +171,9 @@ export function verdictOf(id: string, results: PartResult[]): Verdict {
   const causes = passing ? [passing] : failed.length === actions.length ? failed : [];
   if (causes[0]) {
     const message = cut(causes.map(({ reason }) => reason).join(" "), REASON_MAX_CHARACTERS);
-    return { outcome: "refused", refusal: { code: causes[0].code as ErrorCode, message }, actions };
+    const { code, retryAfterSeconds } = causes[0];
+    const details = retryAfterSeconds ? { retryAfterSeconds } : undefined;
+    return { outcome: "refused", refusal: { code: code as ErrorCode, message, details }, actions };
   }
   const doers = results.flatMap(({ byId }) => byId ?? []);
   if (!doers.includes(id)) return { outcome: "duplicate", duplicateOf: doers[0], actions };

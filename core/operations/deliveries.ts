@@ -13,6 +13,7 @@ export const DeliveryAction = z.object({
   runId: z.string().optional(),
   reason: z.string().optional().describe("Why it was discarded or skipped"),
   code: z.string().optional().describe("The error for which it was skipped"),
+  retryAfterSeconds: z.number().optional().describe("For a limit, how long it was still to last"),
 });
 export type DeliveryAction = z.infer<typeof DeliveryAction>;
 

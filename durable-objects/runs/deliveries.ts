@@ -6,6 +6,8 @@ import {
   type Part,
   type PartResult,
   performPart,
+  recallWhole,
+  sealWhole,
   skipped,
   verdictOf,
 } from "../../core/engine/deliveries.ts";
@@ -24,6 +26,10 @@ export interface DeliveryRequest extends DeliveredEvent {
   metered?: Metered;
   /** What the edge and other shards have done with it. */
   earlier: PartResult[];
+  /** For the first shard: receipts that, if one is there, answer in place of all parts. */
+  recallKeys?: string[];
+  /** Where to keep the receipt of the whole, since every other part has been done. */
+  sealKey?: string;
   /** The rest is for the last shard that an event goes to. */
   arrival?: Arrival;
   /** The sender waits for the run that this starts. */
@@ -34,6 +40,8 @@ export interface Delivered extends InputChanges {
   results: PartResult[];
   /** The routing was old, or became so between two parts. */
   isStale?: true;
+  /** The results are those of the whole event, from when it came before. */
+  isRecalled?: true;
   /** How many refusals an alert should now tell of. */
   alertCount?: number;
   /** Absent if no run answers in time. Without `run`, history has it. */
@@ -65,16 +73,21 @@ export class Deliveries {
     this.#host = host;
   }
 
-  async deliver(request: DeliveryRequest, projectVersion: number): Promise<Delivered> {
+  async deliver(request: DeliveryRequest, projectVersion: number | undefined): Promise<Delivered> {
     const { quotas, meter, log } = this.#host;
-    const { id, input, parts, earlier, arrival, answer, metered } = request;
+    const { id, input, parts, earlier, recallKeys = [], sealKey, arrival, answer, metered } = request;
+    const { keys } = this.#host.shard.store;
     const delivered: Delivered = { results: [], taken: [], replaced: [] };
     const commit = (admitAt: (nowMs: number) => Admit): Promise<Verdict | "stale"> =>
       this.#host.commit(input.length * (parts.length + 1), projectVersion, (nowMs) => {
+        const recalled = delivered.results.length === 0 && recallWhole(keys, recallKeys, nowMs);
+        if (recalled) Object.assign(delivered, { results: recalled, isRecalled: true });
         // A shortage of quota ends the commit after the parts that had room, and the next goes on from there.
-        for (const part of parts.slice(delivered.results.length))
+        for (const part of recalled ? [] : parts.slice(delivered.results.length))
           delivered.results.push(this.#perform(part, request, nowMs, admitAt(nowMs), delivered));
-        const verdict = verdictOf(id, [...earlier, ...delivered.results]);
+        const results = [...earlier, ...delivered.results];
+        const verdict = verdictOf(id, results);
+        if (sealKey && !recalled && !verdict.refusal) sealWhole(keys, sealKey, results, nowMs);
         if (!arrival) return verdict;
         const { keepsInput, alertCount } = log.add(arrival, verdict, input, 1, nowMs);
         if (keepsInput && input.startsWith("@")) delivered.taken.push(input);

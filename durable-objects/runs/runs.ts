@@ -128,7 +128,7 @@ export class Runs extends DurableObject<Env> {
     });
   }
 
-  deliver(request: DeliveryRequest, projectVersion: number): Promise<Answer<Delivered>> {
+  deliver(request: DeliveryRequest, projectVersion: number | undefined): Promise<Answer<Delivered>> {
     return answer(() => this.#deliveries.deliver(request, projectVersion));
   }
 

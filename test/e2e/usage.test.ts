@@ -85,7 +85,8 @@ test("a person keeps one quota through new clients, the API, a webhook of their 
   await project.client.memberships.set({ projectId, memberId: person.id, roles: ["customer"] });
   const second = await connect("Second");
   expect(await callTool(second)).toContain("each month");
-  expect((await post(webhookUrl, "{}")).status).toBe(429);
+  const refused = await fetch(webhookUrl, { method: "POST", body: "{}" });
+  expect([refused.status, refused.headers.get("retry-after")]).toEqual([429, expect.stringMatching(/^[1-9]\d*$/)]);
   await expect(person.client.tools.call({ projectId, name: "find" })).rejects.toMatchObject(overLimit("perMonth"));
   expect((await post(await project.webhookUrl("in"), "{}")).status).toBeLessThan(300);
 

@@ -1,6 +1,6 @@
 // Turns an event and the bindings that want it into parts, and takes those to their shards.
 import type { Caller } from "../../core/caller.ts";
-import { type Part, type ReachPart, type StartPart, skipped } from "../../core/engine/deliveries.ts";
+import { type InputChanges, type Part, type ReachPart, type StartPart, skipped } from "../../core/engine/deliveries.ts";
 import { correlationKeyOf, keyAt } from "../../core/engine/keys.ts";
 import { isHoldersCall, type Run } from "../../core/engine/run.ts";
 import { Refusal, refuse, unwrap } from "../../core/errors.ts";
@@ -9,7 +9,7 @@ import { exceedsBytes } from "../../core/json.ts";
 import { formatBytes, INLINE_VALUE_MAX_BYTES, SIGNAL_MAX_BYTES } from "../../core/limits.ts";
 import { type Binding, nameOfTrigger } from "../../core/manifest.ts";
 import type { DeliveryAction } from "../../core/operations/deliveries.ts";
-import type { Target } from "../../core/routing.ts";
+import type { Routing, Target } from "../../core/routing.ts";
 import type { Reach } from "../../core/triggers/reach.ts";
 import type { StoredValue } from "../../core/values.ts";
 import type { Delivered, DeliveryRequest } from "../../durable-objects/runs/deliveries.ts";
@@ -98,8 +98,37 @@ function planOf(bound: Bound[], event: BoundEvent): Plan {
   for (const [name, part] of plan.parts) {
     part.receiptKey = identity && JSON.stringify([...identity, name]);
     if (name === "") part.slot = part.receiptKey ? slotOfKey(part.receiptKey) : Math.floor(Math.random() * SLOT_COUNT);
+    if (name === "" && plan.parts.size > 1) (part as StartPart).isPartial = true;
   }
   return plan;
+}
+
+interface Call extends Pick<DeliveryRequest, "parts" | "recallKeys" | "sealKey" | "arrival" | "answer"> {
+  shard: number;
+}
+
+/**
+ * One call to each shard that has a part. The last hears what the others did, and so can log it all, and wait for its
+ * run. A delivery with an id has a home, the shard of its part without a key, which is asked first whether it is a
+ * repeat and told last that it was taken. Where that part is the only one, its own receipt does for the whole.
+ */
+function callsOf({ parts }: Plan, { identity, arrival, answer }: BoundEvent, slots: Routing["slots"]): Call[] {
+  const keyOf = (name: string | null): string => JSON.stringify([...(identity ?? []), name]);
+  const home = identity && arrival ? (slots[slotOfKey(keyOf(""))] ?? 0) : undefined;
+  const answers = (part: Part): boolean =>
+    part.action === "start" && part.runs.some(({ workflowName }) => workflowName === answer?.workflowName);
+  const rankOf = ({ shard, parts }: Call): number => (parts.some(answers) ? 2 : Number(shard === home));
+  const byShard = Map.groupBy(parts.values(), ({ slot }) => slots[slot] ?? 0);
+  const calls = Array.from(byShard, ([shard, parts]): Call => ({ shard, parts })).sort((a, b) => rankOf(a) - rankOf(b));
+  Object.assign(calls.at(-1) as Call, { arrival, answer });
+  if (home === undefined) return calls;
+
+  if (calls[0]?.shard !== home) calls.unshift({ shard: home, parts: [] });
+  if (calls.at(-1)?.shard !== home) calls.push({ shard: home, parts: [] });
+  const isSole = parts.size === 1 && parts.has("");
+  (calls[0] as Call).recallKeys = isSole ? [keyOf(null)] : [keyOf(null), keyOf("")];
+  if (!isSole) (calls.at(-1) as Call).sealKey = keyOf(null);
+  return calls;
 }
 
 /** Each run gets a copy, which is purged with it. The event's own is first, and is a run's where one would keep it. */
@@ -115,33 +144,31 @@ async function storeCopies(
   return [shared ?? (await storeInput(project, text)), ...copies];
 }
 
-/** One call to each shard that has a part. Call it inside `withRouting`. */
+/** Call it inside `withRouting`. */
 export async function sendEvent(
   project: ProjectHandle,
   bound: Bound[],
   event: BoundEvent,
 ): Promise<Pick<Delivered, "results" | "alertCount" | "answering">> {
-  const { id, onlyCallerId, arrival, answer, text } = event;
+  const { id, onlyCallerId, text } = event;
   const metered = isHoldersCall(event) ? await meteredAs(project, event.caller) : undefined;
   const { slots, version } = project.routing;
   const plan = planOf(bound, event);
   const all = [...plan.parts.values()];
   const unused = new Set(exceedsBytes(text, INLINE_VALUE_MAX_BYTES) ? await storeCopies(project, all, event) : []);
   const [input = text] = unused;
-  const answers = (part: Part): boolean =>
-    part.action === "start" && part.runs.some(({ workflowName }) => workflowName === answer?.workflowName);
-  // The last shard hears what the others did, and so can log it all, and wait for its run.
-  const calls = [...Map.groupBy(all, ({ slot }) => slots[slot] ?? 0)];
-  if (answer) calls.sort(([, a], [, b]) => Number(a.some(answers)) - Number(b.some(answers)));
 
-  let sent: Delivered = { results: [{ actions: plan.actions }], taken: [], replaced: [] };
-  for (const [index, [shard, parts]] of calls.entries()) {
-    const last = index === calls.length - 1 ? { arrival, answer } : undefined;
-    const request = { id, input, onlyCallerId, metered, parts, earlier: sent.results, ...last };
-    const reply = unwrap(await project.shard(shard).deliver(request, version));
-    for (const taken of reply.taken) unused.delete(taken);
-    for (const replaced of reply.replaced) unused.add(replaced);
-    sent = { ...reply, results: [...sent.results, ...reply.results] };
+  const sent: Omit<Delivered, keyof InputChanges> = { results: [{ actions: plan.actions }] };
+  for (const { shard, ...call } of callsOf(plan, event, slots)) {
+    if (sent.isRecalled && !call.arrival) continue;
+    const left = sent.isRecalled ? { parts: [], sealKey: undefined } : undefined;
+    const request = { id, input, onlyCallerId, metered, earlier: sent.results, ...call, ...left };
+    // All is done and logged by the time of a call that only seals, so newer routing is no reason to begin again.
+    const knownVersion = call.sealKey && !call.arrival ? undefined : version;
+    const { taken, replaced, results, ...rest } = unwrap(await project.shard(shard).deliver(request, knownVersion));
+    for (const value of taken) unused.delete(value);
+    for (const value of replaced) unused.add(value);
+    Object.assign(sent, rest, { results: [...sent.results, ...results] });
     if (sent.isStale) break;
   }
   if (unused.size > 0) await dropInputs(project, [...unused]);

@@ -1,5 +1,6 @@
 // Answers a sender with a run's result.
 import { Refusal } from "../../core/errors.ts";
+import { hasEnded } from "../../core/operations/runs.ts";
 import { type AnswerConfig, type HttpAnswer, readAnswer } from "../../core/webhooks/answer.ts";
 import type { Delivered } from "../../durable-objects/runs/deliveries.ts";
 import type { ProjectHandle } from "../projects/project-handle.ts";
@@ -36,7 +37,8 @@ async function resultOf(
   { runId, run: inShard }: NonNullable<Delivered["answering"]>,
 ): Promise<Response | undefined> {
   const run = inShard ?? (await runFromHistory(project, runId));
-  if (!run) return undefined;
+  // History has a live run too, and a repeat is sent there if a deploy has moved its key to another shard.
+  if (!run || !hasEnded(run.status)) return undefined;
   if (run.status !== "completed") return failure("The run that was to answer did not complete.", runId);
   const answer = readAnswer(await loadValue(project, run.value));
   return typeof answer === "string"
