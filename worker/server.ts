@@ -16,6 +16,7 @@ import { Repository } from "../durable-objects/repository/repository.ts";
 import { Runs } from "../durable-objects/runs/runs.ts";
 import { answerEgress } from "../durable-objects/sandbox/agent-network.ts";
 import { Sandbox } from "../durable-objects/sandbox/sandbox.ts";
+import { type AgentSeeds, installSeeds } from "./agents/seeds.ts";
 import { sendAlert } from "./alerts/send.ts";
 import { createApp } from "./http/app.ts";
 import type { App } from "./http/route.ts";
@@ -27,6 +28,7 @@ import { fireRunFailedTriggers } from "./triggers/run-failed.ts";
 import { fireSchedules } from "./triggers/schedule.ts";
 
 export { defineTriggerKind, hole, type TriggerKind } from "../core/triggers/kinds.ts";
+export { DEFAULT_SEEDS } from "./agents/seeds.ts";
 
 class Operations extends WorkerEntrypoint<Env> implements OperationsEntrypoint {
   call(call: HostCall): Promise<Answer<string>> {
@@ -80,11 +82,14 @@ export interface Foldwork {
 export interface FoldworkOptions {
   /** Events of the operator's own, which every project can bind workflows to. */
   triggerKinds?: readonly TriggerKind[];
+  /** What every agent is told, and the skills that it has in every project. */
+  agents?: Partial<AgentSeeds>;
 }
 
 /** Everything that a Worker must export to be a Foldwork installation. */
-export function createFoldwork({ triggerKinds = [] }: FoldworkOptions = {}): Foldwork {
+export function createFoldwork({ triggerKinds = [], agents = {} }: FoldworkOptions = {}): Foldwork {
   installTriggerKinds(triggerKinds);
+  installSeeds(agents);
   const app = createApp();
   class Edge extends WorkerEntrypoint<Env> {
     override fetch(request: Request): Response | Promise<Response> {

@@ -1,9 +1,8 @@
 // What a role file, a grant and a workflow's declaration may hold.
 import { z } from "zod";
-import { messageOf } from "../errors.ts";
-import { describeIssues } from "../issues.ts";
 import { KIB } from "../limits.ts";
 import { DisplayName } from "../names.ts";
+import { parseJsonFile } from "../saved-files.ts";
 import { OwnLimits } from "./limits.ts";
 import { PermissionPattern } from "./permissions.ts";
 import { ToolPolicy } from "./tool-policy.ts";
@@ -93,14 +92,8 @@ export function parseRoleFile(name: string, bytes: Uint8Array): RoleFile {
   if (slug === name || !RoleSlug.safeParse(slug).success)
     return { slug: name, problem: "A role's file is named SLUG.json, in letters, digits, dashes or underscores." };
   if (slug === OWNER_ROLE) return { slug, problem: `"${slug}" stands for the organization's owners. Rename the file.` };
-  try {
-    const { data, error } = Role.safeParse(
-      JSON.parse(new TextDecoder("utf-8", { fatal: true, ignoreBOM: false }).decode(bytes)),
-    );
-    return error ? { slug, problem: describeIssues(error.issues, "role") } : { slug, role: data };
-  } catch (error) {
-    return { slug, problem: `It is not valid JSON in UTF-8: ${messageOf(error)}` };
-  }
+  const { data, problem } = parseJsonFile(Role, bytes, "role");
+  return data ? { slug, role: data } : { slug, problem };
 }
 
 /** What a membership or a token holds. */

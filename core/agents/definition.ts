@@ -1,9 +1,23 @@
 // What `.work/agents/SLUG.json` may hold, and the agent that a turn runs with.
 import { z } from "zod";
 import { Declaration, Role, RoleSlug } from "../access/role.ts";
+import { KIB } from "../limits.ts";
 import { DisplayName } from "../names.ts";
+import { parseJsonFile } from "../saved-files.ts";
 
 export const AGENTS_FOLDER = ".work/agents";
+export const SKILLS_FOLDER = ".work/skills";
+export const SKILL_NAME = /^\w[\w-]{0,63}$/;
+
+/** Every project has it, unless a file of that name replaces it. */
+export const DEFAULT_AGENT = "default";
+
+/** An agent with a larger file, and each one past the count, is listed as invalid. */
+export const AGENT_MAX_BYTES = 32 * KIB;
+export const PERSONA_MAX_BYTES = 64 * KIB;
+export const AGENTS_MAX_COUNT = 200;
+/** An agent is told of no more. */
+export const SKILLS_MAX_COUNT = 100;
 
 export const AgentKind = z.enum(["builtin", "claude-code", "codex", "opencode", "copilot", "acp"]);
 export type AgentKind = z.infer<typeof AgentKind>;
@@ -31,7 +45,11 @@ export const AgentDefinition = z.strictObject({
   sandboxing: Sandboxing.default("propose"),
   environment: z.string().optional(),
   connections: Declaration.shape.connections,
-  skills: z.array(z.string()).optional(),
+  skills: z
+    .array(z.string().regex(SKILL_NAME, "must be the name of a skill's folder"))
+    .max(SKILLS_MAX_COUNT)
+    .optional()
+    .describe("All of them by default"),
   toolPolicies: Role.shape.toolPolicies,
   delegation: z
     .strictObject({ agents: z.array(RoleSlug).optional(), models: z.array(ModelName).optional() })
@@ -40,6 +58,24 @@ export const AgentDefinition = z.strictObject({
   budgetUsd: z.number().positive().optional(),
 });
 export type AgentDefinition = z.infer<typeof AgentDefinition>;
+
+export const AgentFile = z.object({
+  slug: z.string(),
+  definition: AgentDefinition.optional(),
+  problem: z.string().optional().describe("Why it cannot be used"),
+});
+export type AgentFile = z.infer<typeof AgentFile>;
+
+/** `name` is the file's, within the folder. */
+export function parseAgentFile(name: string, bytes: Uint8Array): AgentFile {
+  const slug = name.replace(/\.json$/, "");
+  if (slug === name || !RoleSlug.safeParse(slug).success)
+    return { slug: name, problem: "An agent's file is named SLUG.json, in letters, digits, dashes or underscores." };
+  const { data, problem } = parseJsonFile(AgentDefinition, bytes, "agent");
+  if (data && (data.kind === "acp") !== (data.acp !== undefined))
+    return { slug, problem: 'agent.acp: the kind "acp" needs it, and no other may have it' };
+  return data ? { slug, definition: data } : { slug, problem };
+}
 
 /** A definition as it stood on main when the turn began, with the session's own choice of model and effort. */
 export interface Agent extends AgentDefinition {

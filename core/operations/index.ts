@@ -1,5 +1,6 @@
 import type { z } from "zod";
 import { access, audit, memberships, roles, tokens } from "./access.ts";
+import { agents } from "./agents.ts";
 import { alertChannels, alerts } from "./alerts.ts";
 import { codeHost, pullRequests } from "./code-hosts.ts";
 import { connections, organizationConnections, ownConnections } from "./connections.ts";
@@ -77,6 +78,7 @@ export const operations = {
   retention,
   alerts,
   alertChannels,
+  agents,
   triggerKinds,
   webhooks,
   deliveries,

@@ -3,6 +3,7 @@
 import { messageOf } from "../../core/errors.ts";
 import type { RefMoves, Waiting } from "../../core/protocol/ref-moves.ts";
 import type { LogEntry } from "./origin.ts";
+import { isCheckpoint } from "./refs.ts";
 import { Turns } from "./turns.ts";
 
 const PREFIX = "moved ";
@@ -30,7 +31,7 @@ export class Announcements {
 
   add(sequence: number, { actor, updates: all }: LogEntry): void {
     const updates = all.filter(({ ref, oldId, newId }) => /^refs\/(heads|tags)\//.test(ref) && oldId !== newId);
-    if (!actor || updates.length === 0) return;
+    if (!actor || updates.length === 0 || isCheckpoint(all)) return;
     for (let start = 0; start < updates.length; start += PART_MAX_UPDATES) {
       const part: RefMoves = { sequence, actor, updates: updates.slice(start, start + PART_MAX_UPDATES) };
       this.#kv.put(keyOf(sequence, start), part);

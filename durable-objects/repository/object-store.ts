@@ -15,6 +15,7 @@ import {
   WHOLE_OBJECT_MAX_BYTES,
 } from "./limits.ts";
 import type { Origin } from "./origin.ts";
+import { ALONE_SUFFIX } from "./refs.ts";
 import { type Chunks, inflating } from "./streams.ts";
 
 export type StoredCommit = CommitLinks & { id: string; generation: number };
@@ -232,7 +233,9 @@ export class ObjectStore {
   }
 
   #formAmong<Row extends Placed>(rows: Row[], staged: number | undefined): Row | undefined {
-    const form = firstForm(rows, staged);
+    const form = this.#owner?.endsWith(ALONE_SUFFIX)
+      ? rows.find(({ pack }) => pack === staged)
+      : firstForm(rows, staged);
     if (form || !this.#owner) return form;
     const query = "SELECT 1 FROM packs WHERE number = ? AND owner = ?";
     return rows.find(({ pack }) => this.#sql.exec(query, pack, this.#owner).toArray().length > 0);

@@ -25,9 +25,24 @@ export const receiptsOf = (owner: string): string => `${DRAFT_PREFIX}${owner}/pu
 export const receiptRef = (owner: string, draftId: string, status: string): string =>
   `${receiptsOf(owner)}${draftId}-${status}`;
 
-/** A pack that comes with nothing but a draft is its owner's. */
-export function ownerOfPack([first, second]: RefUpdate[]): string | undefined {
-  return !second && first?.ref.startsWith(DRAFT_PREFIX) ? first.ref.split("/")[2] : undefined;
+/** Holds the refs of the sessions whose commits are the project's. */
+export const SHARED_OWNER = "sessions";
+
+/** An owner whose name ends so sees nothing but its own objects. */
+export const ALONE_SUFFIX = ".alone";
+
+export const sessionRef = (owner: string, sessionId: string): string => `${DRAFT_PREFIX}${owner}/${sessionId}`;
+
+/** Keeps a commit readable that a session has been at, wherever its branch goes afterwards. */
+export const checkpointRef = (owner: string, id: string): string => `${DRAFT_PREFIX}${owner}/${id}`;
+
+const ownerOfRef = (ref = ""): string | undefined => (ref.startsWith(DRAFT_PREFIX) ? ref.split("/")[2] : undefined);
+
+export const isCheckpoint = ([first]: RefUpdate[]): boolean => ownerOfRef(first?.ref) === SHARED_OWNER;
+
+/** A pack that comes for a draft, or for a session that is not shared, is its owner's. */
+export function ownerOfPack(updates: RefUpdate[]): string | undefined {
+  return isCheckpoint(updates) ? undefined : ownerOfRef(updates[0]?.ref);
 }
 
 const quoteRef = (ref: string): string => quote(ref.replace(BRANCH_PREFIX, ""));

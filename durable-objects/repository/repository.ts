@@ -3,6 +3,8 @@
 
 import { DurableObject } from "cloudflare:workers";
 import type { RoleFile } from "../../core/access/role.ts";
+import type { AgentFile } from "../../core/agents/definition.ts";
+import type { SessionWorkspace } from "../../core/agents/workspace.ts";
 import { type AlertEvent, raiseAlerts } from "../../core/alerts.ts";
 import { type Actor, auditOfRoles } from "../../core/audit.ts";
 import { type Answer, answer, Refusal, refuse } from "../../core/errors.ts";
@@ -17,6 +19,7 @@ import type { Env } from "../env.ts";
 import { AuditOutbox } from "../shared/audit-outbox.ts";
 import { migrate } from "../shared/migrate.ts";
 import { operationsOf } from "../shared/operations.ts";
+import { type AgentSources, readAgentFiles, readAgentSources } from "./agents.ts";
 import { Announcements } from "./announcements.ts";
 import { type Changes, checkMessage, parseChanges } from "./changes.ts";
 import { landCommit } from "./commits.ts";
@@ -44,6 +47,7 @@ import { type Parts, type Pusher, type PushResult, receivePush } from "./remote/
 import { UploadPack } from "./remote/upload-pack.ts";
 import { readRoleFiles } from "./roles.ts";
 import { SCHEMA } from "./schema.ts";
+import { SessionBranch } from "./session-branch.ts";
 import { byteStream, inLargeChunks } from "./streams.ts";
 import type { Syncer } from "./sync/link.ts";
 import { type LinkRequest, Remote, type SyncReply } from "./sync/remote.ts";
@@ -233,6 +237,14 @@ export class Repository extends DurableObject<Env> {
     });
   }
 
+  agents(): Promise<Answer<AgentFile[]>> {
+    return this.#answer(() => readAgentFiles(this.#objects, this.#main()));
+  }
+
+  agent(slug: string, knownSha?: string | null): Promise<Answer<AgentSources | undefined>> {
+    return this.#answer(() => readAgentSources(this.#objects, this.#main(), slug, knownSha));
+  }
+
   /** The files of main that are documents. */
   documents(query: ProgramQuery): Promise<Answer<{ commitSha: string | null; files: ProgramFile[] }>> {
     return this.#answer(async () => {
@@ -255,6 +267,13 @@ export class Repository extends DurableObject<Env> {
 
   receivePack(body: ReadableStream<Uint8Array>, pusher: Pusher): Promise<Answer<PushResult>> {
     return this.#answer(() => receivePush(this.#parts, inLargeChunks(body), pusher));
+  }
+
+  /** For `callBranch`. */
+  session(workspace: SessionWorkspace, name: keyof SessionBranch, ...given: unknown[]): Promise<Answer<unknown>> {
+    const surroundings = { parts: this.#parts, viewed: this.#viewed, clones: this.#clones, sandbox: this.#sandbox };
+    const branch = new SessionBranch({ ...surroundings, turns: this.#turns }, workspace);
+    return this.#answer(() => Reflect.apply(branch[name], branch, given));
   }
 
   remote(): Promise<Answer<RemoteView>> {

@@ -1,5 +1,5 @@
 // The repository as one caller may read it. A commit is there only if a branch, a tag, the caller's own draft or a
-// deployment leads to it. Any other looks like one that was never stored.
+// deployment leads to it, or a session has been at it. Any other looks like one that was never stored.
 import { LRUCache } from "lru-cache";
 import { refuse } from "../../core/errors.ts";
 import { isObjectId } from "../../core/git-objects.ts";
@@ -7,7 +7,7 @@ import { DEFAULT_BRANCH, OWN_DRAFT } from "../../core/operations/files.ts";
 import { Graph } from "./graph.ts";
 import { quote } from "./names.ts";
 import type { ObjectStore, StoredCommit } from "./object-store.ts";
-import { branchRef, draftRef, type Refs } from "./refs.ts";
+import { branchRef, checkpointRef, draftRef, type Refs, SHARED_OWNER } from "./refs.ts";
 
 const REMEMBERED_MAX_COUNT = 2000;
 
@@ -84,7 +84,9 @@ export class View {
   /** A walk goes no deeper than the oldest of `ids`. */
   async #reaches(ids: string[]): Promise<boolean> {
     const { refs, onMain, deployedIds } = this.#viewed;
-    const unknown = ids.filter((id) => !this.#isOnMain(id));
+    const isCheckpoint = (id: string): boolean =>
+      [SHARED_OWNER, this.#owner].some((owner) => owner && refs.target(checkpointRef(owner, id)));
+    const unknown = ids.filter((id) => !this.#isOnMain(id) && !isCheckpoint(id));
     if (unknown.length === 0) return true;
     const draft = this.#owner && refs.target(draftRef(this.#owner));
     const tips = [...refs.all().map(({ id, peeledId }) => peeledId ?? id), ...(draft ? [draft] : [])];

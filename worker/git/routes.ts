@@ -6,10 +6,9 @@ import { inBand, packetLine } from "../../durable-objects/repository/format/pack
 import { type Service, VERSION_2_ADVERTISEMENT } from "../../durable-objects/repository/remote/advertisement.ts";
 import { authenticate } from "../access/authenticate.ts";
 import { admit } from "../access/authorize.ts";
-import { actorOf } from "../access/principal.ts";
+import { pusherOf } from "../files/callers.ts";
 import type { RequestBody } from "../http/body.ts";
 import { type App, errorBodyOf, type RequestContext, route } from "../http/route.ts";
-import type { ProjectContext } from "../operations/handler.ts";
 import { ProjectHandle } from "../projects/project-handle.ts";
 import { reportOfPush } from "./push.ts";
 
@@ -29,11 +28,29 @@ function asBearer(request: Request): Request {
   return new Request(request.url, { headers: { authorization: `Bearer ${token}` } });
 }
 
-async function admitted({ req, env }: RequestContext, service: Service): Promise<ProjectContext> {
+/** A repository as one caller may use it. */
+export interface GitAccess {
+  advertise(service: Service): Promise<string>;
+  uploadPack(request: Uint8Array, version: 0 | 2): Promise<BodyInit>;
+  /** Gives the report. */
+  receivePack(body: ReadableStream<Uint8Array>): Promise<BodyInit>;
+}
+
+type Admit = (context: RequestContext, service: Service) => Promise<GitAccess>;
+
+async function admitToProject({ req, env, executionCtx }: RequestContext, service: Service): Promise<GitAccess> {
   const credential = await authenticate(env, asBearer(req.raw));
   const projectId = String(req.param("repository")).replace(/\.git$/, "");
   const project = await ProjectHandle.open(env, projectId);
-  return { env, project, principal: admit(NEEDS[service], await credential(project), projectId) };
+  const principal = admit(NEEDS[service], await credential(project), projectId);
+  return {
+    advertise: async () => unwrap(await project.repository().advertise(service)),
+    uploadPack: async (request, version) => unwrap(await project.repository().uploadPack(request, version)),
+    receivePack: async (body) => {
+      const push = unwrap(await project.repository().receivePack(body, pusherOf(principal)));
+      return reportOfPush(push, { env, project, principal }, (work) => executionCtx.waitUntil(work));
+    },
+  };
 }
 
 const versionOf = ({ req }: RequestContext): 0 | 2 =>
@@ -55,14 +72,14 @@ function plainRefusal({ code, message }: ErrorBody): Response {
   return new Response(`${message}\n`, { status: ERROR_STATUS[code], headers });
 }
 
-async function advertise(context: RequestContext): Promise<Response> {
+async function advertise(admitted: Admit, context: RequestContext): Promise<Response> {
   const service = context.req.query("service");
   if (service !== "git-upload-pack" && service !== "git-receive-pack")
     refuse("invalid_request", "This server speaks only git's smart protocol.");
-  const { project } = await admitted(context, service);
+  const repository = await admitted(context, service);
   const isVersion2 = service === "git-upload-pack" && versionOf(context) === 2;
   return gitResponse(
-    isVersion2 ? VERSION_2_ADVERTISEMENT : unwrap(await project.repository().advertise(service)),
+    isVersion2 ? VERSION_2_ADVERTISEMENT : await repository.advertise(service),
     `${service}-advertisement`,
   );
 }
@@ -87,28 +104,20 @@ async function resultOf(service: Service, work: () => Promise<BodyInit>): Promis
   return gitResponse(await work().catch((error) => REFUSALS[service](errorBodyOf(error).message)), `${service}-result`);
 }
 
-async function uploadPack(context: RequestContext, body: RequestBody): Promise<Response> {
-  const { project } = await admitted(context, "git-upload-pack");
+async function uploadPack(admitted: Admit, context: RequestContext, body: RequestBody): Promise<Response> {
+  const repository = await admitted(context, "git-upload-pack");
   const request = await fetchRequestOf(context, body);
-  return resultOf("git-upload-pack", async () =>
-    unwrap(await project.repository().uploadPack(request, versionOf(context))),
-  );
+  return resultOf("git-upload-pack", () => repository.uploadPack(request, versionOf(context)));
 }
 
-async function receivePack(context: RequestContext): Promise<Response> {
-  const pushing = await admitted(context, "git-receive-pack");
-  const { project, principal } = pushing;
+async function receivePack(admitted: Admit, context: RequestContext): Promise<Response> {
+  const repository = await admitted(context, "git-receive-pack");
   const body = context.req.raw.body ?? refuse("invalid_request", "The push has no body.");
-  return resultOf("git-receive-pack", async () => {
-    const push = unwrap(
-      await project.repository().receivePack(body, { actor: actorOf(principal), access: principal.access }),
-    );
-    return reportOfPush(push, pushing, (work) => context.executionCtx.waitUntil(work));
-  });
+  return resultOf("git-receive-pack", () => repository.receivePack(body));
 }
 
-export function addGitRoutes(app: App): void {
-  app.get("/git/:repository/info/refs", route(advertise, plainRefusal));
-  app.post("/git/:repository/git-upload-pack", route(uploadPack, plainRefusal));
-  app.post("/git/:repository/git-receive-pack", route(receivePack, plainRefusal));
+export function addGitRoutes(app: App, path = "/git/:repository", admitted: Admit = admitToProject): void {
+  app.get(`${path}/info/refs`, route(advertise.bind(null, admitted), plainRefusal));
+  app.post(`${path}/git-upload-pack`, route(uploadPack.bind(null, admitted), plainRefusal));
+  app.post(`${path}/git-receive-pack`, route(receivePack.bind(null, admitted), plainRefusal));
 }

@@ -10,6 +10,7 @@ import type { Credential } from "../access/authenticate.ts";
 import { admit, checkReach } from "../access/authorize.ts";
 import { accessHandlers, membershipHandlers, roleHandlers, tokenHandlers } from "../access/handlers.ts";
 import { whileAllowed } from "../access/while-allowed.ts";
+import { agentHandlers } from "../agents/handlers.ts";
 import { alertChannelHandlers, alertHandlers } from "../alerts/handlers.ts";
 import { auditHandlers } from "../audit/handlers.ts";
 import {
@@ -98,6 +99,7 @@ const HANDLERS: { [Group in keyof Operations]: Handlers<Group> } = {
   retention: retentionHandlers,
   alerts: alertHandlers,
   alertChannels: alertChannelHandlers,
+  agents: agentHandlers,
   triggerKinds: triggerKindHandlers,
   webhooks: webhookHandlers,
   deliveries: deliveryHandlers,

@@ -2,6 +2,7 @@
 import { posix } from "node:path";
 import type { ContentBlock, GetPromptResult, ListPromptsResult, Prompt } from "@modelcontextprotocol/server";
 import QuickLRU from "quick-lru";
+import { SKILLS_FOLDER } from "../../core/agents/definition.ts";
 import { Refusal, refuse } from "../../core/errors.ts";
 import { cut } from "../../core/json.ts";
 import { formatBytes, VALUE_MAX_BYTES } from "../../core/limits.ts";
@@ -11,7 +12,7 @@ import { textBlock } from "./answers.ts";
 import { blockOf, contentsOf, pageOfDocuments } from "./documents.ts";
 import { fillSkill, parseSkill, type Skill } from "./skill.ts";
 
-const FOLDER = ".work/skills/";
+const FOLDER = `${SKILLS_FOLDER}/`;
 const SKILL_FILE = /^\.work\/skills\/(\w[\w-]{0,63})\/SKILL\.md$/;
 
 /** Many clients ask for one page only, so it spans several pages of files, until it has this many. */

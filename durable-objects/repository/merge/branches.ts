@@ -4,6 +4,7 @@ import type { MergeOutcome } from "../../../core/operations/merges.ts";
 import { checkMessage } from "../changes.ts";
 import type { Author } from "../format/commit.ts";
 import { quote } from "../names.ts";
+import type { ObjectStore } from "../object-store.ts";
 import { branchRef } from "../refs.ts";
 import type { Parts, Pusher } from "../remote/receive-pack.ts";
 import { land, refuseConflict, untilNotOvertaken } from "./landing.ts";
@@ -32,11 +33,13 @@ export function mergeBranch(
   pusher: Pusher,
   theirsId: string,
   { from, into, message = `Merge ${from} into ${into}`, expectedHead, squash, dryRun, author }: BranchMerge,
+  /** Where `theirsId` is, if it is private. That needs `squash`. */
+  source?: ObjectStore,
 ): Promise<MergeOutcome> {
   checkMessage(message);
   const attempt = async (): Promise<MergeOutcome> => {
     const oursId = headOf(parts, into, expectedHead);
-    const merge = await new Merger(parts, sandbox).merge({ oursId, theirsId, author, message, squash });
+    const merge = await new Merger(parts, sandbox, source).merge({ oursId, theirsId, author, message, squash });
     if (merge.status === "conflict")
       return dryRun
         ? { ...merge, sha: oursId }

@@ -49,7 +49,7 @@ export class PushRules {
     if (!type) refuse("invalid_request", `The object ${newId} is missing: neither the pack nor the repository has it.`);
     if (ref.startsWith(TAGS)) return;
     if (type !== "commit") refuse("invalid_request", `A branch must point to a commit, and ${newId} is a ${type}.`);
-    await (ref === MAIN ? this.#checkMain(oldId, newId) : this.#checkBranch(newId));
+    await (ref === MAIN ? this.#checkMain(oldId, newId) : this.checkBranch(newId));
   }
 
   async #idAt(commitId: string | null, path: string): Promise<string | undefined> {
@@ -79,20 +79,20 @@ export class PushRules {
   }
 
   /** A merge may bring in what others did to the roles. What counts is checked again on its way to main. */
-  async #checkBranch(newId: string): Promise<void> {
+  async checkBranch(newId: string, checkedIds: string[] = []): Promise<void> {
     if (this.#access.permissions.has("roles:write")) return;
-    this.#afterRoleChanges ??= this.#findRoleChanges();
+    this.#afterRoleChanges ??= this.#findRoleChanges(checkedIds);
     if ((await this.#afterRoleChanges).has(newId)) checkRoleChange(this.#access, ROLES_FOLDER, undefined);
   }
 
   /** The commits that no branch has yet, and that change the roles or follow one that does. One walk serves all refs. */
-  async #findRoleChanges(): Promise<Set<string>> {
+  async #findRoleChanges(checkedIds: string[]): Promise<Set<string>> {
     const from = this.#updates.flatMap(({ ref, newId }) =>
       newId && !ref.startsWith(TAGS) && this.#objects.about(newId, this.reading.staged)?.type === "commit" ? newId : [],
     );
     const without = this.#refs.all().flatMap(({ name, id }) => (name.startsWith(branchRef("")) ? id : []));
     const ids: string[] = [];
-    for await (const { id } of this.#graph.between({ from, without })) ids.push(id);
+    for await (const { id } of this.#graph.between({ from, without: [...without, ...checkedIds] })) ids.push(id);
     const found = new Set<string>();
     const pace = new Pace();
     for (const id of ids.reverse()) {

@@ -92,7 +92,7 @@ export async function receive(
   }
 }
 
-async function problemOf(work: () => unknown): Promise<string | undefined> {
+export async function problemOf(work: () => unknown): Promise<string | undefined> {
   try {
     await work();
     return undefined;
@@ -109,8 +109,8 @@ export async function peeledOf(objects: ObjectStore, id: string, reading: Readin
   return peeledId === id ? undefined : peeledId;
 }
 
-export async function receivePush(parts: Parts, body: Chunks, { actor, access }: Pusher): Promise<PushResult> {
-  const { objects, refs, origin, log, audit } = parts;
+/** Reads all of a push, and stages its pack. */
+export async function readPush(parts: Parts, body: Chunks): Promise<{ push: PushResult; pack?: StagedPack }> {
   const reader = new ByteReader(body);
   // A client that is still sending would get a broken pipe in place of the reason.
   const drain = async (): Promise<void> => {
@@ -120,14 +120,20 @@ export async function receivePush(parts: Parts, body: Chunks, { actor, access }:
     await drain();
     throw error;
   });
-  const { updates, capabilities } = push;
   let pack: StagedPack | undefined;
   push.packProblem = await problemOf(async () => {
-    if (updates.some(({ newId }) => newId)) pack = await receive(parts, reader);
+    if (push.updates.some(({ newId }) => newId)) pack = await receive(parts, reader);
   });
   await drain();
+  return { push, pack };
+}
+
+export async function receivePush(parts: Parts, body: Chunks, { actor, access }: Pusher): Promise<PushResult> {
+  const { objects, refs, origin, log, audit } = parts;
+  const { push, pack } = await readPush(parts, body);
   if (push.packProblem) return push;
 
+  const { updates, capabilities } = push;
   let published: RefUpdate[] = [];
   try {
     const rules = new PushRules(objects, refs, pack?.staged, access, updates);
