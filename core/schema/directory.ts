@@ -102,6 +102,20 @@ export const projects = directory.table(
   (table) => [index("projects_by_organization").on(table.organizationId, table.position)],
 );
 
+/** Where to look for a member's projects. Each project's object owns its memberships, and a row here outlasts one. */
+export const joinedProjects = directory.table(
+  "joined_projects",
+  {
+    memberId: text("member_id")
+      .notNull()
+      .references(() => members.id, { onDelete: "cascade" }),
+    projectId: text("project_id")
+      .notNull()
+      .references(() => projects.id, { onDelete: "cascade" }),
+  },
+  (table) => [primaryKey({ columns: [table.memberId, table.projectId] })],
+);
+
 export const organizationAudit = directory.table("audit", auditColumns, (table) => [
   primaryKey({ columns: [table.scopeId, table.id] }),
 ]);

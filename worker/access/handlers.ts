@@ -3,7 +3,9 @@ import { refuse, unwrap } from "../../core/errors.ts";
 import { newId, newProjectToken, sha256Hex } from "../../core/ids.ts";
 import type { AccessView } from "../../core/operations/access.ts";
 import { toPage } from "../../core/operations/contract.ts";
+import { commit } from "../members/change.ts";
 import { type Handlers, pageByName } from "../operations/handler.ts";
+import { noteJoined } from "../projects/listing.ts";
 import { checkHandout } from "./handouts.ts";
 import { memberById } from "./members.ts";
 import { actorOf, forgetAccess } from "./principal.ts";
@@ -38,9 +40,10 @@ export const accessHandlers: Handlers<"access"> = {
 export const membershipHandlers: Handlers<"memberships"> = {
   set: async ({ projectId, memberId, ...holding }, { env, project, principal }) => {
     const member = await memberById(env, memberId);
-    if (member?.organizationId !== principal.organizationId)
-      refuse("not_found", `The organization has no member "${memberId}".`);
+    const refuseUnknown = (): never => refuse("not_found", `The organization has no member "${memberId}".`);
+    if (member?.organizationId !== principal.organizationId) refuseUnknown();
     await checkHandout(project, principal, holding);
+    if (!(await commit(env, [noteJoined(env, memberId, projectId)]))) refuseUnknown();
     const membership = await project.project().setMembership(memberId, holding, actorOf(principal));
     forgetAccess(projectId);
     return membership;

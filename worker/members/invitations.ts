@@ -17,6 +17,7 @@ import { actorOf } from "../access/principal.ts";
 import { checkMailIsSetUp, sendMail } from "../mail/send.ts";
 import { urlOfResource } from "../oauth/addresses.ts";
 import type { Handlers } from "../operations/handler.ts";
+import { noteJoined } from "../projects/listing.ts";
 import { ProjectHandle } from "../projects/project-handle.ts";
 import { LIMITS, spend } from "../sign-in/rate-limit.ts";
 import { changeOrganization, onlyIf, type Statement } from "./change.ts";
@@ -89,6 +90,7 @@ export async function acceptInvitation(
     onlyIfOpen(env, organizationId, id),
     ...first,
     directory.insert(members).values({ id: memberId, organizationId, role, userId, email }),
+    ...projects.map(({ projectId }) => noteJoined(env, memberId, projectId)),
     directory.delete(invitations).where(eq(invitations.id, id)),
   ]);
   if (!isDone) refuseSpent();

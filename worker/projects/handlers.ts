@@ -1,8 +1,8 @@
-import { and, desc, eq, lt } from "drizzle-orm";
+import { eq } from "drizzle-orm";
 import { query } from "../../core/database.ts";
 import { createOrganization } from "../../core/directory.ts";
 import { refuse } from "../../core/errors.ts";
-import { newProjectId } from "../../core/ids.ts";
+import { newProjectId, regionOfProject } from "../../core/ids.ts";
 import { toPage } from "../../core/operations/contract.ts";
 import type { ProjectView } from "../../core/operations/projects.ts";
 import { directoryOf, Placement } from "../../core/placement.ts";
@@ -13,6 +13,7 @@ import { actorOf } from "../access/principal.ts";
 import { urlOfResource } from "../oauth/addresses.ts";
 import { type Handlers, refuseCursor } from "../operations/handler.ts";
 import { applyPolicy } from "../policies/handlers.ts";
+import { listProjects } from "./listing.ts";
 
 function viewOf(env: Env, { id, name, region }: Pick<ProjectView, "id" | "name" | "region">): ProjectView {
   return { id, name, region, gitUrl: `${env.PUBLIC_URL}/git/${id}.git`, mcpUrl: urlOfResource(env, { projectId: id }) };
@@ -50,32 +51,9 @@ export const projectHandlers: Handlers<"projects"> = {
   },
 
   list: async ({ limit, cursor }, { env, principal }) => {
-    if (cursor && !/^\d{1,15}$/.test(cursor)) refuseCursor();
-    const rows = await query(
-      directoryOf(env)
-        .select()
-        .from(projects)
-        .where(
-          and(
-            eq(projects.organizationId, principal.organizationId),
-            eq(projects.isReady, true),
-            principal.projectId ? eq(projects.id, principal.projectId) : undefined,
-            cursor ? lt(projects.position, Number(cursor)) : undefined,
-          ),
-        )
-        .orderBy(desc(projects.position))
-        .limit(limit + 1),
-    );
-    const { items, nextCursor } = toPage(rows, limit, ({ position }) => String(position));
-    const hasPart = await Promise.all(
-      items.map(
-        ({ id }) =>
-          principal.isOwner ||
-          id === principal.projectId ||
-          new Placement(env, id).project().membership(principal.caller.id),
-      ),
-    );
-    return { items: items.filter((_, index) => hasPart[index]).map((row) => viewOf(env, row)), nextCursor };
+    if (cursor && !regionOfProject(cursor)) refuseCursor();
+    const views = (await listProjects(env, principal, limit + 1, cursor)).map((row) => viewOf(env, row));
+    return toPage(views, limit, ({ id }) => id);
   },
 
   get: async ({ projectId }, { env, project }) => {

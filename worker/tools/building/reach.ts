@@ -8,7 +8,7 @@ import type { Principal } from "../../access/principal.ts";
 import { type Call, invoke } from "../../operations/invoke.ts";
 import { ProjectHandle } from "../../projects/project-handle.ts";
 
-/** Older projects than the organization's newest 2,000 are not looked at, though calls in them work. */
+/** Older projects than the caller's newest 2,000 are not looked at, though calls in them work. */
 const PAGES_MAX_COUNT = 10;
 
 export interface Builder {
