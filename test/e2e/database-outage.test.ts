@@ -73,10 +73,8 @@ test("with Postgres stopped, a warm MCP client goes on and keeps its tokens, lim
   await project.commit(roleFiles({ caller: { workflows: "*" } }));
   const made = await client.tokens.create({ projectId, name: "test", roles: ["caller"], limits: { perMonth: 2 } });
   const start = () => createClient({ ...stack, token: made.token }).runs.start({ projectId, workflowName: "counted" });
-  const browser = newBrowser();
-  await browser.press(await browser.open((await client.signInLinks.create({})).url), "Sign in");
   const app = await newOAuthClient(mcpUrl);
-  const { access_token, refresh_token } = await app.connect(browser);
+  const { access_token, refresh_token } = await app.connect(await ownersBrowser());
   expect((await askMcp(mcpUrl, access_token)).status).toBe(200);
 
   await postgres.stop();
@@ -89,6 +87,38 @@ test("with Postgres stopped, a warm MCP client goes on and keeps its tokens, lim
   const usage = () => client.usage.calls({ projectId, holderId: made.id }).then(({ items }) => items, String);
   await expect.poll(usage).toMatchObject([{ count: 2 }]);
   expect((await app.refresh(refresh_token)).status).toBe(200);
+});
+
+// It is here since only this stack's database can be reached, to make a row older.
+test("a client's code, access token and approval each expire", async () => {
+  const { client, mcpUrl } = project;
+  const [app, browser] = [await newOAuthClient(mcpUrl), await ownersBrowser()];
+  const age = (table: string, column: string, interval: string) =>
+    sql(`UPDATE foldwork_directory.${table} SET ${column} = ${column} - interval '${interval}' RETURNING *`);
+  const invalidGrant = { status: 400, body: { error: "invalid_grant" } };
+
+  const [early, late] = [await app.approve(browser), await app.approve(browser)];
+  await age("tickets", "expires_at", "3 minutes");
+  const first = (await app.exchange(early)).body;
+  await age("tickets", "expires_at", "2 minutes");
+  expect(await app.exchange(late)).toMatchObject(invalidGrant);
+
+  await age("client_tokens", "expires_at", "1 hour");
+  expect((await askMcp(mcpUrl, first.access_token)).headers.get("www-authenticate")).toContain("invalid_token");
+  await age("connected_clients", "refreshed_at", "89 days");
+  const { status, body: second } = await app.refresh(first.refresh_token);
+  expect(status).toBe(200);
+
+  // The isolate remembers this one, and must not do so past its end.
+  const rows = await age("client_tokens", "expires_at", "59 minutes 57 seconds");
+  const endMs = Math.max(...rows.map((row) => row.expires_at.getTime()));
+  await askMcp(mcpUrl, second.access_token);
+  await expect.poll(Date.now).toBeGreaterThan(endMs);
+  expect((await askMcp(mcpUrl, second.access_token)).status).toBe(401);
+
+  await age("connected_clients", "refreshed_at", "90 days");
+  expect(await app.refresh(second.refresh_token)).toMatchObject(invalidGrant);
+  expect((await client.connectedClients.list({})).items).toEqual([]);
 });
 
 test("a run that Postgres refuses holds up no other, and can still be read", async () => {
@@ -104,6 +134,12 @@ test("a run that Postgres refuses holds up no other, and can still be read", asy
   expect(await project.get(String(runs[2]?.id))).toMatchObject({ status: "completed", result: "unwanted" });
   await expect.poll(() => stack.stderr()).toContain(`History refused ${runs[2]?.id}`);
 });
+
+async function ownersBrowser() {
+  const browser = newBrowser();
+  await browser.press(await browser.open((await project.client.signInLinks.create({})).url), "Sign in");
+  return browser;
+}
 
 async function sql(text: string) {
   const client = new pg.Client(postgres.url);
