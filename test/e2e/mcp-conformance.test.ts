@@ -57,8 +57,6 @@ const NOT_APPLYING = [
   /^server-(session-lifecycle|sse-polling)$/,
   // They need a schema written by hand, with keywords that no TypeScript type gives.
   /^(json-schema-2020-12|http-custom-header-server-validation)$/,
-  // It is for servers that need no token, and the proxy gives its forged request one.
-  /^dns-rebinding-protection$/,
 ];
 
 const CHECKS_NOT_APPLYING = [
@@ -117,8 +115,8 @@ async function runSuite(revision: string): Promise<[string, Check[]][]> {
 
 test.each([
   // Under this revision, that scenario needs a session.
-  ["2025-11-25", 20, [/^server-sse-multiple-streams$/]],
-  ["2026-07-28", 25, []],
+  ["2025-11-25", 21, [/^server-sse-multiple-streams$/]],
+  ["2026-07-28", 26, []],
 ])("all that is advertised passes the requirements of %s", async (revision, passingCount, more) => {
   const scenarios = await runSuite(revision);
   const applying = scenarios.filter(([name]) => ![...NOT_APPLYING, ...more].some((pattern) => pattern.test(name)));

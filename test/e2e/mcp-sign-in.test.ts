@@ -1,3 +1,4 @@
+import { get } from "node:http";
 import { createServer } from "node:net";
 import { Client, StreamableHTTPClientTransport, UnauthorizedError } from "@modelcontextprotocol/client";
 import { UnauthorizedError as Unauthorized2025 } from "@modelcontextprotocol/sdk/client/auth.js";
@@ -218,6 +219,32 @@ test("a customer learns nothing of a project that they have no part in, and cann
   await expect(customer.client.members.list({})).rejects.toMatchObject({ code: "forbidden" });
 });
 
+test("a member's pages of projects are full, and neither they nor a cursor tell of any other project", async () => {
+  const organization = await newOrganization(inject("stack"));
+  const ids: string[] = [];
+  for (const name of "abcdef") ids.push((await organization.client.projects.create({ name })).id);
+  const [, first = "", hidden = "", second = "", left = ""] = ids;
+  const { id: memberId, client } = await newMember(organization, { projects: [{ projectId: first, roles: [] }] });
+  for (const projectId of [second, left]) await organization.client.memberships.set({ projectId, memberId, roles: [] });
+  await organization.client.memberships.delete({ projectId: left, memberId });
+  const pageAfter = (cursor?: string) => client.projects.list({ limit: 1, cursor });
+  expect(await pageAfter()).toMatchObject({ items: [{ id: second }], nextCursor: second });
+  expect(await pageAfter(second)).toMatchObject({ items: [{ id: first }], nextCursor: null });
+  expect(await pageAfter(hidden)).toEqual({ items: [], nextCursor: null });
+});
+
+test("a page of any origin may call, but not one that has given the server its own name", async () => {
+  const statusFor = (host: string, origin: string) =>
+    new Promise((resolve, reject) => {
+      const headers = { host, origin, authorization: `Bearer ${customer.token}` };
+      get(project.mcpUrl, { headers }, (response) => resolve(response.resume().statusCode)).on("error", reject);
+    });
+  // A GET that is let in learns that there is no stream to open.
+  for (const origin of ["https://client.example", "null"]) expect(await statusFor(new URL(url).host, origin)).toBe(405);
+  expect(await statusFor("tunnel.example", "https://client.example")).toBe(405);
+  for (const origin of ["http://page.example:81", "null"]) expect(await statusFor("page.example:81", origin)).toBe(403);
+});
+
 test("a code works once, for the client, verifier, redirect and resource that asked", async () => {
   const stranger = await newOAuthClient(project.mcpUrl, { client_name: "Another" });
   for (const [changed, error] of [
@@ -322,7 +349,7 @@ describe("the consent page", () => {
     const own = await newOAuthClient(project.mcpUrl, { client_name: "<b>\u202eEditor", redirect_uris: [redirect_uri] });
     const page = await customer.browser.open(own.authorizeUrl({ redirect_uri }));
     expect(page.html).toContain("<bdi>&lt;b&gt;Editor</bdi>");
-    expect(page.html).toContain("opens editor: links");
+    expect(page.html).toContain(`opens ${redirect_uri}<`);
     expect((await answerOf(customer.browser, page, "Deny")).href).toBe(
       `${redirect_uri}&${new URLSearchParams({ error: "access_denied", state: "a b&c", iss: url })}`,
     );
@@ -350,7 +377,7 @@ describe("the consent page", () => {
 
   test("lets the person choose for a client that names no resource", async () => {
     const { html } = await open({ resource: "" });
-    expect(html).not.toContain("Payroll");
+    expect(html).not.toMatch(/Payroll|own endpoint/);
     const link = String(/href="([^"]+)">Shop/.exec(html)?.[1]).replaceAll("&amp;", "&");
     const returned = await answerOf(customer.browser, await customer.browser.open(url + link));
     const { body } = await app.exchange(String(returned.searchParams.get("code")), { resource: "" });

@@ -30,9 +30,11 @@ export function createApp(): App {
       options?.env && isForContent(request, options.env) ? CONTENT_ROUTE : pathOf(request),
   });
   for (const { contract } of allOperations) app.on(contract.method, contract.path, route(serveOperation(contract)));
-  app.all(`${PROJECT_PATH}/mcp`, mcpRoute(serveMcp));
-  app.all(
-    "/mcp",
+  // People paste these, and some clients add a slash.
+  app.on("ALL", [`${PROJECT_PATH}/mcp`, `${PROJECT_PATH}/mcp/`], mcpRoute(serveMcp));
+  app.on(
+    "ALL",
+    ["/mcp", "/mcp/"],
     mcpRoute(async (context, body) => (await import("../tools/building/server.ts")).serveBuilding(context, body)),
   );
   app.all("/hooks/:projectId/:name/:token", route(receiveWebhook));

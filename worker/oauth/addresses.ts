@@ -35,8 +35,10 @@ const REDIRECT_MAX_CHARACTERS = 500;
 const BROWSERS_SCHEME =
   /^(about|blob|data|file|filesystem|ftp|http|intent|javascript|mailto|vbscript|view-source|wss?):/;
 
+export const LOOPBACK_HOSTS = ["localhost", "127.0.0.1", "[::1]"];
+
 function isLoopback({ protocol, hostname }: URL): boolean {
-  return protocol === "http:" && ["localhost", "127.0.0.1", "[::1]"].includes(hostname);
+  return protocol === "http:" && LOOPBACK_HOSTS.includes(hostname);
 }
 
 /**
@@ -54,5 +56,6 @@ export function comparableRedirect(text: string): string | undefined {
 export function describeRedirect(text: string): string {
   const url = new URL(text);
   if (isLoopback(url)) return `a program on your computer (${url.hostname})`;
-  return url.protocol === "https:" ? url.host : `the app that opens ${url.protocol} links on your device`;
+  // In full, since a browser's own scheme leads on to a site, as in microsoft-edge:https://example.com.
+  return url.protocol === "https:" ? url.host : `the app that opens ${text}`;
 }

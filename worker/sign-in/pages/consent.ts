@@ -96,7 +96,8 @@ async function showChoices(asking: Asking): Promise<View> {
   const { visit, request, session } = asking;
   const projects = await Promise.all(session.memberships.map(({ member }) => projectsOf(visit.env, member)));
   const own = { name: "Your organization's own endpoint", mcpUrl: urlOfResource(visit.env, { projectId: null }) };
-  const links = [...projects.flat(), own].map(
+  const mayBuild = (await offersOf(visit.env, session, { projectId: null })).length > 0;
+  const links = [...projects.flat(), ...(mayBuild ? [own] : [])].map(
     ({ name, mcpUrl }) =>
       html`<li><a href="${pathOf({ ...request, resource: mcpUrl })}">${name}</a><br><code>${mcpUrl}</code></li>`,
   );
