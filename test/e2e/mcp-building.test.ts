@@ -53,7 +53,8 @@ test("a client builds, deploys, runs and inspects a project from the guide's exa
   expect((await ok("list_workflows", { projectId })).items).toMatchObject([{ name: "quote" }, { name: "welcome" }]);
   const run = await ok("start_run", { projectId, workflowName: "quote", input: { seats: 2 } });
   expect(run).toMatchObject({ status: "completed", result: { dollars: 18 } });
-  await ok("start_run", { projectId, workflowName: "quote", input: { seats: 0 } });
+  const long = { seats: 0, note: "x".repeat(70_000) };
+  expect(await ok("start_run", { projectId, workflowName: "quote", input: long })).toContain("at least one seat");
   const { items: failed } = await ok("list_runs", { projectId, status: "failed" });
   const logs = await ok("get_run_logs", { projectId, runId: failed[0].id });
   expect(logs.items).toMatchObject([{ error: { message: "Ask for at least one seat." } }]);
@@ -73,7 +74,7 @@ test("a client builds, deploys, runs and inspects a project from the guide's exa
   expect(listed).not.toContain(token);
 });
 
-test("secrets, new tokens and people's decisions stay out of a model's reach", async () => {
+test("secrets, new tokens, members and people's decisions stay out of a model's reach", async () => {
   const { projectId } = await newProject(owner);
   const { ok, call } = await connect();
   const { names } = await ok("find_operations");
@@ -93,6 +94,13 @@ test("secrets, new tokens and people's decisions stay out of a model's reach", a
     "alertChannels.create",
     "runs.approve",
     "documents.download",
+    "invitations.create",
+    "members.setRole",
+    "members.remove",
+    "memberships.set",
+    "signInProviders.delete",
+    "organizationConnections.share",
+    "connectedClients.revoke",
   ]) {
     expect(names).not.toContain(operation);
     expect((await ok("find_operations", { query: operation })).matches).toMatchObject([

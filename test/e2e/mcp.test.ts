@@ -130,8 +130,14 @@ describe.each(PROTOCOLS)("a client of protocol %s", (protocol) => {
       { type: "image", data: PNG, mimeType: "image/png" },
       { type: "text", text: '{"total":2}' },
     ]);
-    const value = { toolContent: [{ type: "image" }] };
-    expect(await call("untyped", { value })).toMatchObject(toolError("block 1 is not valid"));
+    for (const block of [
+      { type: "image" },
+      { type: "resource", resource: { uri: "notes.txt", text: "" } },
+      { type: "resource_link", uri: "/report", name: "Report" },
+    ])
+      expect(await call("untyped", { value: { toolContent: [block] } })).toMatchObject(
+        toolError("block 1 is not valid"),
+      );
   });
 
   test("is told what went wrong in words that a model can act on, with no stack or secret", async () => {
@@ -199,6 +205,11 @@ test.each([
   await lose(id);
   await open(key);
   expect(await result).toMatchObject(toolError(words));
+});
+
+test("both URLs work with a slash at the end", async () => {
+  expect((await connectMcp(`${project.mcpUrl}/`, stack.token)).names).toContain("ping");
+  expect((await connectMcp(`${stack.url}/mcp/`, stack.token)).names).toContain("deploy");
 });
 
 test("a body that is not JSON gets the protocol's own error", async () => {

@@ -65,6 +65,13 @@ function plain(result: unknown, isWrapped: boolean): CallToolResult {
   };
 }
 
+/** The protocol's schema also asks for whole URIs, which this library does not check and others do. */
+function isValidBlock(block: unknown): boolean {
+  if (!isSpecType.ContentBlock(block)) return false;
+  if (block.type === "resource") return URL.canParse(block.resource.uri);
+  return block.type !== "resource_link" || URL.canParse(block.uri);
+}
+
 function completed(result: unknown, workflow?: WorkflowManifest): CallToolResult {
   if (workflow && shapeOf(workflow).outputSchema) {
     const mismatch = mismatchOf(workflow.outputSchema, result, "result");
@@ -74,7 +81,7 @@ function completed(result: unknown, workflow?: WorkflowManifest): CallToolResult
   if (!z.util.isPlainObject(result)) return plain(result, true);
   const { [CONTENT_FIELD]: blocks, ...fields } = result;
   if (!Array.isArray(blocks)) return plain(result, false);
-  const invalid = blocks.findIndex((block) => !isSpecType.ContentBlock(block));
+  const invalid = blocks.findIndex((block) => !isValidBlock(block));
   if (invalid >= 0) return misfit(`its block ${invalid + 1} is not valid MCP content`, blocks[invalid]);
   // Structured content would hide the blocks from the models of some clients.
   return { content: Object.keys(fields).length > 0 ? [...blocks, textBlock(JSON.stringify(fields))] : blocks };

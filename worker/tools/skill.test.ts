@@ -24,3 +24,7 @@ test("an argument cannot be multiplied past the limit", () => {
   const skill = parseSkill("$ARGUMENTS ".repeat(1000));
   expect(() => fillSkill(skill, { ARGUMENTS: "x".repeat(100_000) })).toThrow("more than 4 MiB");
 });
+
+test("a key with nothing after it is as one that is left out", () => {
+  expect(parseSkill("---\ndescription:\narguments:\n---\nGo")).toEqual({ arguments: [], attachments: [], body: "Go" });
+});

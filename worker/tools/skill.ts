@@ -47,6 +47,8 @@ export function parseSkill(text: string): Skill {
   } catch (error) {
     refuseSkill(`${messageOf(error)}.`);
   }
+  // A key with nothing after it is null in YAML.
+  if (z.util.isPlainObject(fields)) for (const key in fields) fields[key] ??= undefined;
   const { data, error } = FrontMatter.safeParse(fields ?? {});
   if (error) refuseSkill(`${describeIssues(error.issues, "skill")}.`);
   const body = text.slice(whole.length).trim();

@@ -28,7 +28,7 @@ function callAs(env: Env, member: Member, projectId?: string): Call {
   return { env, credential: (project) => principalOfMember(member, project), projectId };
 }
 
-/** Those that the member has a part in, of the organization's newest. */
+/** The newest of those that the member has a part in. */
 export async function projectsOf(env: Env, member: Member): Promise<ProjectView[]> {
   return (await invoke(projects.list, callAs(env, member), () => ({ limit: PAGE_MAX_ITEMS }))).items;
 }
@@ -84,7 +84,7 @@ async function offerOfBuilding(
 ): Promise<Offer[]> {
   if (!(await builderOf(callAs(env, member)).catch(unless("forbidden")))) return [];
   const reach = member.isOwner
-    ? "You are an owner, so it can create projects, change and deploy each one, run its workflows and manage members."
+    ? "You are an owner, so it can create projects, change and deploy each one, run its workflows and read all of its runs and documents."
     : "It can do what your roles allow in each project whose program you may read, such as commit, deploy and run.";
   return [{ member, description: html`<h2>In the projects of ${organizationName}</h2><p>${reach}</p>` }];
 }

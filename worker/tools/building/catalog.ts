@@ -1,5 +1,5 @@
 // The operations as a model may call them. Whatever a model sends or gets is kept in its transcript, so those that
-// carry a credential either way are withheld.
+// carry a credential either way are withheld. So are those that let people in, which a text that it reads could ask for.
 import type { CallToolResult, ServerContext } from "@modelcontextprotocol/server";
 import { z } from "zod";
 import { refuse } from "../../../core/errors.ts";
@@ -24,16 +24,22 @@ const CREDENTIAL_FIELD = /"(token|secret|credential|password|apiKey|privateKey|\
 const NAMING_SECRETS = new Set(["workflows.list", "enablements.preview", "ownEnablements.preview"]);
 
 /** Those whose fields' names do not give them away. */
-const WITH_CREDENTIAL =
-  /^(secrets\.set(Many)?|signInLinks\.create|publications\.(create|addGuest)|\w+\.(authorize|finishAuthorizing))$/;
+const WITH_CREDENTIAL = /^(secrets\.set(Many)?|publications\.(create|addGuest)|\w+\.(authorize|finishAuthorizing))$/;
 
 const DECIDED_BY_PERSON = new Set(["runs.approve", "connections.answer"]);
+
+/** Of the operations outside a project, all that building takes. */
+const OF_ORGANIZATION = new Set(["projects.list", "projects.create", "regions.list", "members.me"]);
+
+const CHANGING_MEMBERS = new Set(["memberships.set", "memberships.delete"]);
 
 const HEARTBEAT_MS = 5000;
 
 function findReason(name: string, contract: Contract): string | undefined {
   const forUser = "Ask the user to do it with the foldwork command.";
   if (DECIDED_BY_PERSON.has(name)) return `It is a person's decision. ${forUser}`;
+  if (isOfProject(contract) ? CHANGING_MEMBERS.has(name) : !OF_ORGANIZATION.has(name))
+    return `It manages people or the organization, and is no part of building. ${forUser}`;
   if (contract.output === Bytes || eventSchemaOf(contract) || takesRawBody(contract))
     return "It takes or gives a stream. read_file, get_run_logs, documents.read and documents.write do such work as JSON.";
   const schemas = JSON.stringify([schemaOf(contract.input, "input"), schemaOf(contract.output, "output")]);
@@ -75,6 +81,14 @@ function withoutWebhookTokens({ env }: Call, output: unknown): string {
   );
 }
 
+/** The longest fields go last, so that a run's large input does not hide its result or its error. */
+function shortened(answer: Record<string, unknown>): CallToolResult {
+  const fields = Object.entries(answer).map((field) => field.map((part) => JSON.stringify(part)).join(":"));
+  const text = `{${fields.sort((one, other) => one.length - other.length).join()}}`;
+  const notice = "The call was made, but its answer is too long to show whole. For a list, ask for a lower limit.";
+  return { content: [textBlock(cut(text, TEXT_MAX_CHARACTERS)), textBlock(notice)] };
+}
+
 export async function callOperation(
   name: string,
   fields: Record<string, unknown>,
@@ -89,10 +103,7 @@ export async function callOperation(
   const heartbeat = setInterval(() => notify?.(`${name} is under way`), HEARTBEAT_MS);
   const output = await invokeAsBuilder(contract, call, fields).finally(() => clearInterval(heartbeat));
   const text = withoutWebhookTokens(call, output);
-  if (text.length <= TEXT_MAX_CHARACTERS) {
-    const value: unknown = JSON.parse(text);
-    return structured(z.util.isPlainObject(value) ? value : { result: value });
-  }
-  const notice = "It succeeded, but its answer is too long to show whole. For a list, ask for a lower limit.";
-  return { content: [textBlock(cut(text, TEXT_MAX_CHARACTERS)), textBlock(notice)] };
+  const value: unknown = JSON.parse(text);
+  const answer = z.util.isPlainObject(value) ? value : { result: value };
+  return text.length <= TEXT_MAX_CHARACTERS ? structured(answer) : shortened(answer);
 }
