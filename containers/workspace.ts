@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { type LeaseId, leaseKey } from "../core/protocol/link.ts";
 
-export const WORKSPACE_AREAS = ["deployments", "inputs", "outputs", "builds", "merges", "turnstiles"] as const;
+export const WORKSPACE_AREAS = ["deployments", "inputs", "outputs", "builds", "merges", "turnstiles", "agent"] as const;
 
 export function workspacePath(area: (typeof WORKSPACE_AREAS)[number], name = ""): string {
   return join(process.env.FOLDWORK_WORKSPACE ?? "/workspace", area, name);

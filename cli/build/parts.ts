@@ -35,6 +35,15 @@ export const PARTS: Record<PartName, Build> = {
   "containers/daemon": containerProgram("daemon"),
   "containers/executor": containerProgram("executor"),
   "containers/builder": containerProgram("builder"),
+  "containers/agent": () =>
+    bundle({
+      ...FOR_NODE,
+      entryPoints: ["containers/agent/main.ts"],
+      outdir: "dist/containers/agent",
+      // A new session waits while this is parsed.
+      splitting: true,
+      minify: true,
+    }),
   sdk: library("sdk/workflow/index.ts", "dist/sdk/workflow.js", "dist/sdk/types"),
   client: library("sdk/client/index.ts", "dist/client/client.js", "dist/client/types"),
   testing: library("sdk/testing/index.ts", "dist/testing/testing.js", "dist/testing/types"),

@@ -10,6 +10,7 @@ export const STACK_PARTS = /** @type {const} */ ([
   "containers/daemon",
   "containers/executor",
   "containers/builder",
+  "containers/agent",
   "sdk",
 ]);
 

@@ -1,4 +1,4 @@
-// The one daemon of every sandbox. It runs workflows for the shards that link to it, and builds and merges commits.
+// The one daemon of every sandbox. It runs workflows or an agent, and builds and merges commits.
 import { mkdirSync } from "node:fs";
 import { invariant } from "../../core/errors.ts";
 import { DAEMON_PORT } from "../../core/protocol/link.ts";
@@ -14,7 +14,12 @@ for (const name of ["FOLDWORK_DAEMON_SECRET", "FOLDWORK_IDLE_SECONDS", "FOLDWORK
 
 for (const area of WORKSPACE_AREAS) mkdirSync(workspacePath(area), { recursive: true });
 
-const daemon = new Daemon(secret);
+// A bundle of its own, so that no other sandbox pays for loading it.
+const loadAgent = (): Promise<typeof import("../agent/main.ts")> =>
+  import(new URL("agent/main.js", import.meta.url).href);
+const gatewayUrl = process.env.FOLDWORK_GATEWAY_URL;
+
+const daemon = new Daemon(secret, gatewayUrl ? await (await loadAgent()).startRunner(gatewayUrl) : undefined);
 daemon.server.listen(fd ? { fd: Number(fd) } : { port: DAEMON_PORT });
 
 setInterval(() => {

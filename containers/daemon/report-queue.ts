@@ -1,22 +1,19 @@
-// Reports are numbered, and kept until the shard says that they are durable.
-import { rm } from "node:fs/promises";
+// Reports are numbered, and kept until the shard or the session says that they are durable.
 import { KIB, MIB } from "../../core/limits.ts";
-import { leavesOutput } from "../../core/protocol/link.ts";
-import type { Report } from "../../core/protocol/reports.ts";
-import { outputPath } from "../workspace.ts";
 import { afterTurn } from "./flushing.ts";
 
 /** A frame is closed past this. */
 const FRAME_MAX_CHARACTERS = 256 * KIB;
 
-/** No more than this is sent ahead of the acknowledgements, which bounds what the shard holds in memory. */
+/** No more than this is sent ahead of the acknowledgements, which bounds what the object holds in memory. */
 const UNACKNOWLEDGED_MAX_CHARACTERS = 4 * MIB;
 
 /** Log lines wait this long for company, or for their attempt's outcome, to spare the shard a commit each. */
 const TRACE_DELAY_MS = 50;
 
-export class ReportQueue {
+export class ReportQueue<Report extends { type: string }> {
   readonly #send: (frame: string) => void;
+  readonly #onDurable: (report: Report) => void;
   readonly #kept: { report: Report; text: string }[] = [];
   #acknowledged = 0;
   /** How many of the kept reports have been sent on this socket, and their size. */
@@ -24,8 +21,9 @@ export class ReportQueue {
   #sentCharacters = 0;
   #traceTimer: NodeJS.Timeout | undefined;
 
-  constructor(send: (frame: string) => void) {
+  constructor(send: (frame: string) => void, onDurable: (report: Report) => void) {
     this.#send = send;
+    this.#onDurable = onDurable;
   }
 
   get isEmpty(): boolean {
@@ -48,7 +46,7 @@ export class ReportQueue {
     for (const { report, text } of this.#kept.splice(0, through - this.#acknowledged)) {
       this.#sentCount--;
       this.#sentCharacters -= text.length;
-      if (leavesOutput(report)) rm(outputPath(report), { force: true }).catch(console.error);
+      this.#onDurable(report);
     }
     this.#acknowledged = through;
     if (wasHeldBack) this.flush();

@@ -6,6 +6,7 @@ import { createServer, type IncomingMessage, type Server, type ServerResponse } 
 import { pipeline } from "node:stream/promises";
 import { WebSocketServer } from "ws";
 import { messageOf } from "../../core/errors.ts";
+import type { Runner } from "../agent/runner.ts";
 import { workspacePath } from "../workspace.ts";
 import { build, receiveKinds } from "./builds.ts";
 import { merge } from "./merges.ts";
@@ -19,10 +20,12 @@ export class Daemon {
   readonly #authorization: Buffer;
   readonly #pools = new Pools();
   readonly #links = new Map<string, ShardLink>();
+  readonly #runner: Runner | undefined;
   #openRequests = 0;
   #lastBusyAtMs = performance.now();
 
-  constructor(secret: string) {
+  constructor(secret: string, runner: Runner | undefined) {
+    this.#runner = runner;
     this.#authorization = digestOf(`Bearer ${secret}`);
     const sockets = new WebSocketServer({ noServer: true, clientTracking: false });
     // No time limits: uploads are large, and a kept connection that we closed could cost the caller a request.
@@ -30,15 +33,16 @@ export class Daemon {
       this.#answer(request, response),
     );
     this.server.on("upgrade", (request, socket, head) => {
-      const [area, shard] = this.#pathOf(request) ?? [];
-      if (area === "links" && shard)
-        sockets.handleUpgrade(request, socket, head, (link) => this.#linkOf(shard).attach(link));
+      const [area, name] = this.#pathOf(request) ?? [];
+      const link = area === "sessions" ? runner : area === "links" && name && this.#linkOf(name);
+      if (link) sockets.handleUpgrade(request, socket, head, (opened) => link.attach(opened));
       else socket.on("error", () => {}).end("HTTP/1.1 401 Unauthorized\r\ncontent-length: 0\r\n\r\n");
     });
   }
 
   idleMs(): number {
-    const isBusy = this.#openRequests > 0 || this.#links.values().some((link) => !link.isIdle);
+    const isBusy =
+      this.#openRequests > 0 || this.#runner?.isIdle === false || this.#links.values().some((link) => !link.isIdle);
     if (isBusy) this.#lastBusyAtMs = performance.now();
     return performance.now() - this.#lastBusyAtMs;
   }

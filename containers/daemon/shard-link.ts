@@ -1,10 +1,17 @@
 // The daemon's end of one shard's link. It outlives any socket: jobs go on and reports are kept while there is none.
 import { rm } from "node:fs/promises";
 import type { WebSocket } from "ws";
-import { type Job, type LeaseId, leaseKey, PROTOCOL_VERSION, type ShardFrame } from "../../core/protocol/link.ts";
+import {
+  type Job,
+  type LeaseId,
+  leaseKey,
+  leavesOutput,
+  PROTOCOL_VERSION,
+  type ShardFrame,
+} from "../../core/protocol/link.ts";
 import type { DaemonFrame, Need, Report } from "../../core/protocol/reports.ts";
 import { isInline } from "../../core/values.ts";
-import { inputPath } from "../workspace.ts";
+import { inputPath, outputPath } from "../workspace.ts";
 import { inTurn } from "./flushing.ts";
 import type { Pool } from "./pool.ts";
 import type { Pools } from "./pools.ts";
@@ -20,7 +27,12 @@ interface Held {
 
 export class ShardLink {
   readonly #pools: Pools;
-  readonly #reports = new ReportQueue((text) => this.#socket?.send(text));
+  readonly #reports = new ReportQueue<Report>(
+    (text) => this.#socket?.send(text),
+    (report) => {
+      if (leavesOutput(report)) rm(outputPath(report), { force: true }).catch(console.error);
+    },
+  );
   readonly #report = (report: Report): void => this.#reports.add(report);
   /** By lease, until it has an outcome. */
   readonly #held = new Map<string, Held>();

@@ -2,6 +2,7 @@
 import { z } from "zod";
 import { Declaration, Role, RoleSlug } from "../access/role.ts";
 import { KIB } from "../limits.ts";
+import type { ModelApi } from "../models/provider.ts";
 import { DisplayName } from "../names.ts";
 import { parseJsonFile } from "../saved-files.ts";
 
@@ -81,6 +82,8 @@ export function parseAgentFile(name: string, bytes: Uint8Array): AgentFile {
 export interface Agent extends AgentDefinition {
   slug: string;
   model: string;
+  /** Of the model's provider. */
+  api: ModelApi;
   /** The standing prompt, the persona and the list of skills. */
   instructions: string;
   /** For a subagent that may change nothing. */

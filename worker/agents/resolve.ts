@@ -104,10 +104,11 @@ export async function resolveAgent(
     providers[0] ?? refuse("wrong_state", "No model is set up. An owner can add one with `foldwork providers add`.");
   const model = overrides.model ?? definition.model ?? `${first.name}/${DEFAULT_MODELS[first.api]}`;
   const { provider } = splitModelName(model);
-  if (!providers.some(({ name }) => name === provider))
+  const { api } =
+    providers.find(({ name }) => name === provider) ??
     refuse(
       "wrong_state",
       `The model ${model} needs a provider named "${provider}". An owner can add it with \`foldwork providers add\`.`,
     );
-  return { ...definition, slug, model, effort: overrides.effort ?? definition.effort };
+  return { ...definition, slug, model, api, effort: overrides.effort ?? definition.effort };
 }

@@ -1,0 +1,147 @@
+// What a sandbox holds between turns: the files, the conversation and the open harness, all as of one savepoint.
+import { randomUUID } from "node:crypto";
+import { existsSync } from "node:fs";
+import { mkdir, readFile, rm, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { Readable } from "node:stream";
+import { buffer } from "node:stream/consumers";
+import { isDeepStrictEqual } from "node:util";
+import type { Agent, AgentKind } from "../../core/agents/definition.ts";
+import { messageOf } from "../../core/errors.ts";
+import type { Attempt, Message, Savepoint } from "../../core/protocol/agent.ts";
+import type { Attachment } from "../../core/sessions/items.ts";
+import { workspacePath } from "../workspace.ts";
+import { loadDialects } from "./builtin/dialects.ts";
+import { SessionFiles } from "./files.ts";
+import type { Harness, HarnessSetting, OpenHarness, Prompt } from "./harness.ts";
+import type { Relay } from "./relay.ts";
+import { Workspace } from "./workspace.ts";
+
+const PROJECT_FOLDER = workspacePath("agent", "project");
+const HOME_FOLDER = workspacePath("agent", "home");
+/** Saved as the conversation: the harness's own folder, and the list of attachments that it knows by their paths. */
+const SAVED_FOLDER = join(HOME_FOLDER, ".saved");
+const STATE_FOLDER = join(SAVED_FOLDER, "harness");
+const ATTACHMENT_LIST = join(SAVED_FOLDER, "attachments.json");
+
+const HARNESSES: Partial<Record<AgentKind, (agent: Agent) => Promise<OpenHarness>>> = {
+  builtin: async ({ api }) => {
+    const [{ openBuiltin }, dialects] = await Promise.all([import("./builtin/agent.ts"), loadDialects(api)]);
+    return (setting) => openBuiltin(setting, dialects);
+  },
+};
+
+/** A saved conversation's name says who can read it. */
+const prefixOf = (kind: AgentKind): string => `conversation.v1.${kind}.`;
+
+function pathOf({ file, name }: Attachment): string {
+  return join(workspacePath("agent", "attachments"), file, name.replace(/^\.*$|[^\p{L}\p{N}.-]/gu, "_").slice(-60));
+}
+
+export interface Saved {
+  savepoint: Savepoint;
+  notice?: string;
+  /** Why a part of `savepoint` is still the earlier one. */
+  failure?: string;
+}
+
+export class Desk {
+  readonly relay: Relay;
+  readonly files: SessionFiles;
+  readonly workspace: Workspace;
+  /** Undefined while it is between two savepoints. */
+  #at: Savepoint | undefined;
+  #open: { agent: Agent; harness: Harness } | undefined;
+  #kind: AgentKind | undefined;
+  #attachments: Attachment[] = [];
+
+  constructor(relay: Relay) {
+    this.relay = relay;
+    this.files = new SessionFiles(relay);
+    this.workspace = new Workspace({
+      folder: PROJECT_FOLDER,
+      checkpointsFolder: workspacePath("agent", "checkpoints"),
+      gatewayUrl: relay.url,
+      gatewayKey: relay.key,
+    });
+  }
+
+  /** `isNew` if the harness knows nothing of the conversation so far. */
+  async prepare({ agent, from, branch }: Attempt): Promise<{ harness: Harness; isNew: boolean }> {
+    const load = HARNESSES[agent.kind];
+    if (!load) throw new Error(`Agents of the kind "${agent.kind}" cannot run yet. Use the kind "builtin".`);
+    const isThere = agent.kind === this.#kind && isDeepStrictEqual(from, this.#at);
+    if (isThere && this.#open && isDeepStrictEqual(agent, this.#open.agent)) {
+      return { harness: this.#open.harness, isNew: false };
+    }
+    await this.#open?.harness.close();
+    this.#open = this.#at = undefined;
+    const steps = [
+      load(agent),
+      this.workspace.goTo(from.sha, branch),
+      isThere || this.#restore(from.conversation, agent.kind),
+    ] as const;
+    // None may still be at work when the next attempt begins.
+    await Promise.allSettled(steps);
+    const [open] = await Promise.all(steps);
+    const harness = await open(this.#settingOf(agent));
+    [this.#at, this.#kind, this.#open] = [from, agent.kind, { agent, harness }];
+    return { harness, isNew: !harness.hasResumed };
+  }
+
+  async promptOf({ text, attachments = [] }: Message): Promise<Prompt> {
+    for (const attachment of attachments) await this.#fetch(attachment);
+    this.#attachments.push(...attachments);
+    return { text, attachments: attachments.map((one) => ({ ...one, path: pathOf(one) })) };
+  }
+
+  /** Saves as much as it can. */
+  async save(commitMessage: string): Promise<Saved> {
+    if (!this.#at || !this.#kind) throw new Error("There is nothing to save yet.");
+    const [checkpoint, conversation] = await Promise.allSettled([
+      this.workspace.checkpoint(commitMessage),
+      this.#store(this.#kind),
+    ]);
+    const failed = [checkpoint, conversation].find((result) => result.status === "rejected");
+    const { sha, notice } = checkpoint.status === "fulfilled" ? checkpoint.value : { sha: this.#at.sha };
+    this.#at = { sha, conversation: conversation.status === "fulfilled" ? conversation.value : this.#at.conversation };
+    return { savepoint: this.#at, notice, failure: failed && messageOf(failed.reason) };
+  }
+
+  /** Its harness has gone past the last savepoint, in an attempt that does not count. */
+  forget(): void {
+    this.#at = undefined;
+  }
+
+  #settingOf(agent: Agent): HarnessSetting {
+    const { url: gatewayUrl, key: gatewayKey } = this.relay;
+    return { agent, workspace: PROJECT_FOLDER, home: HOME_FOLDER, stateFolder: STATE_FOLDER, gatewayUrl, gatewayKey };
+  }
+
+  async #fetch(attachment: Attachment): Promise<void> {
+    const path = pathOf(attachment);
+    if (existsSync(path)) return;
+    await mkdir(dirname(path), { recursive: true });
+    await writeFile(path, await this.files.get(attachment.file));
+  }
+
+  async #store(kind: AgentKind): Promise<string> {
+    const { create } = await import("tar");
+    await mkdir(SAVED_FOLDER, { recursive: true });
+    await writeFile(ATTACHMENT_LIST, JSON.stringify(this.#attachments));
+    const name = `${prefixOf(kind)}${randomUUID()}.tar.gz`;
+    await this.files.put(name, await buffer(create({ cwd: SAVED_FOLDER, gzip: true, portable: true }, ["."])));
+    return name;
+  }
+
+  async #restore(conversation: string | null, kind: AgentKind): Promise<void> {
+    await rm(HOME_FOLDER, { recursive: true, force: true });
+    await mkdir(STATE_FOLDER, { recursive: true });
+    this.#attachments = [];
+    if (!conversation?.startsWith(prefixOf(kind))) return;
+    const [archive, { unpack }] = await Promise.all([this.files.get(conversation), import("../daemon/archive.ts")]);
+    await unpack(Readable.from([archive]), SAVED_FOLDER);
+    this.#attachments = JSON.parse(await readFile(ATTACHMENT_LIST, "utf8"));
+    for (const attachment of this.#attachments) await this.#fetch(attachment);
+  }
+}
