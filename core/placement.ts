@@ -28,6 +28,7 @@ export interface PlacementEnv {
   RUNS: Namespace;
   REPOSITORY: Namespace;
   SANDBOX: Namespace;
+  SESSION: Namespace;
   CONNECTIONS: Namespace;
   ALERTS: Namespace;
   MODELS: Namespace;
@@ -80,6 +81,10 @@ export function refuseUnknownProject(projectId: string): never {
   refuse("not_found", `There is no project "${projectId.slice(0, 100)}" that you have access to.`);
 }
 
+export function refuseUnknownSession(sessionId: string): never {
+  refuse("not_found", `There is no session "${sessionId.slice(0, 100)}" that you have access to.`);
+}
+
 /** The name of each of a project's objects starts with the project's id, and so it knows where it belongs. */
 export function projectOfObject(id: DurableObjectId): string {
   const [projectId] = id.name?.split("/") ?? [];
@@ -127,6 +132,11 @@ export class Placement<Env extends PlacementEnv> {
     return this.#stub<Env["REPOSITORY"]>(this.#env.REPOSITORY, this.projectId);
   }
 
+  session(sessionId: string): Stub<Env["SESSION"]> {
+    if (!/^ses_[0-9a-f]{24}$/.test(sessionId)) refuseUnknownSession(sessionId);
+    return this.#stub<Env["SESSION"]>(this.#env.SESSION, `${this.projectId}/${sessionId}`);
+  }
+
   connections(): Stub<Env["CONNECTIONS"]> {
     return this.#stub<Env["CONNECTIONS"]>(this.#env.CONNECTIONS, this.projectId);
   }
@@ -154,7 +164,7 @@ export class Placement<Env extends PlacementEnv> {
     return this.#binding(this.region.bucket);
   }
 
-  key(area: "git" | "bundles" | "values" | "documents", name: string): string {
+  key(area: "git" | "bundles" | "values" | "documents" | "sessions", name: string): string {
     return `projects/${this.projectId}/${area}/${name}`;
   }
 

@@ -8,6 +8,7 @@ import type { Project } from "./project/project.ts";
 import type { Repository } from "./repository/repository.ts";
 import type { Runs } from "./runs/runs.ts";
 import type { Sandbox } from "./sandbox/sandbox.ts";
+import type { Session } from "./session/session.ts";
 
 export interface Env extends PlacementEnv, SealingEnv {
   ORGANIZATION: DurableObjectNamespace<Organization>;
@@ -16,6 +17,7 @@ export interface Env extends PlacementEnv, SealingEnv {
   REPOSITORY: DurableObjectNamespace<Repository>;
   SANDBOX: DurableObjectNamespace<Sandbox>;
   MODELS: DurableObjectNamespace<Models>;
+  SESSION: DurableObjectNamespace<Session>;
   CONNECTIONS: DurableObjectNamespace<Connections>;
   ALERTS: DurableObjectNamespace<Alerts>;
   /** The origin in every URL that we hand out. A request's own Host is the client's to choose. */

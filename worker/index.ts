@@ -14,6 +14,7 @@ export const {
   Repository,
   Runs,
   Sandbox,
+  Session,
 } = foldwork;
 
 export default { fetch: foldwork.app.fetch, scheduled: foldwork.scheduled };

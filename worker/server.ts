@@ -1,10 +1,11 @@
 import { WorkerEntrypoint } from "cloudflare:workers";
 import type { Caller } from "../core/caller.ts";
-import type { Answer } from "../core/errors.ts";
+import { type Answer, answer } from "../core/errors.ts";
 import type { Activation, ActivationResult } from "../core/protocol/activations.ts";
 import type { AlertDelivery, RunFailure } from "../core/protocol/alerts.ts";
 import type { HostCall, OperationsEntrypoint } from "../core/protocol/host-calls.ts";
 import type { RefMoves, Waiting } from "../core/protocol/ref-moves.ts";
+import type { BranchMove, PreparedTurn, TurnRequest } from "../core/protocol/turns.ts";
 import { installTriggerKinds, type TriggerKind } from "../core/triggers/kinds.ts";
 import { Alerts } from "../durable-objects/alerts/alerts.ts";
 import { Connections } from "../durable-objects/connections/connections.ts";
@@ -16,6 +17,7 @@ import { Repository } from "../durable-objects/repository/repository.ts";
 import { Runs } from "../durable-objects/runs/runs.ts";
 import { answerEgress } from "../durable-objects/sandbox/agent-network.ts";
 import { Sandbox } from "../durable-objects/sandbox/sandbox.ts";
+import { Session } from "../durable-objects/session/session.ts";
 import { type AgentSeeds, installSeeds } from "./agents/seeds.ts";
 import { sendAlert } from "./alerts/send.ts";
 import { createApp } from "./http/app.ts";
@@ -23,6 +25,7 @@ import type { App } from "./http/route.ts";
 import { answerHostCall } from "./operations/host-calls.ts";
 import { runDueSync } from "./remotes/due-sync.ts";
 import { sweepOnSchedule } from "./retention/sweep.ts";
+import { moveBranch, prepareTurn } from "./sessions/prepare.ts";
 import { firePushTriggers } from "./triggers/push.ts";
 import { fireRunFailedTriggers } from "./triggers/run-failed.ts";
 import { fireSchedules } from "./triggers/schedule.ts";
@@ -51,6 +54,14 @@ class Operations extends WorkerEntrypoint<Env> implements OperationsEntrypoint {
     return fireSchedules(this.env, projectId, due);
   }
 
+  prepareTurn(projectId: string, request: TurnRequest): Promise<Answer<PreparedTurn>> {
+    return answer(() => prepareTurn(this.env, projectId, request));
+  }
+
+  moveBranch(projectId: string, move: BranchMove): Promise<Answer<void>> {
+    return answer(() => moveBranch(this.env, projectId, move));
+  }
+
   syncIsDue(projectId: string, linker: Caller): Promise<Answer<void>> {
     return runDueSync(this.env, projectId, linker);
   }
@@ -77,6 +88,7 @@ export interface Foldwork {
   Repository: typeof Repository;
   Runs: typeof Runs;
   Sandbox: typeof Sandbox;
+  Session: typeof Session;
 }
 
 export interface FoldworkOptions {
@@ -115,5 +127,6 @@ export function createFoldwork({ triggerKinds = [], agents = {} }: FoldworkOptio
     Repository,
     Runs,
     Sandbox,
+    Session,
   };
 }

@@ -7,6 +7,7 @@
 import { randomBytes } from "node:crypto";
 import type { Caller } from "../caller.ts";
 import type { Agent } from "./definition.ts";
+import type { SessionWorkspace } from "./workspace.ts";
 
 export const GATEWAY_PATH = "/gateway";
 
@@ -29,6 +30,7 @@ export interface Admission {
   turnId: string;
   attemptId: string;
   branch: string;
+  workspace: SessionWorkspace;
   /** Who sent the turn's message. The agent never holds more than they do now. */
   caller: Caller;
   agent: Omit<Agent, "instructions">;

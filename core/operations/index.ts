@@ -24,6 +24,7 @@ import { imports, remote } from "./remotes.ts";
 import { runs } from "./runs.ts";
 import { ownSchedules, schedules } from "./schedules.ts";
 import { masterKey, secrets } from "./secrets.ts";
+import { sessions } from "./sessions.ts";
 import { triggerKinds } from "./trigger-kinds.ts";
 import { tools, webhooks } from "./triggers.ts";
 import { limits, usage } from "./usage.ts";
@@ -76,6 +77,7 @@ export const operations = {
   bulk,
   events,
   retention,
+  sessions,
   alerts,
   alertChannels,
   agents,

@@ -56,7 +56,7 @@ export type RunSummary = z.infer<typeof RunSummary>;
 
 const StatusEvent = z.object({ type: z.literal("status"), run: RunSummary });
 const LogEvent = z.object({ type: z.literal("log"), id: z.string(), entry: LogEntryView });
-const EndEvent = z.object({
+export const EndEvent = z.object({
   type: z.literal("end"),
   reason: z
     .enum(["run_ended", "expired", "too_slow", "interrupted"])
@@ -70,7 +70,7 @@ export type ProjectEvent = z.infer<typeof ProjectEvent>;
 export const RunStreamEvent = z.discriminatedUnion("type", [StatusEvent, LogEvent, EndEvent]);
 export type RunStreamEvent = z.infer<typeof RunStreamEvent>;
 
-const durationMs = z.coerce
+export const durationMs = z.coerce
   .number<number>()
   .min(1000)
   .max(STREAM_MAX_MS)

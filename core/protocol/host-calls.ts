@@ -5,6 +5,7 @@ import type { Answer } from "../errors.ts";
 import type { Activation, ActivationResult } from "./activations.ts";
 import type { AlertDelivery, RunFailure } from "./alerts.ts";
 import type { RefMoves, Waiting } from "./ref-moves.ts";
+import type { BranchMove, PreparedTurn, TurnRequest } from "./turns.ts";
 
 export interface HostCall {
   projectId: string;
@@ -27,5 +28,7 @@ export interface OperationsEntrypoint {
   runsFailed(projectId: string, failures: RunFailure[]): Promise<void>;
   sendAlert(projectId: string, delivery: AlertDelivery): Promise<Answer<void>>;
   schedulesAreDue(projectId: string, due: Activation[]): Promise<ActivationResult[]>;
+  prepareTurn(projectId: string, request: TurnRequest): Promise<Answer<PreparedTurn>>;
+  moveBranch(projectId: string, move: BranchMove): Promise<Answer<void>>;
   syncIsDue(projectId: string, linker: Caller): Promise<Answer<void>>;
 }

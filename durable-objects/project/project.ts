@@ -15,6 +15,7 @@ import type { VersionedPolicy } from "../../core/policy.ts";
 import type { Secret, SecretsCommand } from "../../core/protocol/link.ts";
 import type { Enabler, Routing, ShardSettings } from "../../core/routing.ts";
 import { type ResealCount, sealerOf } from "../../core/sealing.ts";
+import type { SessionSummary } from "../../core/sessions/state.ts";
 import type { Env } from "../env.ts";
 import { migrate, schemaVersion } from "../shared/migrate.ts";
 import { ProjectAlarm } from "./alarm.ts";
@@ -26,6 +27,7 @@ import type { NewToken } from "./holders.ts";
 import { Releases } from "./releases.ts";
 import type { KeyedSchedule } from "./schedules.ts";
 import { SCHEMA } from "./schema.ts";
+import { findSessions, listSession, type SessionFilter } from "./sessions.ts";
 import { openStores } from "./stores.ts";
 import {
   type AgreedDeclaration,
@@ -125,6 +127,14 @@ export class Project extends DurableObject<Env> {
 
   declarationOf(deploymentId: string, workflowName: string, memberId?: string): AgreedDeclaration {
     return declarationOf(this.#stores, deploymentId, workflowName, memberId);
+  }
+
+  listSession(summary: SessionSummary, sequence: number): void {
+    listSession(this.ctx.storage.sql, summary, sequence);
+  }
+
+  sessions(filter: SessionFilter): SessionSummary[] {
+    return findSessions(this.ctx.storage.sql, filter);
   }
 
   membership(memberId: string): MembershipView | undefined {

@@ -60,4 +60,16 @@ export const SCHEMA = [
   CREATE TABLE schedules (key TEXT PRIMARY KEY, id TEXT NOT NULL UNIQUE, wake_at INTEGER, state TEXT NOT NULL) WITHOUT ROWID;
   CREATE INDEX schedules_by_wake ON schedules (wake_at);
   `,
+  `
+  CREATE TABLE sessions (
+    position INTEGER PRIMARY KEY,
+    id TEXT NOT NULL UNIQUE,
+    created_by TEXT NOT NULL,
+    is_archived INTEGER NOT NULL,
+    sequence INTEGER NOT NULL,
+    summary TEXT NOT NULL
+  );
+  CREATE INDEX sessions_by_state ON sessions (is_archived);
+  CREATE INDEX sessions_by_creator ON sessions (created_by, is_archived);
+  `,
 ];

@@ -16,6 +16,7 @@ const MARK = "confidential";
 const EVERYTHING = {
   permissions: ["*"],
   workflows: ["*"],
+  agents: ["*"],
   connections: ["*"],
   documents: [{ path: "**", access: "write" }],
 };
@@ -31,6 +32,9 @@ function allBut(need: Need) {
     "own_runs:write": without("runs:write"),
     "documents:read": { ...without("program:read"), documents: [] },
     "documents:write": { documents: ["**"] },
+    agent: { agents: ["another"] },
+    "own_sessions:read": without("sessions:read"),
+    "own_sessions:write": without("sessions:write"),
     connection: { connections: [] },
   }[need as string];
   return { ...EVERYTHING, ...(lack ?? without(need)) };
@@ -52,7 +56,7 @@ beforeAll(async () => {
   const owner = { url, token, mailUrl };
   project = await newProject(owner, { name: MARK });
   const { projectId } = project;
-  const relay = `export const relay = defineWorkflow(({ defineBoundary }) => ({ ...${JSON.stringify({ ...EVERYTHING, workflows: undefined })} as const, steps: [defineBoundary({
+  const relay = `export const relay = defineWorkflow(({ defineBoundary }) => ({ ...${JSON.stringify({ ...EVERYTHING, workflows: undefined, agents: undefined })} as const, steps: [defineBoundary({
     run: ({ input: { group, action, args }, now }) => now.host[group][action](args).then(
       (body: any) => ({ body }), ({ code, message }: any) => ({ body: { error: { code, message } } })),
   })] }));\n`;
@@ -73,7 +77,10 @@ beforeAll(async () => {
   const pauseId = await vi.waitUntil(async () => (await project.get(runId)).waits?.[0]?.id, 60_000);
   [member, { token: stranger }] = await Promise.all([newMember(owner), newMember(owner)]);
   const { id: tokenId } = await tokenWith(owner, project, []);
+  const { id: sessionId } = await project.client.sessions.create({ projectId, agent: "default", title: MARK });
   fields = {
+    sessionId,
+    agent: "default",
     projectId,
     organizationId,
     runId,
@@ -96,8 +103,14 @@ interface Outcome {
   body: { error?: { code: string; message: string }; items?: unknown[] };
 }
 
-const fieldsFor = ({ input }: Contract, more = {}) =>
-  Object.fromEntries(Object.entries({ ...fields, ...more }).filter(([name]) => name in input.shape));
+/** A whole command, so that only access can refuse it. Other operations mean other things by its fields' names. */
+const commandFor = ({ input }: Contract) =>
+  "commandId" in input.shape ? { commandId: "1", type: "archive", agent: undefined } : {};
+
+const fieldsFor = (contract: Contract, more = {}) =>
+  Object.fromEntries(
+    Object.entries({ ...fields, ...commandFor(contract), ...more }).filter(([name]) => name in contract.input.shape),
+  );
 
 async function viaHttp(contract: Contract, token: string, more = {}): Promise<Outcome> {
   const rest = fieldsFor(contract, more);
@@ -155,7 +168,7 @@ async function viaBuilding(operation: string, contract: Contract, token: string,
 
 /** A list of what is one's own may answer with nothing in place of a refusal. */
 function expectRefused({ body }: Outcome, need: Need) {
-  if (body.items && (need === "own_runs:read" || need === "approver"))
+  if (body.items && ["own_runs:read", "own_sessions:read", "approver"].includes(need))
     expect(body).toEqual({ items: [], nextCursor: null });
   else expect(body.error?.code, JSON.stringify(body)).toMatch(/^(forbidden|not_found)$/);
   expect(JSON.stringify(body)).not.toContain(MARK);
@@ -257,5 +270,6 @@ test("none of the refused calls changed anything", async () => {
     (await client.access.get({ projectId })).caller.id,
   ]);
   expect(await project.list({ workflow: "asks" })).toMatchObject([{ status: "waiting" }]);
+  expect((await client.sessions.list({ projectId })).items).toMatchObject([{ title: MARK, isArchived: false }]);
   expect(await client.documents.read({ projectId, path: "store/notes" })).toMatchObject({ text: MARK, version: 1 });
 });

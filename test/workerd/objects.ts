@@ -10,6 +10,7 @@ export { Organization } from "../../durable-objects/organization/organization.ts
 export { Project } from "../../durable-objects/project/project.ts";
 export { Repository } from "../../durable-objects/repository/repository.ts";
 export { Runs } from "../../durable-objects/runs/runs.ts";
+export { Session } from "../../durable-objects/session/session.ts";
 
 export class Operations extends NoTriggers {
   async schedulesAreDue(projectId: string, due: Activation[]) {

@@ -4,10 +4,12 @@
 import { hasAnyName, hasName, mayUseDocument } from "../../core/access/access.ts";
 import { describeNeed, type Need } from "../../core/access/need.ts";
 import { PERMISSIONS } from "../../core/access/permissions.ts";
-import { refuse } from "../../core/errors.ts";
+import type { WorkspaceKind } from "../../core/agents/workspace.ts";
+import { refuse, unwrap } from "../../core/errors.ts";
 import { slotOfRun } from "../../core/ids.ts";
 import { cut } from "../../core/json.ts";
-import { refuseUnknownProject } from "../../core/placement.ts";
+import { refuseUnknownProject, refuseUnknownSession } from "../../core/placement.ts";
+import { refuseUnknownAgent } from "../agents/resolve.ts";
 import type { ProjectHandle } from "../projects/project-handle.ts";
 import { findRun, refuseUnknownRun } from "../runs/find.ts";
 import type { Principal } from "./principal.ts";
@@ -32,6 +34,12 @@ export function holds(need: Need, { access, caller, isOperator, isOwner, run }: 
     case "own_runs:read":
     case "own_runs:write":
       return access.permissions.has(need === "own_runs:read" ? "runs:read" : "runs:write") || !run;
+    case "agent":
+      return hasAnyName(access.agents);
+    case "own_sessions:read":
+      return access.permissions.has("sessions:read") || !run;
+    case "own_sessions:write":
+      return access.permissions.has("sessions:write") || !run;
     case "documents:read":
       return access.store.length > 0 || access.program.length > 0;
     case "documents:write":
@@ -43,7 +51,7 @@ export function holds(need: Need, { access, caller, isOperator, isOwner, run }: 
   }
 }
 
-const IN_PERSON = new Set<Need>(["project", "approver", "member"]);
+const IN_PERSON = new Set<Need>(["project", "approver", "member", "agent"]);
 
 function refuseNeed(need: Need, { run }: Principal): never {
   if (!run) refuse("forbidden", `That needs ${describeNeed(need)}.`);
@@ -75,6 +83,45 @@ interface Named {
   workflowName?: string;
   runId?: string;
   path?: string;
+  sessionId?: string;
+  agent?: string;
+  /** Of a session's command. */
+  type?: string;
+}
+
+/** An agent works only for one who may talk to it now, and may read what its workspace holds. */
+export function checkTurn(principal: Principal | undefined, agent: string, { reach }: WorkspaceKind): Principal {
+  if (!principal?.isInProject) refuse("forbidden", "Whoever sent this message no longer has access to the project.");
+  if (!hasName(principal.access.agents, agent)) refuse("forbidden", `That needs a role that lists the agent ${agent}.`);
+  if (reach !== "empty" && !principal.access.permissions.has("program:read"))
+    refuse("forbidden", "This session holds the project's files, so that needs the permission program:read.");
+  return principal;
+}
+
+/** Stopping an agent takes less than setting it to work. */
+const STOPPING_COMMANDS = ["interrupt", "archive"];
+
+async function checkSession(
+  need: "own_sessions:read" | "own_sessions:write",
+  principal: Principal,
+  project: ProjectHandle,
+  { sessionId, agent, type }: Named & { sessionId: string },
+): Promise<void> {
+  const { access, caller, run } = principal;
+  const session = project.session(sessionId);
+  const seesAll = access.permissions.has("sessions:read");
+  const reachesAll = need === "own_sessions:read" ? seesAll : access.permissions.has("sessions:write");
+  const setsToWork = type !== undefined && !STOPPING_COMMANDS.includes(type);
+  if (reachesAll && (!setsToWork || principal.isOwner)) return;
+  const info = unwrap(await session.info());
+  if (!reachesAll && (run || info.createdBy.id !== caller.id))
+    return seesAll ? refuseNeed(need, principal) : refuseUnknownSession(sessionId);
+  if (!setsToWork) return;
+  if (run) refuseNeed("agent", principal);
+  checkTurn(principal, (type === "switch" && agent) || info.agent, info.workspace);
+  // Its fork would be a branch of the project's too.
+  if (type === "fork" && info.workspace.reach === "shared" && !access.permissions.has("program:write"))
+    refuseNeed("program:write", principal);
 }
 
 /** For the thing that the request names. */
@@ -82,12 +129,16 @@ export async function checkReach(
   need: Need,
   principal: Principal,
   project: ProjectHandle,
-  { workflowName, runId, path }: Named,
+  named: Named,
 ): Promise<void> {
+  const { workflowName, runId, path, sessionId, agent } = named;
   const { access, caller } = principal;
   if (runId !== undefined) await project.learnSlot(slotOfRun(runId) ?? 0);
   if (need === "workflow" && workflowName !== undefined && !hasName(access.workflows, workflowName))
     refuse("not_found", `There is no workflow "${workflowName}" that you have access to.`);
+  if (need === "agent" && agent !== undefined && !hasName(access.agents, agent)) refuseUnknownAgent(agent);
+  if ((need === "own_sessions:read" || need === "own_sessions:write") && sessionId !== undefined)
+    await checkSession(need, principal, project, { ...named, sessionId });
   if (need === "documents:read" && path !== undefined && !mayUseDocument(access, path, "read"))
     refuseUnknownDocument(path);
   if (need === "documents:write" && path?.startsWith("store/") && !mayUseDocument(access, path, "write"))

@@ -11,6 +11,7 @@ import {
 import { authenticate } from "../access/authenticate.ts";
 import { invoke } from "../operations/invoke.ts";
 import type { RequestBody } from "./body.ts";
+import { eventSocketResponse } from "./event-socket.ts";
 import { eventStreamResponse } from "./event-stream.ts";
 import type { RequestContext } from "./route.ts";
 
@@ -85,7 +86,8 @@ export function serveOperation(contract: Contract): (context: RequestContext, bo
     });
     if (contract.output === Bytes)
       return new Response(output as ReadableStream, { headers: { ...BYTES_HEADERS, ...headersOf(output as object) } });
-    if (isStream) return eventStreamResponse(output as AsyncIterable<StreamedEvent>);
-    return Response.json(output);
+    if (!isStream) return Response.json(output);
+    const respond = req.header("upgrade")?.toLowerCase() === "websocket" ? eventSocketResponse : eventStreamResponse;
+    return respond(output as AsyncIterable<StreamedEvent>);
   };
 }

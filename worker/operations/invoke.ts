@@ -41,6 +41,7 @@ import { runHandlers } from "../runs/handlers.ts";
 import { ownScheduleHandlers, scheduleHandlers } from "../schedules/handlers.ts";
 import { secretHandlers } from "../secrets/handlers.ts";
 import { masterKeyHandlers } from "../secrets/reseal.ts";
+import { sessionHandlers } from "../sessions/handlers.ts";
 import { signInProviderHandlers } from "../sign-in/providers.ts";
 import { toolHandlers } from "../tools/handlers.ts";
 import { triggerKindHandlers } from "../triggers/operator-kinds.ts";
@@ -96,6 +97,7 @@ const HANDLERS: { [Group in keyof Operations]: Handlers<Group> } = {
   draftRuns: draftRunHandlers,
   bulk: bulkHandlers,
   events: eventHandlers,
+  sessions: sessionHandlers,
   retention: retentionHandlers,
   alerts: alertHandlers,
   alertChannels: alertChannelHandlers,

@@ -1,0 +1,20 @@
+// What a session asks of the Worker before each attempt, since only the Worker knows what someone holds now.
+import type { Agent } from "../agents/definition.ts";
+import type { SessionWorkspace } from "../agents/workspace.ts";
+import type { Caller } from "../caller.ts";
+import type { Sender, SessionInfo } from "../sessions/state.ts";
+
+export interface TurnRequest extends Pick<SessionInfo, "agent" | "model" | "effort" | "workspace"> {
+  sentBy: Sender;
+}
+
+export interface PreparedTurn {
+  agent: Agent;
+  caller: Caller;
+}
+
+export interface BranchMove {
+  workspace: SessionWorkspace;
+  sha: string | null;
+  mover: Sender;
+}

@@ -1,0 +1,165 @@
+// A session is a log of events, numbered from 1 with no gaps. Its state is their fold, on the server and in a client.
+import { z } from "zod";
+import { Effort } from "../agents/definition.ts";
+import { Caller } from "../caller.ts";
+import { ChangedFile } from "../protocol/agent.ts";
+import { Ask, AskResponse, Item } from "./items.ts";
+
+export const ModelUsage = z.object({
+  inputTokens: z.number().describe("Without cached tokens"),
+  outputTokens: z.number(),
+  cacheReadTokens: z.number(),
+  cacheWriteTokens: z.number(),
+  costUsd: z.number(),
+  unpricedCalls: z.number(),
+});
+export type ModelUsage = z.infer<typeof ModelUsage>;
+
+export const NO_USAGE: ModelUsage = {
+  inputTokens: 0,
+  outputTokens: 0,
+  cacheReadTokens: 0,
+  cacheWriteTokens: 0,
+  costUsd: 0,
+  unpricedCalls: 0,
+};
+
+export const Sender = Caller.pick({ kind: true, id: true });
+export type Sender = z.infer<typeof Sender>;
+
+export const SessionInfo = z.object({
+  id: z.string(),
+  title: z.string().describe("By default the start of its first message"),
+  agent: z.string(),
+  model: z.string().nullable().describe("In place of the agent's own"),
+  effort: Effort.nullable(),
+  branch: z.string(),
+  baseSha: z.string().nullable().describe("The commit that it began from"),
+  workspace: z.object({
+    reach: z
+      .enum(["shared", "private", "empty"])
+      .describe(
+        "shared: its branch is one of the project's. private: it is not. empty: it has none of the project's files",
+      ),
+    originId: z.string().describe("The first session of its line of forks"),
+  }),
+  isArchived: z.boolean(),
+  forkedFrom: z.string().nullable(),
+  createdBy: Sender,
+  createdAt: z.iso.datetime(),
+});
+export type SessionInfo = z.infer<typeof SessionInfo>;
+
+export const TurnStatus = z.enum([
+  "queued",
+  "preparing",
+  "running",
+  "waiting",
+  "completed",
+  "failed",
+  "interrupted",
+  "canceled",
+  "rolled_back",
+]);
+export type TurnStatus = z.infer<typeof TurnStatus>;
+
+export const AttemptStatus = z.enum(["running", "completed", "failed", "interrupted", "suspended", "lost"]);
+export type AttemptStatus = z.infer<typeof AttemptStatus>;
+
+/** A harness's saved state, which only the same agent can go on from. */
+export const Conversation = z.object({ file: z.string(), agent: z.string(), kind: z.string() });
+export type Conversation = z.infer<typeof Conversation>;
+
+export const Turn = z.object({
+  id: z.string(),
+  number: z.int().describe("From 1, in the order of sending"),
+  ordinal: z.int().nullable().describe("From 1, in the order of beginning"),
+  status: TurnStatus,
+  waitingFor: z.enum(["response", "cap"]).nullable(),
+  messageId: z.string(),
+  sentBy: Sender,
+  attempts: z.array(z.object({ id: z.string(), status: AttemptStatus })).describe("The last 20"),
+  checkpoint: z.object({ before: z.string().nullable(), after: z.string().nullable() }),
+  conversation: z.object({ before: Conversation.nullable(), after: Conversation.nullable() }),
+  changedFiles: z.array(ChangedFile).describe("Of a large change, only the first. The diff has all"),
+  usage: ModelUsage,
+  error: z.object({ message: z.string() }).nullable(),
+  createdAt: z.iso.datetime(),
+  endedAt: z.iso.datetime().nullable(),
+});
+export type Turn = z.infer<typeof Turn>;
+
+export const SessionItem = Item.extend({
+  id: z.string(),
+  number: z.int().describe("From 1"),
+  turnId: z.string().nullable().describe("Null for what a fork took from its source"),
+});
+export type SessionItem = z.infer<typeof SessionItem>;
+
+export const SessionRequest = Ask.extend({
+  id: z.string(),
+  turnId: z.string(),
+  status: z.enum(["pending", "resolved", "expired"]),
+  response: AskResponse.nullable(),
+  respondedBy: Sender.nullable(),
+});
+export type SessionRequest = z.infer<typeof SessionRequest>;
+
+export const SessionState = SessionInfo.extend({
+  sequence: z.int().describe("Of the last event in this state. Follow from there"),
+  usage: ModelUsage,
+  turnCount: z.int(),
+  itemCount: z.int(),
+  turns: z.array(Turn).describe("The latest, and all that have not ended"),
+  items: z.array(SessionItem).describe("The latest"),
+  requests: z.array(SessionRequest).describe("The latest, and all that are pending"),
+});
+export type SessionState = z.infer<typeof SessionState>;
+
+const numbered = { id: z.string().describe("`sequence` as text"), sequence: z.int() };
+
+export const SessionEvent = z.discriminatedUnion("type", [
+  z.object({ ...numbered, type: z.literal("created"), session: SessionInfo }),
+  z.object({ ...numbered, type: z.literal("changed"), changes: SessionInfo.extend({ usage: ModelUsage }).partial() }),
+  z.object({ ...numbered, type: z.literal("turn_added"), turn: Turn }),
+  z.object({ ...numbered, type: z.literal("turn_changed"), turnId: z.string(), changes: Turn.partial() }),
+  z.object({ ...numbered, type: z.literal("item_added"), item: SessionItem }),
+  z.object({ ...numbered, type: z.literal("item_changed"), itemId: z.string(), changes: SessionItem.partial() }),
+  z.object({ ...numbered, type: z.literal("text"), itemId: z.string(), text: z.string() }),
+  z.object({ ...numbered, type: z.literal("request_added"), request: SessionRequest }),
+  z.object({
+    ...numbered,
+    type: z.literal("request_changed"),
+    requestId: z.string(),
+    changes: SessionRequest.partial(),
+  }),
+]);
+export type SessionEvent = z.infer<typeof SessionEvent>;
+
+export const Activity = z.enum(["idle", "working", "waiting"]);
+export type Activity = z.infer<typeof Activity>;
+
+export const SessionSummary = SessionInfo.pick({
+  id: true,
+  title: true,
+  agent: true,
+  branch: true,
+  isArchived: true,
+  forkedFrom: true,
+  createdBy: true,
+  createdAt: true,
+}).extend({ activity: Activity.describe("It may be a moment behind") });
+export type SessionSummary = z.infer<typeof SessionSummary>;
+
+export const isOpen = ({ status }: Turn): boolean => ["queued", "preparing", "running", "waiting"].includes(status);
+
+/** Turns that are queued behind one that waits are waiting too. */
+export function activityOf({ turns }: SessionState): Activity {
+  if (turns.some(({ status }) => status === "waiting")) return "waiting";
+  return turns.some(isOpen) ? "working" : "idle";
+}
+
+export function summaryOf(state: SessionState): SessionSummary {
+  const { id, title, agent, branch, isArchived, forkedFrom, createdBy, createdAt } = state;
+  return { id, title, agent, branch, isArchived, forkedFrom, createdBy, createdAt, activity: activityOf(state) };
+}

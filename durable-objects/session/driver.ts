@@ -1,0 +1,187 @@
+// Brings the live attempt to a runner. It acts on what the standing says is missing, never on what just happened, so
+// it may be called at any time, and a reset of the object loses nothing.
+import { type Admission, newGrant } from "../../core/agents/grant.ts";
+import type { Caller } from "../../core/caller.ts";
+import { type Answer, invariant, messageOf, Refusal, unwrap } from "../../core/errors.ts";
+import { sha256Hex } from "../../core/ids.ts";
+import type { Placement } from "../../core/placement.ts";
+import type { Attempt } from "../../core/protocol/agent.ts";
+import type { PreparedTurn, TurnRequest } from "../../core/protocol/turns.ts";
+import type { Input } from "../../core/sessions/engine/advance.ts";
+import { briefingOf, laterCommands } from "../../core/sessions/engine/briefing.ts";
+import type { ActiveTurn, LiveAttempt } from "../../core/sessions/engine/change.ts";
+import type { Env } from "../env.ts";
+import { callDaemon } from "../sandbox/call.ts";
+import { Link } from "./link.ts";
+import type { Log, Taken } from "./log.ts";
+
+/** An attempt is lost once its runner has been out of reach for this long. */
+const LEASE_MS = 90_000;
+
+/** A turn fails when its sandbox has not started after this many tries. */
+const START_MAX_TRIES = 5;
+
+/** While the project's own objects or the directory are away, a turn waits this long to begin. */
+const PREPARE_MAX_MS = 5 * 60_000;
+const PREPARE_RETRY_MS = 1000;
+
+export interface DriverOwner {
+  log: Log;
+  kv: SyncKvStorage;
+  placement: Placement<Env>;
+  /** `write` is part of the same commit. */
+  apply(inputs: Input[], more?: { taken?: Taken; write?: () => void }): void;
+  prepare(request: TurnRequest): Promise<Answer<PreparedTurn>>;
+  moveBranch(): Promise<void>;
+}
+
+/** Kept until the next attempt's replaces it, since a runner may need it again. */
+interface Prepared {
+  command: Attempt;
+  caller: Caller;
+}
+
+export class Driver {
+  readonly #owner: DriverOwner;
+  readonly #link: Link;
+  #prepared: Prepared | undefined;
+  #preparingId: string | undefined;
+  /** Not stored: a reset of the object is no sign that the sandbox has gone. */
+  #reachedAtMs = Date.now();
+
+  constructor(owner: DriverOwner, sessionId: string) {
+    this.#owner = owner;
+    const call = (path: string, init?: RequestInit): Promise<Response> =>
+      callDaemon(owner.placement.sandboxOfSession(sessionId), path, init);
+    this.#link = new Link({
+      open: () => call(`/sessions/${sessionId}`, { headers: { upgrade: "websocket" } }),
+      keepAwake: () => call("/health"),
+      greeted: (attemptId) => this.#greet(attemptId),
+      reported: (runnerId, { through, reports }) => this.#take(runnerId, through, reports),
+      dropped: () => this.drive(),
+    });
+  }
+
+  admit(grant: string): Admission | undefined {
+    const { log } = this.#owner;
+    const { active } = log.work;
+    if (!active?.attempt?.runnerId) return undefined;
+    const { command, caller } = this.#preparedOf(active.attempt);
+    // Hashes, so that the time that this takes says nothing of the grant.
+    if (sha256Hex(grant) !== sha256Hex(command.grant)) return undefined;
+    const { id: sessionId, branch, workspace } = log.state;
+    const { instructions: _, ...agent } = command.agent;
+    const { attemptId } = command;
+    return {
+      sessionId,
+      rootSessionId: sessionId,
+      turnId: active.id,
+      attemptId,
+      branch,
+      workspace: { ...workspace, sessionId },
+      caller,
+      agent,
+    };
+  }
+
+  drive(): void {
+    const { log, apply } = this.#owner;
+    const link = this.#link;
+    const { active } = log.work;
+    const attempt = active?.attempt;
+    if (!attempt?.agent) {
+      link.release();
+      if (active && attempt) void this.#prepare(active, attempt);
+      return;
+    }
+    const { id: attemptId } = attempt;
+    const { runnerId } = link;
+    if (runnerId) this.#reachedAtMs = Date.now();
+    if (!attempt.runnerId && link.failures >= START_MAX_TRIES) {
+      apply([{ type: "refused", attemptId, reason: `The agent's sandbox did not start. ${link.problem}` }]);
+      return;
+    }
+    link.need();
+    if (!runnerId) return;
+    if (!attempt.runnerId) apply([{ type: "dispatched", attemptId, runnerId }]);
+    else if (attempt.runnerId !== runnerId) apply([{ type: "lost", attemptId, reason: "It stopped." }]);
+    else link.tell([[attemptId, () => this.#preparedOf(attempt).command], ...laterCommands(log, log)]);
+  }
+
+  /** For the session's alarm. */
+  watch(nowMs: number): void {
+    this.#link.watch(nowMs);
+    const attempt = this.#owner.log.work.active?.attempt;
+    if (!attempt) return;
+    const attemptId = attempt.id;
+    const isOutOfReach = attempt.runnerId && !this.#link.runnerId && nowMs - this.#reachedAtMs > LEASE_MS;
+    const reason = `It could not be reached for ${LEASE_MS / 1000} seconds. ${this.#link.problem}`;
+    this.#owner.apply([isOutOfReach ? { type: "lost", attemptId, reason } : { type: "tick", attemptId }]);
+    // Its lease is gone, but only the runner can end its commands.
+    if (this.#owner.log.work.active?.attempt?.id !== attemptId) this.#dismiss(attemptId);
+  }
+
+  #dismiss(attemptId: string): void {
+    this.#link.tell([[`${attemptId} stop`, () => ({ type: "interrupt", attemptId })]]);
+  }
+
+  #greet(attemptId: string | undefined): void {
+    if (attemptId && attemptId !== this.#owner.log.work.active?.attempt?.id) this.#dismiss(attemptId);
+    this.drive();
+  }
+
+  #take(runnerId: string, through: number, reports: Input[]): void {
+    const { log, apply } = this.#owner;
+    const freshCount = through - (log.taken?.runnerId === runnerId ? log.taken.through : 0);
+    if (freshCount <= 0) return;
+    const attemptId = log.work.active?.attempt?.id;
+    apply(reports.slice(-freshCount), { taken: { runnerId, through } });
+    const isCutOff = attemptId && log.work.active?.attempt?.id !== attemptId && reports.at(-1)?.type !== "ended";
+    if (isCutOff) this.#dismiss(attemptId);
+  }
+
+  #preparedOf({ id }: LiveAttempt): Prepared {
+    this.#prepared ??= this.#owner.kv.get<Prepared>("attempt");
+    invariant(this.#prepared?.command.attemptId === id, "the live attempt was not prepared");
+    return this.#prepared;
+  }
+
+  async #prepare(active: ActiveTurn, { id: attemptId, beganAtMs }: LiveAttempt): Promise<void> {
+    if (this.#preparingId === attemptId) return;
+    this.#preparingId = attemptId;
+    const { log, apply, prepare, moveBranch } = this.#owner;
+    const isLive = (): boolean => log.work.active?.attempt?.id === attemptId;
+    // From a timer, which begins a new chain of calls.
+    for (await scheduler.wait(0); isLive(); await scheduler.wait(PREPARE_RETRY_MS)) {
+      try {
+        const { agent, model, effort, workspace } = log.state;
+        const sentBy = log.turn(active.id)?.sentBy;
+        invariant(sentBy, "the active turn is not in the log");
+        const prepared = unwrap(await prepare({ agent, model, effort, workspace, sentBy }));
+        await moveBranch();
+        if (isLive()) this.#keep(attemptId, prepared);
+        return;
+      } catch (error) {
+        if (!(error instanceof Refusal)) console.error(`A turn could not begin: ${messageOf(error)}`);
+        const mayPass = !(error instanceof Refusal) || error.code === "unavailable";
+        if (mayPass && Date.now() - beganAtMs < PREPARE_MAX_MS) continue;
+        const reason =
+          error instanceof Refusal ? error.message : "The server could not begin the turn. Its log says why.";
+        apply([{ type: "refused", attemptId, reason }]);
+      }
+    }
+  }
+
+  #keep(attemptId: string, { agent, caller }: PreparedTurn): void {
+    const { log, kv, placement, apply } = this.#owner;
+    const write = (): void => {
+      const { id, branch } = log.state;
+      const grant = newGrant(placement.projectId, id);
+      const command: Attempt = { type: "attempt", attemptId, grant, agent, branch, ...briefingOf(log, log) };
+      this.#prepared = { command, caller };
+      kv.put("attempt", this.#prepared);
+    };
+    this.#link.failures = 0;
+    apply([{ type: "prepared", attemptId, agent: { slug: agent.slug, kind: agent.kind } }], { write });
+  }
+}

@@ -1,0 +1,272 @@
+// One agent session: its log, the lease on its turn, and those who follow it. It loads, calls the engine, stores and
+// sends. Followers hold sockets that let it hibernate.
+import { DurableObject } from "cloudflare:workers";
+import type { Admission } from "../../core/agents/grant.ts";
+import { type Answer, answer, messageOf, Refusal, refuse } from "../../core/errors.ts";
+import { MIB } from "../../core/limits.ts";
+import type { Page } from "../../core/operations/contract.ts";
+import { Placement, projectOfObject, refuseUnknownSession } from "../../core/placement.ts";
+import type { Receipt, SessionCommand } from "../../core/sessions/commands.ts";
+import { advance, create, type Inheritance, type Input } from "../../core/sessions/engine/advance.ts";
+import { inheritanceOf } from "../../core/sessions/engine/briefing.ts";
+import {
+  activityOf,
+  type ModelUsage,
+  type Sender,
+  SessionInfo,
+  type SessionItem,
+  summaryOf,
+  type Turn,
+} from "../../core/sessions/state.ts";
+import type { Env } from "../env.ts";
+import { Turns } from "../repository/turns.ts";
+import { Alarm } from "../runs/alarm.ts";
+import { migrate, schemaVersion } from "../shared/migrate.ts";
+import { operationsOf } from "../shared/operations.ts";
+import { Driver } from "./driver.ts";
+import { Log, type Taken } from "./log.ts";
+import { Receipts } from "./receipts.ts";
+import { SCHEMA } from "./schema.ts";
+
+/** One more is refused. */
+export const FOLLOWERS_MAX_COUNT = 500;
+
+/** While anything is under way, the alarm is at most this far off. */
+const WATCH_MS = 5000;
+
+/** A page of items or turns ends early past this. */
+const PAGE_MAX_CHARACTERS = 2 * MIB;
+
+export interface PageRequest {
+  below?: number;
+  limit: number;
+}
+
+function pageFrom<Entry extends { number: number }>(entries: Iterable<Entry>, limit: number): Page<Entry> {
+  const items: Entry[] = [];
+  let characters = 0;
+  for (const entry of entries) {
+    characters += JSON.stringify(entry).length;
+    if (items.push(entry) === limit || characters > PAGE_MAX_CHARACTERS) break;
+  }
+  const last = items.at(-1)?.number ?? 1;
+  return { items, nextCursor: last > 1 ? String(last) : null };
+}
+
+export class Session extends DurableObject<Env> {
+  readonly #id = String(this.ctx.id.name?.split("/").at(-1));
+  readonly #placement = new Placement(this.env, projectOfObject(this.ctx.id));
+  readonly #alarm = new Alarm(this.ctx.storage);
+  readonly #receipts = new Receipts(this.ctx.storage.sql);
+  readonly #chores = new Turns();
+  readonly #waiters = new Set<() => void>();
+  readonly #log: Log;
+  readonly #driver: Driver;
+  /** The summary that the project has. */
+  #listed = this.ctx.storage.kv.get<string>("listed");
+
+  constructor(ctx: DurableObjectState, env: Env) {
+    super(ctx, env);
+    // Anyone in the project can ask for a session that does not exist, and that must store nothing.
+    if (schemaVersion(ctx.storage) > 0) migrate(ctx.storage, SCHEMA);
+    this.#log = new Log(ctx.storage);
+    this.#driver = new Driver(
+      {
+        log: this.#log,
+        kv: ctx.storage.kv,
+        placement: this.#placement,
+        apply: (inputs, more) => this.#apply(inputs, more),
+        prepare: (request) => operationsOf(ctx).prepareTurn(this.#placement.projectId, request),
+        moveBranch: () => this.#moveBranch(),
+      },
+      this.#id,
+    );
+    void ctx.blockConcurrencyWhile(() => this.#alarm.load()).then(() => this.#log.exists && this.#carryOn());
+  }
+
+  /** Creating it again changes nothing. */
+  create(info: SessionInfo, inheritance: Inheritance): Promise<Answer<SessionInfo>> {
+    return answer(async () => {
+      if (!this.#log.exists) {
+        migrate(this.ctx.storage, SCHEMA);
+        this.#log.commit(() => this.#log.add(create(info, inheritance, this.#log)));
+        this.#carryOn();
+      }
+      await this.#finishChores();
+      return SessionInfo.parse(this.#log.state);
+    });
+  }
+
+  info(): Promise<Answer<SessionInfo>> {
+    return this.#answer(() => SessionInfo.parse(this.#log.state));
+  }
+
+  /** Its state as JSON, once no turn is working or the time is up. */
+  snapshot(waitMs: number): Promise<Answer<string>> {
+    return this.#answer(async () => {
+      if (waitMs > 0 && activityOf(this.#log.state) === "working") await this.#untilRested(waitMs);
+      return JSON.stringify(this.#log.state);
+    });
+  }
+
+  turn(turnId: string): Promise<Answer<Turn>> {
+    return this.#answer(() => this.#log.turn(turnId) ?? refuse("not_found", "This session has no such turn."));
+  }
+
+  turns({ below, limit }: PageRequest): Promise<Answer<Page<Turn>>> {
+    return this.#answer(() => pageFrom(this.#log.turns.backwards(below), limit));
+  }
+
+  items({ below, limit }: PageRequest): Promise<Answer<Page<SessionItem>>> {
+    return this.#answer(() => pageFrom(this.#log.items.backwards(below), limit));
+  }
+
+  /** A JSON array, which may begin with events up to `after`. It is empty when there are no later ones. */
+  eventsAfter(after: number): Promise<Answer<string>> {
+    return this.#answer(() => {
+      const { sequence } = this.#log.state;
+      if (after > sequence) refuse("invalid_request", `after is past this session's last event, ${sequence}.`);
+      return this.#log.pageAfter(after);
+    });
+  }
+
+  inheritance(turnId: string | undefined): Promise<Answer<Inheritance>> {
+    return this.#answer(() => inheritanceOf(this.#log, this.#log, turnId));
+  }
+
+  receipt(commandId: string, command: SessionCommand, sender: Sender): Promise<Answer<Receipt | undefined>> {
+    return this.#answer(() => this.#receipts.find<Receipt>([sender.id, commandId], command));
+  }
+
+  command(commandId: string, command: SessionCommand, sender: Sender, forkId?: string): Promise<Answer<Receipt>> {
+    return this.#answer(async () => {
+      const key = [sender.id, commandId];
+      const log = this.#log;
+      let receipt = this.#receipts.find<Receipt>(key, command);
+      if (!receipt) {
+        const next = advance(log, log, { type: "command", command, sender }, Date.now());
+        receipt = { commandId, sequence: next.state.sequence, turnId: next.turnId, sessionId: forkId };
+        this.#commit(() => {
+          log.add(next);
+          this.#receipts.add(key, command, receipt);
+        });
+      }
+      await this.#finishChores();
+      return receipt;
+    });
+  }
+
+  /** Undefined unless it is the grant of the live attempt. */
+  admit(grant: string): Admission | undefined {
+    return this.#log.exists ? this.#driver.admit(grant) : undefined;
+  }
+
+  /** Of one model call, which counts once however often it is told. Its attempt may have ended. */
+  recordUsage(turnId: string, callId: string, usage: ModelUsage): void {
+    if (this.#receipts.find([callId], null)) return;
+    this.#apply([{ type: "used", turnId, usage }], { write: () => this.#receipts.add([callId], null, true) });
+  }
+
+  /** The turn saves its work and waits. `reason` is shown in the session. */
+  waitAtCap(attemptId: string, reason: string): void {
+    this.#apply([{ type: "capped", attemptId, reason }]);
+  }
+
+  /** A turn that waits at a cap tries again. */
+  capRaised(): void {
+    if (this.#log.exists) this.#apply([{ type: "cap_raised" }]);
+  }
+
+  /** A socket on which each commit's events come, as a JSON array. */
+  override fetch(): Response {
+    if (this.ctx.getWebSockets().length >= FOLLOWERS_MAX_COUNT) return new Response(null, { status: 429 });
+    const { 0: webSocket, 1: own } = new WebSocketPair();
+    this.ctx.acceptWebSocket(own);
+    return new Response(null, { status: 101, webSocket });
+  }
+
+  override webSocketClose(socket: WebSocket): void {
+    socket.close(1000);
+  }
+
+  override alarm(): void {
+    this.#alarm.fired();
+    this.#carryOn();
+    this.#driver.watch(Date.now());
+  }
+
+  #answer<Value>(work: () => Value | Promise<Value>): Promise<Answer<Value>> {
+    return answer(() => (this.#log.exists ? work() : refuseUnknownSession(this.#id)));
+  }
+
+  #apply(inputs: Input[], { taken, write }: { taken?: Taken; write?: () => void } = {}): void {
+    const log = this.#log;
+    this.#commit(() => {
+      for (const input of inputs) log.add(advance(log, log, input, Date.now()));
+      write?.();
+    }, taken);
+  }
+
+  /** The output gate holds what is sent here until the commit is durable. */
+  #commit(write: () => void, taken?: Taken): void {
+    const rows = this.#log.commit(write, taken);
+    for (const socket of rows.length > 0 ? this.ctx.getWebSockets() : []) {
+      if (socket.readyState === WebSocket.OPEN) for (const row of rows) socket.send(row);
+    }
+    if (activityOf(this.#log.state) !== "working") for (const wake of this.#waiters) wake();
+    this.#carryOn();
+  }
+
+  #carryOn(): void {
+    const { work } = this.#log;
+    const hasChores = work.branchMover || this.#summary() !== this.#listed;
+    if (hasChores || work.active?.attempt) this.#alarm.ringBy(Date.now() + WATCH_MS, Date.now());
+    this.#driver.drive();
+    if (hasChores)
+      this.#finishChores().catch((error) => console.error(`A session will try again: ${messageOf(error)}`));
+  }
+
+  #untilRested(waitMs: number): Promise<void> {
+    return new Promise((resolve) => {
+      const wake = (): void => {
+        clearTimeout(timer);
+        this.#waiters.delete(wake);
+        resolve();
+      };
+      const timer = setTimeout(wake, waitMs);
+      this.#waiters.add(wake);
+    });
+  }
+
+  #summary(): string {
+    return JSON.stringify(summaryOf(this.#log.state));
+  }
+
+  async #finishChores(): Promise<void> {
+    await Promise.all([this.#list(), this.#moveBranch()]);
+  }
+
+  #list(): Promise<void> {
+    return this.#chores.take("list", async () => {
+      const summary = this.#summary();
+      if (summary === this.#listed) return;
+      await this.#placement.project().listSession(JSON.parse(summary), this.#log.state.sequence);
+      this.ctx.storage.kv.put("listed", summary);
+      this.#listed = summary;
+    });
+  }
+
+  #moveBranch(): Promise<void> {
+    return this.#chores.take("branch", async () => {
+      const { branchMover: mover, position } = this.#log.work;
+      if (!mover) return;
+      const workspace = { ...this.#log.state.workspace, sessionId: this.#id };
+      const move = { workspace, sha: position.sha, mover };
+      const { refusal } = await operationsOf(this.ctx).moveBranch(this.#placement.projectId, move);
+      if (refusal?.code === "unavailable") throw new Refusal(refusal);
+      // Another try would end alike. The next attempt fails if it cannot start from there, and says why.
+      if (refusal) console.error(`A session's branch was not moved: ${refusal.message}`);
+      this.#apply([{ type: "branch_moved", sha: position.sha }]);
+    });
+  }
+}

@@ -1,0 +1,168 @@
+// What only a clock or an unlucky order brings about. test/e2e/sessions.test.ts has the usual paths.
+import { expect, test } from "vitest";
+import type { SessionCommand } from "../../core/sessions/commands.ts";
+import { advance, create, type Input, STOP_MAX_MS, SUSPEND_AFTER_MS } from "../../core/sessions/engine/advance.ts";
+import { briefingOf, laterCommands } from "../../core/sessions/engine/briefing.ts";
+import type { Past, Standing } from "../../core/sessions/engine/change.ts";
+import { QUEUE_MAX_COUNT } from "../../core/sessions/engine/commands.ts";
+import { foldSession } from "../../core/sessions/fold.ts";
+import { SENDER, SESSION } from "../support/session-engine.ts";
+
+const savepoint = (name: string) => ({ sha: name.repeat(40), conversation: name });
+
+/** Short enough that its state is all of its past. */
+function newSession() {
+  let nowMs = 0;
+  const past: Past = {
+    turn: (id) => standing.state.turns.find((turn) => turn.id === id),
+    item: (id) => standing.state.items.find((item) => item.id === id),
+    turnsBegunFrom: (from) => standing.state.turns.filter(({ ordinal }) => (ordinal ?? 0) >= from),
+    itemsBackwards: () => standing.state.items.toReversed(),
+  };
+  let standing: Standing = create(SESSION, { position: { sha: null, conversation: null }, items: [] }, past);
+  const take = (input: Input) => {
+    standing = advance(standing, past, input, nowMs);
+  };
+  const attemptId = () => String(standing.work.active?.attempt?.id);
+  const report = (input: object) => take({ attemptId: attemptId(), ...input } as Input);
+  const command = (command: SessionCommand, id: string = SENDER.id) =>
+    take({ type: "command", command, sender: { ...SENDER, id } });
+  return {
+    take,
+    report,
+    command,
+    attemptId,
+    state: () => standing.state,
+    statuses: () => standing.state.turns.map(({ status }) => status),
+    told: () => [...laterCommands(standing, past)].map(([, told]) => told()),
+    send: (text: string, dispatch?: "steer" | "interrupt") => command({ type: "send", text, dispatch }),
+    end: (status = "completed", name = "a") =>
+      report({ type: "ended", status, savepoint: savepoint(name), changedFiles: [] }),
+    begin(slug = "a") {
+      report({ type: "prepared", agent: { slug, kind: "builtin" } });
+      const briefing = briefingOf(standing, past);
+      report({ type: "dispatched", runnerId: "r" });
+      report({ type: "started" });
+      return briefing;
+    },
+    wait(ms: number) {
+      nowMs += ms;
+      report({ type: "tick" });
+    },
+  };
+}
+
+function running() {
+  const session = newSession();
+  session.send("first");
+  session.begin();
+  return session;
+}
+
+test("a second loss fails the turn, and a lost attempt's late word counts for nothing", () => {
+  const session = running();
+  const lostId = session.attemptId();
+  session.report({ type: "saved", savepoint: savepoint("b") });
+  session.report({ type: "item", item: { id: "1", type: "command", title: "pay", text: "", status: "running" } });
+  session.report({ type: "lost", reason: "Gone." });
+  const { from, message } = session.begin();
+  expect(from).toEqual(savepoint("b"));
+  expect(message.text).toMatch(/uncertain.*- pay.*first/s);
+  session.take({ type: "ended", attemptId: lostId, status: "completed", savepoint: savepoint("c"), changedFiles: [] });
+  expect(session.statuses()).toEqual(["running"]);
+  session.report({ type: "lost", reason: "Gone." });
+  expect(session.state().turns).toMatchObject([
+    { status: "failed", attempts: [{ status: "lost" }, { status: "lost" }], checkpoint: { after: "b".repeat(40) } },
+  ]);
+});
+
+test("a turn that was being interrupted is not continued, and one that will not stop loses its lease", () => {
+  const session = running();
+  session.send("second", "interrupt");
+  session.report({ type: "lost", reason: "Gone." });
+  session.begin();
+  session.command({ type: "interrupt" });
+  session.wait(STOP_MAX_MS - 1);
+  expect(session.statuses()).toEqual(["interrupted", "running"]);
+  session.wait(1);
+  expect(session.statuses()).toEqual(["interrupted", "interrupted"]);
+});
+
+test.each(["before", "after"])("a question outlasts its sandbox, when answered %s the work is saved", (when) => {
+  const session = running();
+  session.report({ type: "asked", ask: { id: "q", kind: "question", text: "Which color?" } });
+  session.wait(SUSPEND_AFTER_MS);
+  expect(session.told()).toMatchObject([{ type: "interrupt" }]);
+  const requestId = String(session.state().requests[0]?.id);
+  const respond = () => session.command({ type: "respond", requestId, response: { text: "Teal" } });
+  if (when === "before") respond();
+  session.end("interrupted");
+  if (when === "after") {
+    expect(session.state().turns).toMatchObject([{ status: "waiting", attempts: [{ status: "suspended" }] }]);
+    respond();
+  }
+  expect(session.begin().message.text).toMatch(/Which color.*Teal/s);
+  expect(respond).toThrow("resolved");
+});
+
+test.each(["before", "after"])("a turn goes on when its cap is raised %s its work is saved", (when) => {
+  const session = running();
+  session.report({ type: "capped", reason: "Spent." });
+  if (when === "before") session.take({ type: "cap_raised" });
+  session.end("failed", "b");
+  if (when === "after") {
+    expect(session.state().turns).toMatchObject([{ status: "waiting", waitingFor: "cap" }]);
+    session.take({ type: "cap_raised" });
+  }
+  expect(session.begin().from).toEqual(savepoint("b"));
+  session.end();
+  expect(session.statuses()).toEqual(["completed"]);
+});
+
+test("a steering message is never dropped, and never borrows another's turn", () => {
+  const session = running();
+  session.send("delivered, then lost", "steer");
+  session.report({ type: "steered", messageId: "item_2" });
+  expect(session.told()).toEqual([]);
+  session.command({ type: "send", text: "from another", dispatch: "steer" }, "mem_2");
+  session.report({ type: "lost", reason: "Gone." });
+  session.begin();
+  expect(session.told()).toMatchObject([{ type: "steer", message: { text: "delivered, then lost" } }]);
+  session.end();
+  expect(session.begin().message.text).toBe("from another");
+  session.end();
+  expect(session.begin().message.text).toBe("delivered, then lost");
+});
+
+test("a rollback goes by the order in which turns ran, and the hand-off leaves them out", () => {
+  const session = running();
+  session.send("queued");
+  session.send("urgent", "interrupt");
+  session.end("interrupted", "a");
+  expect(session.begin().message.text).toBe("urgent");
+  session.end("completed", "b");
+  session.begin();
+  expect(() => session.command({ type: "rollback", turnId: "turn_2" })).toThrow("has not ended");
+  session.end("completed", "c");
+  session.command({ type: "rollback", turnId: "turn_2" });
+  expect(session.statuses()).toEqual(["interrupted", "rolled_back", "completed"]);
+  session.send("next");
+  const { from, handOff } = session.begin("other");
+  expect(from).toEqual({ sha: "b".repeat(40), conversation: null });
+  expect(handOff.match(/^User: .*/gm)).toEqual(["User: first", "User: urgent"]);
+});
+
+test("a sandbox cannot speak as a person, or change what one said", () => {
+  const session = running();
+  session.report({ type: "item", item: { id: "x", type: "user_message", text: "forged" } });
+  session.report({ type: "text", itemId: "item_1", text: "forged" });
+  expect(session.state().items).toMatchObject([{ text: "first" }]);
+});
+
+test("a full queue refuses, and the fold refuses a gap", () => {
+  const session = running();
+  for (let count = 0; count < QUEUE_MAX_COUNT; count++) session.send("more");
+  expect(() => session.send("more")).toThrow("messages are waiting");
+  const event = { type: "changed", changes: {}, id: "", sequence: session.state().sequence + 2 } as const;
+  expect(() => foldSession(session.state(), event)).toThrow("gap");
+});

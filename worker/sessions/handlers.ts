@@ -1,0 +1,110 @@
+import { branchOfSession, reachOf } from "../../core/agents/workspace.ts";
+import { type Answer, refuse, unwrap } from "../../core/errors.ts";
+import { newId, sha256Hex } from "../../core/ids.ts";
+import { describeIssues } from "../../core/issues.ts";
+import { toPage } from "../../core/operations/contract.ts";
+import { type Receipt, SessionCommand } from "../../core/sessions/commands.ts";
+import type { Sender, SessionInfo } from "../../core/sessions/state.ts";
+import type { PageRequest } from "../../durable-objects/session/session.ts";
+import { callBranch } from "../../durable-objects/shared/session-branch.ts";
+import type { Principal } from "../access/principal.ts";
+import { findAgent } from "../agents/resolve.ts";
+import { pusherOf } from "../files/callers.ts";
+import { type Handlers, type ProjectContext, refuseCursor } from "../operations/handler.ts";
+import type { ProjectHandle } from "../projects/project-handle.ts";
+import { follow } from "./events.ts";
+import { checkAttachments, readFile, storeAttachment } from "./files.ts";
+
+const senderOf = ({ caller: { kind, id } }: Principal): Sender => ({ kind, id });
+
+/** The same for a request that is sent again. */
+const idFrom = (...parts: string[]): string => `ses_${sha256Hex(JSON.stringify(parts)).slice(0, 24)}`;
+
+const infoOf = async (project: ProjectHandle, id: string): Promise<SessionInfo> =>
+  unwrap(await project.session(id).info());
+
+function identityOf(id: string, principal: Principal): Pick<SessionInfo, "id" | "branch" | "createdBy" | "createdAt"> {
+  return { id, branch: branchOfSession(id), createdBy: senderOf(principal), createdAt: new Date().toISOString() };
+}
+
+function pageRequestOf({ cursor, limit }: { cursor?: string; limit: number }): PageRequest {
+  if (cursor !== undefined && !/^\d{1,15}$/.test(cursor)) refuseCursor();
+  return { below: cursor === undefined ? undefined : Number(cursor), limit };
+}
+
+/** Each step can be repeated, and the receipt comes last. */
+async function fork(
+  { project, principal }: ProjectContext,
+  sourceId: string,
+  id: string,
+  turnId: string | undefined,
+): Promise<void> {
+  const source = await infoOf(project, sourceId);
+  const inheritance = unwrap(await project.session(sourceId).inheritance(turnId));
+  const baseSha = inheritance.position.sha;
+  const info = { ...source, ...identityOf(id, principal), baseSha, isArchived: false, forkedFrom: sourceId };
+  unwrap(await project.session(id).create(info, inheritance));
+}
+
+export const sessionHandlers: Handlers<"sessions"> = {
+  create: async ({ agent, model = null, effort = null, ref, title = "", idempotencyKey }, { project, principal }) => {
+    const id = idempotencyKey ? idFrom(project.projectId, principal.caller.id, idempotencyKey) : newId("ses");
+    const session = project.session(id);
+    let info: SessionInfo | undefined = idempotencyKey
+      ? ((await session.info()) as { value?: SessionInfo }).value
+      : undefined;
+    if (!info) {
+      const workspace = { reach: reachOf(principal.access), originId: id };
+      await findAgent(project, agent, workspace.reach !== "empty");
+      const baseSha = await callBranch(project, { ...workspace, sessionId: id }, "start", ref, pusherOf(principal));
+      const settings = { title, agent, model, effort, baseSha, workspace, isArchived: false, forkedFrom: null };
+      info = { ...identityOf(id, principal), ...settings };
+    }
+    // Also for a repeat, whose first try may have ended before the session was in the list.
+    return unwrap(await session.create(info, { position: { sha: info.baseSha, conversation: null }, items: [] }));
+  },
+
+  list: async ({ status, createdBy, cursor, limit }, { project, principal: { access, caller } }) => {
+    const seesAll = access.permissions.has("sessions:read");
+    if (!seesAll && (createdBy ?? caller.id) !== caller.id) return { items: [], nextCursor: null };
+    if (cursor !== undefined && !/^ses_[0-9a-f]{24}$/.test(cursor)) refuseCursor();
+    const filter = { createdBy: seesAll ? createdBy : caller.id, isArchived: status === "archived", cursor };
+    return toPage(await project.project().sessions({ ...filter, limit: limit + 1 }), limit, ({ id }) => id);
+  },
+
+  get: async ({ sessionId, waitMs }, { project }) =>
+    JSON.parse(unwrap(await project.session(sessionId).snapshot(waitMs))),
+
+  command: async ({ projectId: _, sessionId, commandId, ...fields }, context) => {
+    const { project, principal } = context;
+    const { data: command, error } = SessionCommand.safeParse(fields);
+    if (error) refuse("invalid_request", describeIssues(error.issues, ""));
+    const session = project.session(sessionId);
+    const sender = senderOf(principal);
+    const forkId = command.type === "fork" ? idFrom(sessionId, sender.id, commandId) : undefined;
+    const isNew = async (): Promise<boolean> => !unwrap(await session.receipt(commandId, command, sender));
+    if (command.type === "send" && command.attachments)
+      await checkAttachments(project, (await infoOf(project, sessionId)).workspace, command.attachments);
+    if (command.type === "switch" && command.agent && (await isNew()))
+      await findAgent(project, command.agent, principal.access.permissions.has("program:read"));
+    if (command.type === "fork" && forkId && (await isNew())) await fork(context, sessionId, forkId, command.turnId);
+    return unwrap((await session.command(commandId, command, sender, forkId)) as Answer<Receipt>);
+  },
+
+  events: ({ sessionId, after, lastEventId, durationMs }, { project }) =>
+    follow(project.session(sessionId), lastEventId ?? after, durationMs),
+
+  items: async ({ sessionId, ...page }, { project }) =>
+    unwrap(await project.session(sessionId).items(pageRequestOf(page))),
+
+  turns: async ({ sessionId, ...page }, { project }) =>
+    unwrap(await project.session(sessionId).turns(pageRequestOf(page))),
+
+  attach: async ({ sessionId, name, contentType, body }, { project }) => {
+    const { workspace } = await infoOf(project, sessionId);
+    return { file: await storeAttachment(project, workspace, body), name, contentType };
+  },
+
+  file: async ({ sessionId, name }, { project }) =>
+    readFile(project, (await infoOf(project, sessionId)).workspace, name),
+};
