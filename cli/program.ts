@@ -22,6 +22,7 @@ import { addDocumentCommands } from "./documents-program.ts";
 import { addDraftCommands } from "./drafts-program.ts";
 import { addGitCommands } from "./git-program.ts";
 import { addGitHubCommands } from "./github-program.ts";
+import { addModelCommands } from "./models-program.ts";
 import { DATA_FOLDER } from "./paths.ts";
 import { addRemoteCommands } from "./remote-program.ts";
 import { addRunCommands } from "./runs-program.ts";
@@ -118,6 +119,7 @@ program
 addTriggerCommands(program);
 addSecretCommands(program);
 addConnectionCommands(program);
+addModelCommands(program);
 addAlertCommands(program);
 
 program

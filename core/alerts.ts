@@ -9,8 +9,6 @@ export const ALERT_PERMISSIONS = {
   "run.failed": "runs:read",
   "items.failed": "runs:read",
   "approval.waiting": "runs:read",
-  "trigger.refused": "runs:read",
-  "schedule.failed": "automations:read",
   "deploy.failed": "program:read",
   "delivery.refused": "webhooks:read",
   "connection.expired": "secrets:read",
@@ -27,8 +25,7 @@ export const KINDS_OF_WORKFLOWS: ReadonlySet<AlertKind> = new Set([
   "run.failed",
   "items.failed",
   "approval.waiting",
-  "trigger.refused",
-  "schedule.failed",
+  "enablement.stale",
 ]);
 
 /** Of a longer message, an alert has the start. */

@@ -15,6 +15,7 @@ import { commits, files } from "./files.ts";
 import { history } from "./history.ts";
 import { connectedClients, invitations, members, ownTokens, signInLinks, signInProviders } from "./members.ts";
 import { branches, merges } from "./merges.ts";
+import { modelPrices, modelUsage, spendingCaps } from "./model-costs.ts";
 import { modelProviders } from "./model-providers.ts";
 import { bulk, events, retention } from "./operating.ts";
 import { policies } from "./policies.ts";
@@ -70,6 +71,9 @@ export const operations = {
   ownConnections,
   organizationConnections,
   modelProviders,
+  modelPrices,
+  modelUsage,
+  spendingCaps,
   codeHost,
   pullRequests,
   runs,

@@ -1,26 +1,145 @@
-// An organization's model providers.
+// An organization's model providers, its prices, the ledger of its calls and its spending caps. The Worker makes the
+// calls: this object says whether one may go and with which key, and keeps what it used.
 import { DurableObject } from "cloudflare:workers";
 import { type Actor, auditEntry } from "../../core/audit.ts";
-import { type Answer, answer } from "../../core/errors.ts";
+import { type Answer, answer, messageOf } from "../../core/errors.ts";
+import { newId } from "../../core/ids.ts";
+import type { ModelCall, Reading } from "../../core/models/call.ts";
+import { costNanoOf, type OwnPrice, promptTokensOf } from "../../core/models/price.ts";
+import { splitModelName } from "../../core/models/provider.ts";
+import type {
+  CapView,
+  ModelCallView,
+  PriceView,
+  ProjectTotal,
+  UsageReport,
+} from "../../core/operations/model-costs.ts";
 import type { ProviderSettings, ProviderView } from "../../core/operations/model-providers.ts";
 import type { Reach } from "../../core/outbound.ts";
-import { directoryOf } from "../../core/placement.ts";
+import { directoryOf, Placement } from "../../core/placement.ts";
 import { type ResealCount, sealerOf } from "../../core/sealing.ts";
+import type { ModelUsage } from "../../core/sessions/state.ts";
 import type { Env } from "../env.ts";
 import { AuditOutbox } from "../shared/audit-outbox.ts";
 import { migrate } from "../shared/migrate.ts";
-import { Providers } from "./providers.ts";
+import { Caps, type Scope, startOfNextMonth } from "./caps.ts";
+import { type Days, Ledger } from "./ledger.ts";
+import { Prices } from "./prices.ts";
+import { type OpenProvider, Providers } from "./providers.ts";
 import { SCHEMA } from "./schema.ts";
+
+const WAKE_RETRY_MS = 30_000;
+
+/** Why a call may not go, and what would let it. */
+interface Capped {
+  cappedBecause: string;
+}
 
 export class Models extends DurableObject<Env> {
   readonly #organizationId = String(this.ctx.id.name);
   readonly #sealer = sealerOf(this.env);
   readonly #audit = new AuditOutbox(this.ctx.storage.kv, this.#organizationId, () => directoryOf(this.env));
   readonly #providers = new Providers(this.ctx.storage.sql, this.#sealer, this.#organizationId);
+  readonly #prices = new Prices(this.ctx.storage.sql, this.#providers);
+  readonly #ledger = new Ledger(this.ctx.storage.sql);
+  readonly #caps = new Caps(this.ctx.storage.sql);
 
   constructor(ctx: DurableObjectState, env: Env) {
     super(ctx, env);
     migrate(ctx.storage, SCHEMA);
+  }
+
+  /** It writes nothing, so a call waits for no disk. */
+  open(call: ModelCall): Promise<Answer<OpenProvider | Capped>> {
+    return answer(async () => {
+      const cappedBecause = await this.#whyCapped(call);
+      const provider = this.#providers.open(splitModelName(call.model).provider);
+      return cappedBecause ? { cappedBecause } : provider;
+    });
+  }
+
+  async record(call: ModelCall, reading: Reading): Promise<ModelUsage> {
+    const { tokens } = reading;
+    const rates = tokens && (await this.#prices.ratesOf(call.model, call.atMs, promptTokensOf(tokens)));
+    return this.ctx.storage.transactionSync(() => {
+      const { usage, addedNano } = this.#ledger.put(call, reading, rates ? costNanoOf(tokens, rates) : null);
+      this.#caps.charge(call, addedNano);
+      return usage;
+    });
+  }
+
+  /** Tells the call's session once such a call could go, which may be at once. */
+  async wakeWhenAllowed(call: ModelCall): Promise<void> {
+    // With an id of its own, so that a notice that is already on its way does not end this wait too.
+    this.#caps.pause({ ...call, id: newId("wait") });
+    await this.#ringBy((await this.#whyCapped(call)) ? startOfNextMonth(Date.now()) : Date.now() + 1);
+  }
+
+  override async alarm(): Promise<void> {
+    let nextMs = Infinity;
+    for (const call of this.#caps.paused()) {
+      try {
+        if (await this.#whyCapped(call)) nextMs = Math.min(nextMs, startOfNextMonth(Date.now()));
+        else {
+          await new Placement(this.env, call.projectId).session(call.sessionId).capRaised();
+          this.#caps.unpause(call);
+        }
+      } catch (error) {
+        console.error(`${call.sessionId} was not told that it may go on: ${messageOf(error)}`);
+        nextMs = Math.min(nextMs, Date.now() + WAKE_RETRY_MS);
+      }
+    }
+    await this.#ringBy(nextMs);
+  }
+
+  usage(days: Days, projectId?: string): UsageReport {
+    return this.#ledger.report(days, projectId);
+  }
+
+  usageByProject(days: Days): ProjectTotal[] {
+    return this.#ledger.byProject(days);
+  }
+
+  calls(projectId: string, sessionId: string | undefined, before: string | undefined, limit: number): ModelCallView[] {
+    return this.#ledger.calls(projectId, sessionId, before, limit);
+  }
+
+  cap(scope: Scope): CapView {
+    return this.#caps.view(scope, Date.now());
+  }
+
+  setCap(scope: Scope, capUsd: number | null, actor: Actor): Promise<Answer<CapView>> {
+    return this.#change(() => {
+      this.#caps.set(scope, capUsd);
+      const target = scope.sessionId ?? scope.projectId ?? this.#organizationId;
+      this.#audit.add(auditEntry(actor, "spending_cap.set", target, { capUsd }));
+      return this.cap(scope);
+    });
+  }
+
+  prices(): PriceView[] {
+    return this.#prices.list();
+  }
+
+  price(name: string): Promise<Answer<PriceView>> {
+    return answer(async () => ({ name, ...(await this.#prices.current(name)) }));
+  }
+
+  setPrice(name: string, price: OwnPrice, actor: Actor): Promise<Answer<void>> {
+    return answer(async () => {
+      if ("sameAs" in price) await this.#prices.checkAlias(name, price.sameAs);
+      this.#commit(() => {
+        this.#prices.set(name, price);
+        this.#audit.add(auditEntry(actor, "model_price.set", name, price));
+      });
+    });
+  }
+
+  deletePrice(name: string, actor: Actor): Promise<Answer<void>> {
+    return this.#change(() => {
+      this.#prices.delete(name);
+      this.#audit.add(auditEntry(actor, "model_price.deleted", name));
+    });
   }
 
   providers(): ProviderView[] {
@@ -57,6 +176,26 @@ export class Models extends DurableObject<Env> {
   }
 
   #change<Value>(write: () => Value): Promise<Answer<Value>> {
-    return answer(() => this.ctx.storage.transactionSync(write));
+    return answer(() => this.#commit(write));
+  }
+
+  /** Any change of settings may be the one that a paused session waits for. */
+  #commit<Value>(write: () => Value): Value {
+    const value = this.ctx.storage.transactionSync(write);
+    if (this.#caps.hasPaused()) void this.ctx.storage.setAlarm(Date.now() + 1);
+    return value;
+  }
+
+  async #ringBy(atMs: number): Promise<void> {
+    if (atMs < ((await this.ctx.storage.getAlarm()) ?? Infinity)) await this.ctx.storage.setAlarm(atMs);
+  }
+
+  /** No cap could stop a model that has no price, so under a cap it is not called. */
+  async #whyCapped(call: ModelCall): Promise<string | undefined> {
+    const nowMs = Date.now();
+    const { isUnderCap, reached } = this.#caps.standingOf(call, nowMs);
+    if (!isUnderCap || reached) return reached;
+    if (await this.#prices.ratesOf(call.model, nowMs, 0)) return undefined;
+    return `${call.model} has no price, so its calls cannot be counted against the spending cap. An owner can give it one with \`foldwork prices set\`, and the work then goes on.`;
   }
 }

@@ -28,6 +28,7 @@ test("a rotation survives kill -9, and then everything works without the old key
   const { projectId: alerting } = await newProject(stack, { name: "alerting", shards: 1 });
   const channel = { projectId: alerting, name: "chat" };
   await client.alertChannels.create({ ...channel, type: "slack", url: receiver.url });
+  await client.modelProviders.set({ name: "mock", api: "openai", baseUrl: receiver.url, apiKey: "a-model-key" });
   // More than a page of the pass.
   const others = [];
   for (let index = 0; index < 52; index++) {
@@ -64,7 +65,9 @@ test("a rotation survives kill -9, and then everything works without the old key
     (await client.audit.ofProject({ projectId, action: "master_key" })).items;
   expect(await resealedIn(projectId)).toMatchObject([{ details: { resealed: 2 } }]);
   for (const other of others) expect(await resealedIn(other.projectId)).toHaveLength(1);
-  expect((await client.audit.ofOrganization({ action: "master_key" })).items).not.toEqual([]);
+  expect((await client.audit.ofOrganization({ action: "master_key" })).items).toContainEqual(
+    expect.objectContaining({ details: { what: "model providers", resealed: 1 } }),
+  );
   const again = await user.foldwork(["secrets", "reseal", "--json"], {
     env: { FOLDWORK_URL: stack.url, FOLDWORK_TOKEN: stack.token },
   });

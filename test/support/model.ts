@@ -75,6 +75,7 @@ export async function startModel(script: ModelScript = () => "Done.") {
     const dialect = DIALECTS[received.path.replace(/\?.*/, "")];
     if (!dialect) return sendJson(response, 404, { error: { message: `No ${received.path}` } });
     const json = JSON.parse(received.body);
+    service.received.length = 0;
     const request = { ...received, dialect, json, ...conversationOf(json) };
     requests.push(request);
     const reply = await model.script(request);

@@ -6,6 +6,7 @@ import { CALLBACK_PATH } from "../../core/operations/connections.ts";
 import { PROJECT_PATH } from "../../core/operations/contract.ts";
 import { allOperations } from "../../core/operations/index.ts";
 import { serveConnectionCallback } from "../connections/callback.ts";
+import { addModelRoutes } from "../gateway/models/route.ts";
 import { addGitRoutes } from "../git/routes.ts";
 import { mcpRoute } from "../oauth/resource.ts";
 import { addOAuthRoutes } from "../oauth/routes.ts";
@@ -39,6 +40,7 @@ export function createApp(): App {
   );
   app.all("/hooks/:projectId/:name/:token", route(receiveWebhook));
   addGitRoutes(app);
+  addModelRoutes(app);
   addSignInRoutes(app);
   addOAuthRoutes(app);
   app.all(

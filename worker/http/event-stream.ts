@@ -4,7 +4,7 @@ import type { StreamedEvent } from "../../core/operations/contract.ts";
 const HEARTBEAT_MS = 15_000;
 const HEARTBEAT = ":\n\n";
 
-const HEADERS = {
+export const EVENT_STREAM_HEADERS = {
   "content-type": "text/event-stream",
   "cache-control": "no-store, no-transform",
   // Compression would hold events back.
@@ -38,5 +38,5 @@ export function eventStreamResponse(events: AsyncIterable<StreamedEvent>): Respo
       void iterator.return?.();
     },
   });
-  return new Response(body, { headers: HEADERS });
+  return new Response(body, { headers: EVENT_STREAM_HEADERS });
 }

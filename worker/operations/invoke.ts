@@ -27,6 +27,7 @@ import { branchHandlers, mergeHandlers } from "../files/merges.ts";
 import { memberHandlers } from "../members/handlers.ts";
 import { invitationHandlers } from "../members/invitations.ts";
 import { ownTokenHandlers, signInLinkHandlers } from "../members/tokens.ts";
+import { modelPriceHandlers, modelUsageHandlers, spendingCapHandlers } from "../models/costs.ts";
 import { modelProviderHandlers } from "../models/providers.ts";
 import { connectedClientHandlers } from "../oauth/connected.ts";
 import { policyHandlers } from "../policies/handlers.ts";
@@ -91,6 +92,9 @@ const HANDLERS: { [Group in keyof Operations]: Handlers<Group> } = {
   ownConnections: ownConnectionHandlers,
   organizationConnections: organizationConnectionHandlers,
   modelProviders: modelProviderHandlers,
+  modelPrices: modelPriceHandlers,
+  modelUsage: modelUsageHandlers,
+  spendingCaps: spendingCapHandlers,
   codeHost: loadedOnUse(async () => (await import("../code-hosts/repositories.ts")).codeHostHandlers),
   pullRequests: loadedOnUse(async () => (await import("../code-hosts/pull-requests.ts")).pullRequestHandlers),
   runs: runHandlers,

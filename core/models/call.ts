@@ -1,0 +1,26 @@
+import type { Tokens } from "./price.ts";
+
+/** One request to a model, and whose it is. */
+export interface ModelCall {
+  /** Sorts by time. */
+  id: string;
+  atMs: number;
+  projectId: string;
+  sessionId: string;
+  /** A session's cap covers its subagents. */
+  rootSessionId: string;
+  turnId: string;
+  callerId: string;
+  agent: string;
+  /** PROVIDER/MODEL, as the request named it. */
+  model: string;
+  budgetUsd?: number;
+}
+
+/** What a call has used so far. It replaces any reading of a lower revision, so each can be sent again. */
+export interface Reading {
+  revision: number;
+  /** Absent where the provider has told none. */
+  tokens?: Tokens;
+  isComplete: boolean;
+}

@@ -1,0 +1,40 @@
+// Makers' list prices. The library also matches names by their start, which would give a new model an older one's
+// price, so only the names that it spells out count here.
+import { calcPrice, findProvider, type MatchLogic, type ModelInfo } from "@pydantic/genai-prices";
+import type { Rates } from "../../core/models/price.ts";
+
+export interface Seller {
+  baseUrl?: string;
+  /** In the catalog. It stands in where the catalog does not know the address, as for a proxy. */
+  id: string;
+}
+
+function isSpelledOut(match: MatchLogic, model: string): boolean {
+  return "or" in match ? match.or.some((one) => isSpelledOut(one, model)) : "equals" in match && match.equals === model;
+}
+
+/** A tier holds for the whole of a call whose prompt is longer than its start. */
+export function listedRates(seller: Seller, model: string, atMs: number, promptTokens: number): Rates | undefined {
+  const provider =
+    (seller.baseUrl && findProvider({ providerApiUrl: `${seller.baseUrl}/v1` })) ||
+    findProvider({ providerId: seller.id });
+  const listed =
+    provider?.models.find(({ id }) => id === model) ?? provider?.models.find(({ match }) => isSpelledOut(match, model));
+  if (!provider || !listed) return undefined;
+  const models: ModelInfo[] = [{ ...listed, match: { equals: "it" } }];
+  const prices = calcPrice({}, "it", { provider: { ...provider, models }, timestamp: new Date(atMs) })?.model_price;
+  const rate = (name: string): number | undefined => {
+    const price = prices?.[`${name}_mtok`];
+    if (typeof price !== "object") return price;
+    return price.tiers.findLast(({ start }) => promptTokens > start)?.price ?? price.base;
+  };
+  const [inputPerMtok, outputPerMtok] = [rate("input"), rate("output")];
+  if (inputPerMtok === undefined || outputPerMtok === undefined) return undefined;
+  return {
+    inputPerMtok,
+    outputPerMtok,
+    cacheReadPerMtok: rate("cache_read"),
+    cacheWritePerMtok: rate("cache_write"),
+    cacheWrite1hPerMtok: rate("cache_write_1h"),
+  };
+}

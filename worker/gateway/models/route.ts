@@ -1,0 +1,120 @@
+// The gateway to models. It checks the grant and the caps, adds the organization's key, and meters what comes back.
+// Before the provider is called it asks two objects and writes nothing.
+import { z } from "zod";
+import { GATEWAY_PATH } from "../../../core/agents/grant.ts";
+import { USER_AGENT } from "../../../core/connections/upstream.ts";
+import { refuse, unwrap } from "../../../core/errors.ts";
+import { newId } from "../../../core/ids.ts";
+import { describeIssues } from "../../../core/issues.ts";
+import { REQUEST_MAX_BYTES } from "../../../core/limits.ts";
+import type { ModelCall } from "../../../core/models/call.ts";
+import { ModelId, splitModelName } from "../../../core/models/provider.ts";
+import { fetchOutside } from "../../../core/outbound.ts";
+import { modelsOfOrganization } from "../../../core/placement.ts";
+import type { OpenProvider } from "../../../durable-objects/models/providers.ts";
+import type { RequestBody } from "../../http/body.ts";
+import { type App, type RequestContext, route } from "../../http/route.ts";
+import { type Admitted, admitGrant } from "../admit.ts";
+import { failedAnswer, modelError, modelRefusal, successfulAnswer } from "./answer.ts";
+import { chat, DIALECTS, type Dialect } from "./dialects.ts";
+import { KeyGuard } from "./key-guard.ts";
+import { type Keepers, Meter, persistently } from "./meter.ts";
+import { SILENCE_MAX_MS } from "./stream.ts";
+
+const ModelRequest = z.object({
+  model: ModelId,
+  stream: z.boolean().nullish(),
+  stream_options: z.looseObject({}).nullish(),
+  background: z.literal(false, "must be false, since the usage of such a call never passes the gateway").nullish(),
+});
+
+async function readRequest(dialect: Dialect, body: RequestBody): Promise<{ model: string; sent: BodyInit }> {
+  const fields = await body.json();
+  const parsed = ModelRequest.safeParse(fields);
+  if (!parsed.success) refuse("invalid_request", describeIssues(parsed.error.issues, ""));
+  const { model, stream, stream_options } = parsed.data;
+  if (dialect !== chat || !stream || stream_options?.include_usage === true)
+    return { model, sent: await body.bytes(REQUEST_MAX_BYTES) };
+  // A Chat stream tells its usage only when asked.
+  const asking = { ...(fields as object), stream_options: { ...stream_options, include_usage: true } };
+  return { model, sent: JSON.stringify(asking) };
+}
+
+function callOf({ project: { projectId }, admission }: Admitted, model: string): ModelCall {
+  const { sessionId, rootSessionId, turnId, caller, agent } = admission;
+  const atMs = Date.now();
+  const id = newId(`call_${atMs.toString(16).padStart(12, "0")}`);
+  const whose = { projectId, sessionId, rootSessionId, turnId, callerId: caller.id, agent: agent.slug };
+  return { id, atMs, ...whose, model, budgetUsd: agent.budgetUsd };
+}
+
+async function pause({ models, session }: Keepers, call: ModelCall, attemptId: string, reason: string): Promise<void> {
+  // Before, so that a crash cannot leave a turn that nobody will wake; and after, for a cap that was raised in between.
+  await models().wakeWhenAllowed(call);
+  await session().waitAtCap(attemptId, reason);
+  await persistently(async () => models().wakeWhenAllowed(call));
+}
+
+async function send(
+  { req }: RequestContext,
+  provider: OpenProvider,
+  dialect: Dialect,
+  body: BodyInit,
+): Promise<Response> {
+  // Compression would hold events back.
+  const headers = new Headers({
+    "content-type": "application/json",
+    "accept-encoding": "identity",
+    "user-agent": USER_AGENT,
+  });
+  for (const [name, value] of Object.entries(dialect.headers(provider.apiKey, req.raw.headers)))
+    if (value !== null) headers.set(name, value);
+  const url = `${provider.baseUrl}/v1/${req.param("endpoint")}${req.query("beta") === "true" ? "?beta=true" : ""}`;
+  const controller = new AbortController();
+  const timer = setTimeout(() => controller.abort(), SILENCE_MAX_MS);
+  const init = { method: "POST", headers, body, signal: controller.signal };
+  return fetchOutside(url, init, provider).finally(() => clearTimeout(timer));
+}
+
+async function serveModel(context: RequestContext, body: RequestBody): Promise<Response> {
+  const { req, env } = context;
+  const admitted = await admitGrant(env, req.raw);
+  const { project, admission } = admitted;
+  const dialect = req.method === "POST" ? DIALECTS.get(String(req.param("endpoint"))) : undefined;
+  if (!dialect)
+    refuse("not_found", "The gateway takes only POST to /v1/messages, /v1/responses and /v1/chat/completions.");
+  const name = splitModelName(admission.agent.model).provider;
+  if (req.param("provider") !== name) refuse("forbidden", `This agent may call only its own model provider, ${name}.`);
+
+  const { model, sent } = await readRequest(dialect, body);
+  const call = callOf(admitted, `${name}/${model}`);
+  const keepers: Keepers = {
+    models: () => modelsOfOrganization(env, project.routing.organizationId),
+    session: () => project.session(call.sessionId),
+  };
+  const provider = unwrap(await keepers.models().open(call));
+  if ("cappedBecause" in provider) {
+    // A harness's side call, as for a title, must not stop the turn. The agent's own next call does.
+    if (call.model === admission.agent.model) await pause(keepers, call, admission.attemptId, provider.cappedBecause);
+    return modelError(402, "spending_cap", provider.cappedBecause, { "x-should-retry": "false" });
+  }
+  if (provider.api !== dialect.api)
+    refuse(
+      "invalid_request",
+      `The model provider ${name} speaks the ${provider.api} API, and this call is ${dialect.api}'s.`,
+    );
+
+  const waitUntil = (work: Promise<unknown>): void => context.executionCtx.waitUntil(work);
+  const answering = send(context, provider, dialect, sent).then((response) => {
+    if (!response.ok) return failedAnswer(response, provider);
+    const relay = { provider: name, dialect, guard: new KeyGuard(provider.apiKey), meter: new Meter(keepers, call) };
+    return successfulAnswer(response, relay, waitUntil);
+  });
+  // It is counted even if the harness has gone.
+  waitUntil(answering.catch(() => {}));
+  return answering;
+}
+
+export function addModelRoutes(app: App): void {
+  app.all(`${GATEWAY_PATH}/models/:provider/v1/:endpoint{.+}`, route(serveModel, modelRefusal));
+}
