@@ -27,6 +27,7 @@ import { DATA_FOLDER } from "./paths.ts";
 import { addRemoteCommands } from "./remote-program.ts";
 import { addRunCommands } from "./runs-program.ts";
 import { addSecretCommands } from "./secrets-program.ts";
+import { addSessionCommands } from "./sessions-program.ts";
 import { addSignInCommands } from "./sign-in-program.ts";
 import { addTriggerCommands } from "./triggers-program.ts";
 
@@ -101,6 +102,7 @@ program
   .action((workflow, input, _options, command) => run(workflow, input, command.optsWithGlobals()));
 
 addRunCommands(program);
+addSessionCommands(program);
 addGitCommands(program);
 addDraftCommands(program);
 addRemoteCommands(program);

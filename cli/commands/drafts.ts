@@ -7,6 +7,7 @@ import { readBytes } from "../input.ts";
 import { formatColumns, indent, show } from "../output.ts";
 import { openProject, type SharedOptions } from "../projects.ts";
 import { writeDownload } from "./documents.ts";
+import { formatDiff } from "./merges.ts";
 
 interface Options extends SharedOptions {
   expect?: string;
@@ -31,8 +32,7 @@ export async function diff(options: Options): Promise<void> {
   if (!sha) return show(options, { items: [] }, NO_DRAFT);
   const compared = { projectId, ref: sha, from: baseSha ?? EMPTY_TREE_ID, limit: PAGE_MAX_ITEMS };
   const items = await Array.fromAsync(paginate(client.history.diff, compared));
-  const parts = items.map(({ path, patch, omitted }) => `${path}\n${patch ?? `No patch: ${omitted}\n`}`);
-  show(options, { items }, parts.join("\n").trimEnd() || "It changes nothing.");
+  show(options, { items }, formatDiff(items));
 }
 
 export async function get(path: string, file: string | undefined, options: Options): Promise<void> {

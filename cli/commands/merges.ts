@@ -1,4 +1,5 @@
 import { PAGE_MAX_ITEMS } from "../../core/limits.ts";
+import type { FileDifference } from "../../core/operations/history.ts";
 import type { MergeOutcome } from "../../core/operations/merges.ts";
 import { paginate } from "../../sdk/client/index.ts";
 import { formatTable, indent, show } from "../output.ts";
@@ -12,6 +13,16 @@ interface MergeOptions extends SharedOptions {
   dryRun?: boolean;
 }
 
+export function formatDiff(files: FileDifference[]): string {
+  const parts = files.map(({ path, patch, omitted }) => `${path}\n${patch ?? `No patch: ${omitted}\n`}`);
+  return parts.join("\n").trimEnd() || "It changes nothing.";
+}
+
+export function showMerge(outcome: MergeOutcome, options: MergeOptions): void {
+  show(options, outcome, describe(outcome, options));
+  if (outcome.status === "conflict") process.exitCode = 1;
+}
+
 function describe({ status, sha, paths = [] }: MergeOutcome, { into, dryRun }: MergeOptions): string {
   if (status === "conflict") return `It would conflict:\n${indent(paths.join("\n") || "in a renamed directory")}`;
   if (status === "up_to_date") return `${into} has all of it already.`;
@@ -23,8 +34,7 @@ export async function merge(from: string, options: MergeOptions): Promise<void> 
   const { client, projectId } = await openProject(options);
   const { into, message, expect: expectedHead, squash, dryRun } = options;
   const outcome = await client.merges.create({ projectId, from, into, message, expectedHead, squash, dryRun });
-  show(options, outcome, describe(outcome, options));
-  if (outcome.status === "conflict") process.exitCode = 1;
+  showMerge(outcome, options);
 }
 
 export async function listBranches(options: SharedOptions): Promise<void> {

@@ -1,11 +1,8 @@
-import { setTimeout as sleep } from "node:timers/promises";
-import { Refusal } from "../../core/errors.ts";
 import type { RunStreamEvent, RunSummary } from "../../core/operations/operating.ts";
 import { notice, print } from "../output.ts";
 import { type OpenProject, openProject, type SharedOptions } from "../projects.ts";
+import { reopening } from "../reopening.ts";
 import { formatLogEntry, formatStatusChange } from "../runs.ts";
-
-const RECONNECT_MS = 1000;
 
 export async function watch(runId: string | undefined, options: SharedOptions): Promise<void> {
   const project = await openProject(options);
@@ -43,28 +40,6 @@ export async function* statusChanges({ client, projectId }: OpenProject): AsyncG
     if (event.type === "status") yield event.run;
     else if (event.type === "end" && event.reason !== "expired") {
       notice("warning: Some changes may not have been shown. `foldwork runs` lists every run.");
-    }
-  }
-}
-
-/** Opens a stream again until its run has ended, also while the server is away. */
-async function* reopening(open: () => Promise<AsyncIterable<RunStreamEvent>>): AsyncGenerator<RunStreamEvent> {
-  for (let isAway = false; ; ) {
-    try {
-      const events = await open();
-      if (isAway) notice("Connected again.");
-      isAway = false;
-      for await (const event of events) {
-        yield event;
-        if (event.type !== "end") continue;
-        if (event.reason === "run_ended") return;
-        if (event.reason === "interrupted") await sleep(RECONNECT_MS);
-      }
-    } catch (error) {
-      if (!(error instanceof Refusal && error.code === "unavailable")) throw error;
-      if (!isAway) notice(`warning: ${error.message} Trying again each second.`);
-      isAway = true;
-      await sleep(RECONNECT_MS);
     }
   }
 }

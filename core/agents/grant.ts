@@ -2,6 +2,7 @@
 //
 //   POST     /gateway/models/PROVIDER/v1/…   Anthropic Messages, OpenAI Responses and Chat
 //   GET|POST /gateway/git/…                  smart HTTP. It takes a push to the session's branch alone
+//   GET      /gateway/skills                 the seeded skills
 //   POST     /gateway/mcp                    Foldwork's own tools, and the agent's connectors
 //   GET|PUT  /gateway/files/NAME             the session's attachments, large outputs and saved conversations
 import { randomBytes } from "node:crypto";

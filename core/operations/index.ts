@@ -25,6 +25,7 @@ import { imports, remote } from "./remotes.ts";
 import { runs } from "./runs.ts";
 import { ownSchedules, schedules } from "./schedules.ts";
 import { masterKey, secrets } from "./secrets.ts";
+import { sessionChanges } from "./session-changes.ts";
 import { sessions } from "./sessions.ts";
 import { triggerKinds } from "./trigger-kinds.ts";
 import { tools, webhooks } from "./triggers.ts";
@@ -85,6 +86,7 @@ export const operations = {
   alerts,
   alertChannels,
   agents,
+  sessionChanges,
   triggerKinds,
   webhooks,
   deliveries,

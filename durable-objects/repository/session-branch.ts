@@ -7,7 +7,7 @@ import type { Page } from "../../core/operations/contract.ts";
 import { DEFAULT_BRANCH } from "../../core/operations/files.ts";
 import type { FileDifference } from "../../core/operations/history.ts";
 import type { MergeOutcome } from "../../core/operations/merges.ts";
-import type { Paged } from "./history/cursors.ts";
+import { type Paged, positionOf } from "./history/cursors.ts";
 import { listDifferences } from "./history/diff.ts";
 import { mergeBases } from "./merge/bases.ts";
 import { type BranchMerge, mergeBranch } from "./merge/branches.ts";
@@ -101,14 +101,15 @@ export class SessionBranch {
   async diff(
     page: Omit<Paged, "ref">,
     between?: { before: string | null; after: string | null },
-  ): Promise<Page<FileDifference>> {
+  ): Promise<Page<FileDifference> & { sha: string | null }> {
     const { objects, refs } = this.#own;
     const ref = between ? between.after : refs.target(this.#ref);
-    if (!ref) return { items: [], nextCursor: null };
+    if (!ref) return { items: [], nextCursor: null, sha: null };
     const mainId = this.#reach === "empty" ? null : refs.target(MAIN);
     const from = between ? between.before : mainId && (await mergeBases(objects, mainId, ref))[0]?.id;
     const view = new View(this.#around.viewed, this.#reach === "shared" ? undefined : this.#owner);
-    return listDifferences(view, { ...page, ref, from: from ?? EMPTY_TREE_ID });
+    const request = { ...page, ref, from: from ?? EMPTY_TREE_ID };
+    return { ...(await listDifferences(view, request)), sha: positionOf(request).commitIds[0] ?? ref };
   }
 
   /** `expectedSha` is where the session must be. */

@@ -24,6 +24,7 @@ import { Alarm } from "../runs/alarm.ts";
 import { migrate, schemaVersion } from "../shared/migrate.ts";
 import { operationsOf } from "../shared/operations.ts";
 import { Driver } from "./driver.ts";
+import { countFile } from "./file-tally.ts";
 import { Log, type Taken } from "./log.ts";
 import { Receipts } from "./receipts.ts";
 import { SCHEMA } from "./schema.ts";
@@ -159,6 +160,10 @@ export class Session extends DurableObject<Env> {
   /** Undefined unless it is the grant of the live attempt. */
   admit(grant: string): Admission | undefined {
     return this.#log.exists ? this.#driver.admit(grant) : undefined;
+  }
+
+  countFile(bytes: number): Promise<Answer<void>> {
+    return this.#answer(() => countFile(this.ctx.storage.kv, bytes));
   }
 
   /** Of one model call, which counts once however often it is told. Its attempt may have ended. */

@@ -7,6 +7,7 @@ import { PROJECT_PATH } from "../../core/operations/contract.ts";
 import { allOperations } from "../../core/operations/index.ts";
 import { serveConnectionCallback } from "../connections/callback.ts";
 import { addModelRoutes } from "../gateway/models/route.ts";
+import { addWorkspaceRoutes } from "../gateway/workspace.ts";
 import { addGitRoutes } from "../git/routes.ts";
 import { mcpRoute } from "../oauth/resource.ts";
 import { addOAuthRoutes } from "../oauth/routes.ts";
@@ -41,6 +42,7 @@ export function createApp(): App {
   app.all("/hooks/:projectId/:name/:token", route(receiveWebhook));
   addGitRoutes(app);
   addModelRoutes(app);
+  addWorkspaceRoutes(app);
   addSignInRoutes(app);
   addOAuthRoutes(app);
   app.all(

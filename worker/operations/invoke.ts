@@ -10,6 +10,7 @@ import type { Credential } from "../access/authenticate.ts";
 import { admit, checkReach } from "../access/authorize.ts";
 import { accessHandlers, membershipHandlers, roleHandlers, tokenHandlers } from "../access/handlers.ts";
 import { whileAllowed } from "../access/while-allowed.ts";
+import { sessionChangeHandlers } from "../agents/changes.ts";
 import { agentHandlers } from "../agents/handlers.ts";
 import { alertChannelHandlers, alertHandlers } from "../alerts/handlers.ts";
 import { auditHandlers } from "../audit/handlers.ts";
@@ -106,6 +107,7 @@ const HANDLERS: { [Group in keyof Operations]: Handlers<Group> } = {
   alerts: alertHandlers,
   alertChannels: alertChannelHandlers,
   agents: agentHandlers,
+  sessionChanges: sessionChangeHandlers,
   triggerKinds: triggerKindHandlers,
   webhooks: webhookHandlers,
   deliveries: deliveryHandlers,

@@ -1,0 +1,168 @@
+// One session, from a terminal or a script. Its state is the fold of its events, so a cut stream loses nothing.
+import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import { Refusal, refuse } from "../../core/errors.ts";
+import type { Receipt, SessionCommand } from "../../core/sessions/commands.ts";
+import { foldSession } from "../../core/sessions/fold.ts";
+import type { AskResponse } from "../../core/sessions/items.ts";
+import {
+  isOpen,
+  type SessionEvent,
+  type SessionRequest,
+  type SessionState,
+  type Turn,
+} from "../../core/sessions/state.ts";
+import { formatFailure } from "../failure.ts";
+import { print } from "../output.ts";
+import type { OpenProject } from "../projects.ts";
+import { reopening } from "../reopening.ts";
+import type { Keyboard } from "./keyboard.ts";
+import { describeChanges, describeRequest, Transcript } from "./transcript.ts";
+
+const RESEND_DELAYS_MS = [500, 1000, 2000, 4000];
+
+/** With the same `commandId` each time, since the reply may be what was lost. */
+export async function sendCommand(
+  { client, projectId }: OpenProject,
+  sessionId: string,
+  command: SessionCommand,
+): Promise<Receipt> {
+  const request = { projectId, sessionId, commandId: randomUUID(), ...command };
+  for (const delayMs of RESEND_DELAYS_MS) {
+    try {
+      return await client.sessions.command(request);
+    } catch (error) {
+      if (!(error instanceof Refusal && error.code === "unavailable")) throw error;
+      await sleep(delayMs);
+    }
+  }
+  return client.sessions.command(request);
+}
+
+function responseOf({ kind, options = [], schema }: SessionRequest, text: string): AskResponse {
+  const typed = text.trim();
+  if (kind === "approval") {
+    if (!/^(y|yes|n|no)$/i.test(typed)) refuse("invalid_request", "The agent waits for an approval. Answer yes or no.");
+    return { approved: /^y/i.test(typed) };
+  }
+  if (!schema) return { text: (/^\d+$/.test(typed) && !options.includes(typed) && options[Number(typed) - 1]) || text };
+  try {
+    return { value: JSON.parse(text) };
+  } catch {
+    refuse("invalid_request", `Answer with JSON that fits ${JSON.stringify(schema)}.`);
+  }
+}
+
+export class Conversation {
+  readonly #project: OpenProject;
+  readonly #keyboard: Keyboard | undefined;
+  readonly #isJson: boolean;
+  readonly #transcript = new Transcript();
+  readonly #answered = new Set<string>();
+  #asking: { id: string; stop: AbortController } | undefined;
+  #state: SessionState;
+
+  constructor(project: OpenProject, state: SessionState, keyboard: Keyboard | undefined, isJson: boolean) {
+    this.#project = project;
+    this.#state = state;
+    this.#keyboard = keyboard;
+    this.#isJson = isJson;
+  }
+
+  /** A message, or the answer to what the agent has asked. Gives the turn that it concerns. */
+  async send(text: string): Promise<string> {
+    const request = this.#state.requests.find(({ status }) => status === "pending");
+    const { turnId } = await this.#command(
+      request
+        ? { type: "respond", requestId: request.id, response: responseOf(request, text) }
+        : { type: "send", text },
+    );
+    if (request) this.#answered.add(request.id);
+    return String(turnId);
+  }
+
+  interrupt(turnId: string): void {
+    this.#transcript.say("Interrupting. Ctrl-C again leaves without waiting.");
+    this.#command({ type: "interrupt", turnId }).catch((error) => this.#transcript.say(formatFailure(error, {})));
+  }
+
+  /** Shows what happens until the turn has ended, or waits for something that cannot be given here. */
+  async follow(turnId: string): Promise<Turn> {
+    const { client, projectId } = this.#project;
+    const stream = new AbortController();
+    const open = (): ReturnType<typeof client.sessions.events> =>
+      client.sessions.events(
+        { projectId, sessionId: this.#state.id, after: this.#state.sequence },
+        { signal: stream.signal },
+      );
+    const events = reopening(open);
+    try {
+      for (;;) {
+        const turn = this.#state.turns.find(({ id }) => id === turnId);
+        if (turn && (!isOpen(turn) || !this.#attend())) return this.#conclude(turn);
+        const { value: event } = await events.next();
+        if (event && event.type !== "end") this.#take(event);
+      }
+    } finally {
+      this.#asking?.stop.abort();
+      this.#asking = undefined;
+      this.#transcript.endLine();
+      stream.abort();
+    }
+  }
+
+  #command(command: SessionCommand): Promise<Receipt> {
+    return sendCommand(this.#project, this.#state.id, command);
+  }
+
+  #take(event: SessionEvent): void {
+    this.#state = foldSession(this.#state, event);
+    const id = event.type === "item_added" ? event.item.id : "itemId" in event && event.itemId;
+    const item = this.#state.items.findLast((one) => one.id === id);
+    if (this.#isJson) print(JSON.stringify(event));
+    else if (item) this.#transcript.show(item);
+  }
+
+  /** Puts the first open request to the person. False if the session needs a person, and there is none. */
+  #attend(): boolean {
+    const { requests, turns } = this.#state;
+    const request = requests.find(({ id, status }) => status === "pending" && !this.#answered.has(id));
+    if (request?.id !== this.#asking?.id) {
+      this.#asking?.stop.abort();
+      this.#asking = request && { id: request.id, stop: new AbortController() };
+      if (request) this.#transcript.say(describeRequest(request));
+      if (request && this.#keyboard && this.#asking) void this.#ask(this.#keyboard, request, this.#asking.stop.signal);
+    }
+    return this.#keyboard !== undefined || !(request || turns.some(({ waitingFor }) => waitingFor === "cap"));
+  }
+
+  /** Events go on meanwhile, since someone else may answer or interrupt. */
+  async #ask(keyboard: Keyboard, request: SessionRequest, signal: AbortSignal): Promise<void> {
+    keyboard.forgetTyped();
+    for (;;) {
+      const text = await keyboard.read(request.kind === "approval" ? "yes or no> " : "answer> ", signal);
+      if (signal.aborted) return;
+      if (text === undefined) process.exit(1);
+      try {
+        await this.#command({ type: "respond", requestId: request.id, response: responseOf(request, text) });
+        return;
+      } catch (error) {
+        this.#transcript.say(formatFailure(error, {}));
+      }
+    }
+  }
+
+  #conclude(turn: Turn): Turn {
+    const { id } = this.#state;
+    if (isOpen(turn)) {
+      const next = this.#asking
+        ? `Answer with: foldwork chat --session ${id} ANSWER`
+        : "It goes on once the cap is raised.";
+      this.#transcript.say(`The session is waiting. ${next}`);
+    } else {
+      this.#transcript.say(describeChanges(turn));
+      if (turn.status !== "completed") this.#transcript.say(`The turn ended as ${turn.status}.`);
+    }
+    return turn;
+  }
+}
