@@ -14,6 +14,7 @@ import { gitImport } from "./git-import.ts";
 import { largeBatches, longHistory, paused } from "./growth.ts";
 import { measure, report } from "./measure.ts";
 import { type BenchProject, createProject, rowsOf } from "./project.ts";
+import { longSession, sessions } from "./sessions.ts";
 import { BenchStack } from "./stack.ts";
 import { tools } from "./tools.ts";
 import { webhooks } from "./webhooks.ts";
@@ -84,6 +85,7 @@ const USUAL: Record<string, Suite> = {
   tools,
   access,
   connections,
+  sessions,
   deploys,
   commands,
   restart,
@@ -93,6 +95,7 @@ const SUITES: Record<string, Suite> = {
   paused,
   "large-batches": largeBatches,
   "long-history": longHistory,
+  "long-session": longSession,
   documents,
   git,
   "git-import": gitImport,

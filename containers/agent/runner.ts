@@ -45,8 +45,7 @@ export class Runner {
       this.#reports.acknowledge(acknowledged);
       for (const command of commands) this.#obey(command);
     });
-    const attemptId = this.#turn?.attemptId;
-    const hello: RunnerFrame = { type: "hello", version: AGENT_PROTOCOL_VERSION, runnerId: this.#id, attemptId };
+    const hello: RunnerFrame = { type: "hello", version: AGENT_PROTOCOL_VERSION, runnerId: this.#id };
     socket.send(JSON.stringify(hello));
     this.#reports.resend();
   }

@@ -72,7 +72,7 @@ export class Turn {
   }
 
   async #work(): Promise<Ending> {
-    const { message, handOff, from } = this.#attempt;
+    const { message, handOff, turnSha } = this.#attempt;
     const { harness, isNew } = await this.#desk.prepare(this.#attempt);
     const prompt = await this.#desk.promptOf(message);
     if (isNew && handOff) prompt.text = `${handOff}\n\n${prompt.text}`;
@@ -83,7 +83,7 @@ export class Turn {
     if (this.#isAbandoned) throw new Error("Another attempt took its place.");
 
     const { savepoint, failure } = await this.#save();
-    const changedFiles = await this.#desk.workspace.changedFiles(from.sha).catch(() => []);
+    const changedFiles = await this.#desk.workspace.changedFiles(turnSha).catch(() => []);
     const error = (isInterrupted ? undefined : thrown) ?? (failure && `The turn's work was not saved. ${failure}`);
     const status = error !== undefined ? "failed" : isInterrupted ? "interrupted" : "completed";
     return { type: "ended", status, error, savepoint, changedFiles };

@@ -144,10 +144,12 @@ export class Workspace {
     });
   }
 
-  /** The first 1,000, from a commit that it has been at to the last checkpoint. */
+  /** The first 1,000, from a commit that the session has been at to the last checkpoint. */
   changedFiles(since: string | null): Promise<z.infer<typeof ChangedFile>[]> {
     return this.#inTurn(async () => {
       if (this.#sha === undefined || since === this.#sha) return [];
+      // Another sandbox may have been at it.
+      if (since) await this.#git(["cat-file", "-e", since]).catch(() => this.#fetch(since));
       return (await this.#changes(since ?? EMPTY_TREE_ID, this.#treeId))
         .slice(0, CHANGED_FILES_MAX_COUNT)
         .map(({ status, path }) => ({

@@ -32,6 +32,8 @@ export interface Attempt {
   branch: string;
   /** A runner that is elsewhere goes here first. That is how a new sandbox, a rollback and a fork all work. */
   from: Savepoint;
+  /** Where the turn began, which for a continuation is earlier. `changedFiles` are counted from here. */
+  turnSha: string | null;
   /** The conversation so far, for a harness that has no state to go on from or cannot read it. */
   handOff: string;
   message: Message;
@@ -77,8 +79,8 @@ export const RunnerReport = z.discriminatedUnion("type", [
 export type RunnerReport = z.infer<typeof RunnerReport>;
 
 export const RunnerFrame = z.discriminatedUnion("type", [
-  /** First on each socket. An attempt that a runner does not name, having once reported on it, is lost. */
-  z.object({ type: z.literal("hello"), version: z.int(), runnerId: z.string(), attemptId: z.string().optional() }),
+  /** First on each socket. An attempt that was given to another `runnerId` is lost. */
+  z.object({ type: z.literal("hello"), version: z.int(), runnerId: z.string() }),
   /** Reports are numbered from 1 for each `runnerId`, and `through` is the number of the last. */
   z.object({ type: z.literal("reports"), through: z.int(), reports: z.array(RunnerReport) }),
 ]);

@@ -27,7 +27,7 @@ import type { NewToken } from "./holders.ts";
 import { Releases } from "./releases.ts";
 import type { KeyedSchedule } from "./schedules.ts";
 import { SCHEMA } from "./schema.ts";
-import { findSessions, listSession, type SessionFilter } from "./sessions.ts";
+import { admitSession, findSessions, listSession, type SessionFilter } from "./sessions.ts";
 import { openStores } from "./stores.ts";
 import {
   type AgreedDeclaration,
@@ -131,6 +131,10 @@ export class Project extends DurableObject<Env> {
 
   listSession(summary: SessionSummary, sequence: number): void {
     listSession(this.ctx.storage.sql, summary, sequence);
+  }
+
+  admitSession(id: string): Promise<Answer<void>> {
+    return answer(() => admitSession(this.ctx.storage.sql, id));
   }
 
   sessions(filter: SessionFilter): SessionSummary[] {

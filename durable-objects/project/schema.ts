@@ -71,5 +71,6 @@ export const SCHEMA = [
   );
   CREATE INDEX sessions_by_state ON sessions (is_archived);
   CREATE INDEX sessions_by_creator ON sessions (created_by, is_archived);
+  CREATE TABLE working_sessions (position INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, created_by TEXT NOT NULL);
   `,
 ];

@@ -1,5 +1,10 @@
 // The list of a project's sessions. Each owns its own summary, and sends it here when it changes.
+import { refuse } from "../../core/errors.ts";
 import type { SessionSummary } from "../../core/sessions/state.ts";
+
+/** Each has a sandbox. Past either, a session's turn waits for its place. */
+export const WORKING_MAX_COUNT = 64;
+export const WORKING_MAX_PER_STARTER = 16;
 
 export interface SessionFilter {
   createdBy?: string;
@@ -11,7 +16,7 @@ export interface SessionFilter {
 
 /** One that comes late changes nothing. */
 export function listSession(sql: SqlStorage, summary: SessionSummary, sequence: number): void {
-  sql.exec(
+  const { rowsWritten } = sql.exec(
     `INSERT INTO sessions (id, created_by, is_archived, sequence, summary) VALUES (?, ?, ?, ?, ?)
      ON CONFLICT (id) DO UPDATE SET is_archived = excluded.is_archived, sequence = excluded.sequence, summary = excluded.summary
      WHERE excluded.sequence > sequence`,
@@ -21,6 +26,25 @@ export function listSession(sql: SqlStorage, summary: SessionSummary, sequence: 
     sequence,
     JSON.stringify(summary),
   );
+  if (rowsWritten === 0) return;
+  if (summary.activity !== "working") sql.exec("DELETE FROM working_sessions WHERE id = ?", summary.id);
+  else
+    sql.exec("INSERT OR IGNORE INTO working_sessions (id, created_by) VALUES (?, ?)", summary.id, summary.createdBy.id);
+}
+
+/** Sessions get their sandboxes in the order in which they began to work. */
+export function admitSession(sql: SqlStorage, id: string): void {
+  const ahead = sql
+    .exec<{ count: number; isOwn: number }>(
+      `SELECT count(*) AS count, other.created_by = own.created_by AS isOwn FROM working_sessions own
+       JOIN working_sessions other ON other.position < own.position WHERE own.id = ? GROUP BY other.created_by`,
+      id,
+    )
+    .toArray();
+  if (ahead.some(({ count, isOwn }) => isOwn && count >= WORKING_MAX_PER_STARTER))
+    refuse("over_limit", `This session's starter has ${WORKING_MAX_PER_STARTER} others at work. Retry once one rests.`);
+  if (ahead.reduce((sum, { count }) => sum + Math.min(count, WORKING_MAX_PER_STARTER), 0) >= WORKING_MAX_COUNT)
+    refuse("over_limit", `This project has ${WORKING_MAX_COUNT} other sessions at work. Retry once one rests.`);
 }
 
 /** Newest first. */

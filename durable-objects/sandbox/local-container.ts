@@ -2,7 +2,10 @@ import { invariant } from "../../core/errors.ts";
 import { LocalContainerState } from "../../core/protocol/local-containers.ts";
 
 /** The part of `ctx.container` that the Sandbox object uses. */
-export type SandboxContainer = Pick<Container, "running" | "images" | "start" | "monitor" | "setInactivityTimeout"> & {
+export type SandboxContainer = Pick<
+  Container,
+  "running" | "images" | "start" | "monitor" | "destroy" | "setInactivityTimeout"
+> & {
   getTcpPort(port: number): { fetch(request: Request): Promise<Response> };
 };
 
@@ -35,6 +38,11 @@ export class LocalContainer implements SandboxContainer {
     } finally {
       this.running = false;
     }
+  }
+
+  async destroy(): Promise<void> {
+    await this.#request("", { method: "DELETE" });
+    this.running = false;
   }
 
   /** A local container ends with the stack, so it needs no limit besides the daemon's own. */

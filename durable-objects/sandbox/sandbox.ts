@@ -45,6 +45,11 @@ export class Sandbox extends DurableObject<Env> {
     }
   }
 
+  /** The next request starts another. */
+  stop(): Promise<void> {
+    return this.#container.destroy();
+  }
+
   #forward(request: Request): Promise<Response> {
     request.headers.set("authorization", `Bearer ${this.#secret}`);
     return this.#container.getTcpPort(DAEMON_PORT).fetch(request);

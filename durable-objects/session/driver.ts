@@ -12,6 +12,7 @@ import { briefingOf, laterCommands } from "../../core/sessions/engine/briefing.t
 import type { ActiveTurn, LiveAttempt } from "../../core/sessions/engine/change.ts";
 import type { Env } from "../env.ts";
 import { callDaemon } from "../sandbox/call.ts";
+import type { Chores } from "./chores.ts";
 import { Link } from "./link.ts";
 import type { Log, Taken } from "./log.ts";
 
@@ -21,18 +22,19 @@ const LEASE_MS = 90_000;
 /** A turn fails when its sandbox has not started after this many tries. */
 const START_MAX_TRIES = 5;
 
-/** While the project's own objects or the directory are away, a turn waits this long to begin. */
-const PREPARE_MAX_MS = 5 * 60_000;
+/** A turn waits this long to begin, for its place among the project's, or for an object or the directory to come back. */
+const PREPARE_MAX_MS = 15 * 60_000;
 const PREPARE_RETRY_MS = 1000;
 
 export interface DriverOwner {
+  sessionId: string;
   log: Log;
+  chores: Chores;
   kv: SyncKvStorage;
   placement: Placement<Env>;
   /** `write` is part of the same commit. */
   apply(inputs: Input[], more?: { taken?: Taken; write?: () => void }): void;
   prepare(request: TurnRequest): Promise<Answer<PreparedTurn>>;
-  moveBranch(): Promise<void>;
 }
 
 /** Kept until the next attempt's replaces it, since a runner may need it again. */
@@ -45,20 +47,21 @@ export class Driver {
   readonly #owner: DriverOwner;
   readonly #link: Link;
   #prepared: Prepared | undefined;
+  #discarding: Promise<void> | undefined;
   #preparingId: string | undefined;
   /** Not stored: a reset of the object is no sign that the sandbox has gone. */
   #reachedAtMs = Date.now();
 
-  constructor(owner: DriverOwner, sessionId: string) {
+  constructor(owner: DriverOwner) {
+    const { sessionId } = owner;
     this.#owner = owner;
     const call = (path: string, init?: RequestInit): Promise<Response> =>
       callDaemon(owner.placement.sandboxOfSession(sessionId), path, init);
     this.#link = new Link({
       open: () => call(`/sessions/${sessionId}`, { headers: { upgrade: "websocket" } }),
-      keepAwake: () => call("/health"),
-      greeted: (attemptId) => this.#greet(attemptId),
+      probe: () => call("/health"),
       reported: (runnerId, { through, reports }) => this.#take(runnerId, through, reports),
-      dropped: () => this.drive(),
+      changed: () => this.drive(),
     });
   }
 
@@ -117,17 +120,17 @@ export class Driver {
     const isOutOfReach = attempt.runnerId && !this.#link.runnerId && nowMs - this.#reachedAtMs > LEASE_MS;
     const reason = `It could not be reached for ${LEASE_MS / 1000} seconds. ${this.#link.problem}`;
     this.#owner.apply([isOutOfReach ? { type: "lost", attemptId, reason } : { type: "tick", attemptId }]);
-    // Its lease is gone, but only the runner can end its commands.
-    if (this.#owner.log.work.active?.attempt?.id !== attemptId) this.#dismiss(attemptId);
+    if (attempt.runnerId && this.#owner.log.work.active?.attempt?.id !== attemptId) this.#discardSandbox();
   }
 
-  #dismiss(attemptId: string): void {
-    this.#link.tell([[`${attemptId} stop`, () => ({ type: "interrupt", attemptId })]]);
-  }
-
-  #greet(attemptId: string | undefined): void {
-    if (attemptId && attemptId !== this.#owner.log.work.active?.attempt?.id) this.#dismiss(attemptId);
-    this.drive();
+  /** Its attempt was ended without its word, and it may still be running commands, or be stuck. */
+  #discardSandbox(): void {
+    const { placement, sessionId } = this.#owner;
+    this.#link.close();
+    this.#discarding = placement
+      .sandboxOfSession(sessionId)
+      .stop()
+      .catch((error) => console.error(`A session's sandbox was not stopped: ${messageOf(error)}`));
   }
 
   #take(runnerId: string, through: number, reports: Input[]): void {
@@ -136,8 +139,9 @@ export class Driver {
     if (freshCount <= 0) return;
     const attemptId = log.work.active?.attempt?.id;
     apply(reports.slice(-freshCount), { taken: { runnerId, through } });
-    const isCutOff = attemptId && log.work.active?.attempt?.id !== attemptId && reports.at(-1)?.type !== "ended";
-    if (isCutOff) this.#dismiss(attemptId);
+    const isCutOff =
+      attemptId && log.work.active?.attempt?.id !== attemptId && !reports.some(({ type }) => type === "ended");
+    if (isCutOff) this.#discardSandbox();
   }
 
   #preparedOf({ id }: LiveAttempt): Prepared {
@@ -149,7 +153,7 @@ export class Driver {
   async #prepare(active: ActiveTurn, { id: attemptId, beganAtMs }: LiveAttempt): Promise<void> {
     if (this.#preparingId === attemptId) return;
     this.#preparingId = attemptId;
-    const { log, apply, prepare, moveBranch } = this.#owner;
+    const { log, apply, prepare } = this.#owner;
     const isLive = (): boolean => log.work.active?.attempt?.id === attemptId;
     // From a timer, which begins a new chain of calls.
     for (await scheduler.wait(0); isLive(); await scheduler.wait(PREPARE_RETRY_MS)) {
@@ -158,18 +162,27 @@ export class Driver {
         const sentBy = log.turn(active.id)?.sentBy;
         invariant(sentBy, "the active turn is not in the log");
         const prepared = unwrap(await prepare({ agent, model, effort, workspace, sentBy }));
-        await moveBranch();
+        await this.#makeReady();
         if (isLive()) this.#keep(attemptId, prepared);
         return;
       } catch (error) {
         if (!(error instanceof Refusal)) console.error(`A turn could not begin: ${messageOf(error)}`);
-        const mayPass = !(error instanceof Refusal) || error.code === "unavailable";
+        const mayPass = !(error instanceof Refusal) || ["unavailable", "over_limit"].includes(error.code);
         if (mayPass && Date.now() - beganAtMs < PREPARE_MAX_MS) continue;
         const reason =
           error instanceof Refusal ? error.message : "The server could not begin the turn. Its log says why.";
         apply([{ type: "refused", attemptId, reason }]);
       }
     }
+  }
+
+  /** A session that still has its sandbox need not ask for a place. */
+  async #makeReady(): Promise<void> {
+    const { log, chores, placement, sessionId } = this.#owner;
+    const isWarm = this.#link.runnerId !== undefined;
+    await this.#discarding;
+    if (!isWarm || log.work.branchMover) await chores.finish();
+    if (!isWarm) unwrap(await placement.project().admitSession(sessionId));
   }
 
   #keep(attemptId: string, { agent, caller }: PreparedTurn): void {

@@ -9,15 +9,15 @@ const RECONNECT_MIN_MS = 50;
 const RECONNECT_MAX_MS = 5000;
 const IDLE_MS = 10_000;
 
-/** Cloudflare ends a container whose object has been idle for hours, and a socket that passed through may not count. */
-const KEEP_AWAKE_MS = 3_600_000;
+/** A runner that hangs leaves its socket open. A request also keeps Cloudflare from ending its container as idle. */
+const PROBE_MS = 30_000;
 
 export interface LinkOwner {
   open(): Promise<Response>;
-  keepAwake(): Promise<unknown>;
-  greeted(attemptId: string | undefined): void;
+  probe(): Promise<unknown>;
   reported(runnerId: string, frame: Frame & { type: "reports" }): void;
-  dropped(): void;
+  /** It has opened, been greeted, failed or closed. */
+  changed(): void;
 }
 
 interface Connection {
@@ -63,6 +63,10 @@ export class Link {
     if (connection) this.#idleTimer ??= setTimeout(() => this.#drop(connection), IDLE_MS);
   }
 
+  close(): void {
+    if (this.#connection) this.#drop(this.#connection);
+  }
+
   /** Each goes once on a socket. */
   tell(commands: Iterable<[key: string, command: () => RunnerCommand]>): void {
     const connection = this.#connection;
@@ -78,9 +82,9 @@ export class Link {
     if (!connection) return;
     const quietMs = nowMs - connection.calledAtMs;
     if (!connection.runnerId && quietMs > GREETING_TIMEOUT_MS) this.#drop(connection, "Its runner sent no greeting.");
-    if (quietMs < KEEP_AWAKE_MS) return;
+    if (quietMs < PROBE_MS) return;
     connection.calledAtMs = nowMs;
-    this.#owner.keepAwake().catch((error) => this.#drop(connection, error));
+    this.#owner.probe().catch((error) => this.#drop(connection, error));
   }
 
   async #connect(): Promise<void> {
@@ -97,7 +101,7 @@ export class Link {
       this.#fail(error);
     }
     this.#isConnecting = false;
-    if (!this.#connection) this.#owner.dropped();
+    this.#owner.changed();
   }
 
   #receive(connection: Connection, text: string): void {
@@ -107,14 +111,14 @@ export class Link {
       if (frame.type === "hello") {
         if (frame.version !== AGENT_PROTOCOL_VERSION) throw new Error(`Its runner speaks version ${frame.version}.`);
         connection.runnerId = frame.runnerId;
-        this.#owner.greeted(frame.attemptId);
+        this.#owner.changed();
         return;
       }
       invariant(connection.runnerId, "the runner reported before its greeting");
       this.#owner.reported(connection.runnerId, frame);
       this.failures = 0;
       // The output gate holds this until the reports are durable.
-      this.#send(connection, { acknowledged: frame.through, commands: [] });
+      if (connection === this.#connection) this.#send(connection, { acknowledged: frame.through, commands: [] });
     } catch (error) {
       console.error(`A session dropped its link: ${messageOf(error)}`);
       this.#drop(connection, error);
@@ -136,7 +140,7 @@ export class Link {
     this.#idleTimer = undefined;
     if (error) this.#fail(error);
     connection.socket.close(1000);
-    this.#owner.dropped();
+    this.#owner.changed();
   }
 
   #fail(error: unknown): void {

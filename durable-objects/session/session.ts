@@ -2,7 +2,7 @@
 // sends. Followers hold sockets that let it hibernate.
 import { DurableObject } from "cloudflare:workers";
 import type { Admission } from "../../core/agents/grant.ts";
-import { type Answer, answer, messageOf, Refusal, refuse } from "../../core/errors.ts";
+import { type Answer, answer, refuse } from "../../core/errors.ts";
 import { MIB } from "../../core/limits.ts";
 import type { Page } from "../../core/operations/contract.ts";
 import { Placement, projectOfObject, refuseUnknownSession } from "../../core/placement.ts";
@@ -15,14 +15,13 @@ import {
   type Sender,
   SessionInfo,
   type SessionItem,
-  summaryOf,
   type Turn,
 } from "../../core/sessions/state.ts";
 import type { Env } from "../env.ts";
-import { Turns } from "../repository/turns.ts";
 import { Alarm } from "../runs/alarm.ts";
 import { migrate, schemaVersion } from "../shared/migrate.ts";
 import { operationsOf } from "../shared/operations.ts";
+import { Chores } from "./chores.ts";
 import { Driver } from "./driver.ts";
 import { countFile } from "./file-tally.ts";
 import { Log, type Taken } from "./log.ts";
@@ -59,29 +58,30 @@ export class Session extends DurableObject<Env> {
   readonly #placement = new Placement(this.env, projectOfObject(this.ctx.id));
   readonly #alarm = new Alarm(this.ctx.storage);
   readonly #receipts = new Receipts(this.ctx.storage.sql);
-  readonly #chores = new Turns();
   readonly #waiters = new Set<() => void>();
   readonly #log: Log;
   readonly #driver: Driver;
-  /** The summary that the project has. */
-  #listed = this.ctx.storage.kv.get<string>("listed");
+  readonly #chores: Chores;
 
   constructor(ctx: DurableObjectState, env: Env) {
     super(ctx, env);
     // Anyone in the project can ask for a session that does not exist, and that must store nothing.
     if (schemaVersion(ctx.storage) > 0) migrate(ctx.storage, SCHEMA);
     this.#log = new Log(ctx.storage);
-    this.#driver = new Driver(
-      {
-        log: this.#log,
-        kv: ctx.storage.kv,
-        placement: this.#placement,
-        apply: (inputs, more) => this.#apply(inputs, more),
-        prepare: (request) => operationsOf(ctx).prepareTurn(this.#placement.projectId, request),
-        moveBranch: () => this.#moveBranch(),
-      },
-      this.#id,
-    );
+    const parts = { log: this.#log, kv: ctx.storage.kv, placement: this.#placement };
+    const { projectId } = this.#placement;
+    this.#chores = new Chores({
+      ...parts,
+      moveBranch: (move) => operationsOf(ctx).moveBranch(projectId, move),
+      moved: (sha) => this.#apply([{ type: "branch_moved", sha }]),
+    });
+    this.#driver = new Driver({
+      ...parts,
+      sessionId: this.#id,
+      chores: this.#chores,
+      apply: (inputs, more) => this.#apply(inputs, more),
+      prepare: (request) => operationsOf(ctx).prepareTurn(projectId, request),
+    });
     void ctx.blockConcurrencyWhile(() => this.#alarm.load()).then(() => this.#log.exists && this.#carryOn());
   }
 
@@ -93,7 +93,7 @@ export class Session extends DurableObject<Env> {
         this.#log.commit(() => this.#log.add(create(info, inheritance, this.#log)));
         this.#carryOn();
       }
-      await this.#finishChores();
+      await this.#chores.finish();
       return SessionInfo.parse(this.#log.state);
     });
   }
@@ -152,7 +152,7 @@ export class Session extends DurableObject<Env> {
           this.#receipts.add(key, command, receipt);
         });
       }
-      await this.#finishChores();
+      await this.#chores.finish();
       return receipt;
     });
   }
@@ -223,12 +223,9 @@ export class Session extends DurableObject<Env> {
   }
 
   #carryOn(): void {
-    const { work } = this.#log;
-    const hasChores = work.branchMover || this.#summary() !== this.#listed;
-    if (hasChores || work.active?.attempt) this.#alarm.ringBy(Date.now() + WATCH_MS, Date.now());
+    if (this.#log.work.active?.attempt || this.#chores.areDue) this.#alarm.ringBy(Date.now() + WATCH_MS, Date.now());
     this.#driver.drive();
-    if (hasChores)
-      this.#finishChores().catch((error) => console.error(`A session will try again: ${messageOf(error)}`));
+    void this.#chores.finishSoon();
   }
 
   #untilRested(waitMs: number): Promise<void> {
@@ -240,38 +237,6 @@ export class Session extends DurableObject<Env> {
       };
       const timer = setTimeout(wake, waitMs);
       this.#waiters.add(wake);
-    });
-  }
-
-  #summary(): string {
-    return JSON.stringify(summaryOf(this.#log.state));
-  }
-
-  async #finishChores(): Promise<void> {
-    await Promise.all([this.#list(), this.#moveBranch()]);
-  }
-
-  #list(): Promise<void> {
-    return this.#chores.take("list", async () => {
-      const summary = this.#summary();
-      if (summary === this.#listed) return;
-      await this.#placement.project().listSession(JSON.parse(summary), this.#log.state.sequence);
-      this.ctx.storage.kv.put("listed", summary);
-      this.#listed = summary;
-    });
-  }
-
-  #moveBranch(): Promise<void> {
-    return this.#chores.take("branch", async () => {
-      const { branchMover: mover, position } = this.#log.work;
-      if (!mover) return;
-      const workspace = { ...this.#log.state.workspace, sessionId: this.#id };
-      const move = { workspace, sha: position.sha, mover };
-      const { refusal } = await operationsOf(this.ctx).moveBranch(this.#placement.projectId, move);
-      if (refusal?.code === "unavailable") throw new Refusal(refusal);
-      // Another try would end alike. The next attempt fails if it cannot start from there, and says why.
-      if (refusal) console.error(`A session's branch was not moved: ${refusal.message}`);
-      this.#apply([{ type: "branch_moved", sha: position.sha }]);
     });
   }
 }

@@ -8,6 +8,9 @@ import { readAnswer } from "./response.ts";
 
 export { type ErrorCode, Refusal } from "../../core/errors.ts";
 
+export { foldSession } from "../../core/sessions/fold.ts";
+export type { SessionEvent, SessionState } from "../../core/sessions/state.ts";
+
 export interface ClientOptions {
   url: string;
   token: string;

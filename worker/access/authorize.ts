@@ -12,6 +12,7 @@ import { refuseUnknownProject, refuseUnknownSession } from "../../core/placement
 import { refuseUnknownAgent } from "../agents/resolve.ts";
 import type { ProjectHandle } from "../projects/project-handle.ts";
 import { findRun, refuseUnknownRun } from "../runs/find.ts";
+import { starterOf } from "../sessions/starter.ts";
 import type { Principal } from "./principal.ts";
 
 /** Workflow code holds only what it declares, and nothing by being its caller. */
@@ -108,16 +109,13 @@ async function checkSession(
   { sessionId, agent, type }: Named & { sessionId: string },
 ): Promise<void> {
   const { access, caller, run } = principal;
-  const session = project.session(sessionId);
   const seesAll = access.permissions.has("sessions:read");
   const reachesAll = need === "own_sessions:read" ? seesAll : access.permissions.has("sessions:write");
-  const setsToWork = type !== undefined && !STOPPING_COMMANDS.includes(type);
-  if (reachesAll && (!setsToWork || principal.isOwner)) return;
-  const info = unwrap(await session.info());
-  if (!reachesAll && (run || info.createdBy.id !== caller.id))
+  if (!reachesAll && (await starterOf(project, sessionId)) !== caller.id)
     return seesAll ? refuseNeed(need, principal) : refuseUnknownSession(sessionId);
-  if (!setsToWork) return;
+  if (type === undefined || STOPPING_COMMANDS.includes(type) || principal.isOwner) return;
   if (run) refuseNeed("agent", principal);
+  const info = unwrap(await project.session(sessionId).info());
   checkTurn(principal, (type === "switch" && agent) || info.agent, info.workspace);
   // Its fork would be a branch of the project's too.
   if (type === "fork" && info.workspace.reach === "shared" && !access.permissions.has("program:write"))

@@ -57,7 +57,7 @@ function messageOf(past: Past, itemId: string): Message {
   return { text: item.text, attachments: item.attachments };
 }
 
-export type Briefing = Pick<Attempt, "from" | "handOff" | "message">;
+export type Briefing = Pick<Attempt, "from" | "turnSha" | "handOff" | "message">;
 
 /** For the live attempt, once its agent is known. */
 export function briefingOf({ work: { active, position } }: Standing, past: Past): Briefing {
@@ -70,6 +70,7 @@ export function briefingOf({ work: { active, position } }: Standing, past: Past)
   const goOn = `Go on with your work on this message, without repeating what is done:\n\n${message.text}`;
   return {
     from: { sha, conversation: isOwn ? conversation.file : null },
+    turnSha: turn.checkpoint.before,
     handOff: handOffOf(past, active.hasStarted ? turn.ordinal : turn.ordinal - 1),
     message: active.hasStarted ? { ...message, text: [...active.notes, goOn].join("\n\n") } : message,
   };

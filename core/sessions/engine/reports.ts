@@ -94,10 +94,9 @@ function takeSavepoint({ work }: Change, active: ActiveTurn, attempt: LiveAttemp
   work.position = { sha: savepoint.sha, conversation };
 }
 
-function mergedFiles(earlier: Turn["changedFiles"], later: Turn["changedFiles"]): Turn["changedFiles"] {
+function firstOf(files: Turn["changedFiles"]): Turn["changedFiles"] {
   let characters = 0;
-  const byPath = new Map([...earlier, ...later].map((file) => [file.path, file]));
-  return [...byPath.values()].filter(({ path }) => {
+  return files.filter(({ path }) => {
     characters += path.length + 30;
     return characters <= CHANGED_PATHS_MAX_CHARACTERS;
   });
@@ -110,8 +109,9 @@ function takeEnd(
   end: RunnerReport & { type: "ended" },
 ): void {
   takeSavepoint(change, active, attempt, end.savepoint);
-  if (end.changedFiles.length > 0)
-    change.changeTurn(active.id, { changedFiles: mergedFiles(change.turn(active.id).changedFiles, end.changedFiles) });
+  if (end.changedFiles.length > 0) change.changeTurn(active.id, { changedFiles: firstOf(end.changedFiles) });
+  // It may have pushed more than it could save.
+  if (end.status === "failed") change.work.branchMover = change.turn(active.id).sentBy;
   const reason = end.status === "completed" ? undefined : attempt.stopping?.reason;
   if (reason === "cap" || reason === "response") {
     endAttempt(change, active, "suspended", true);

@@ -1,0 +1,77 @@
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { type MockModel, startModel } from "../support/model.ts";
+import { agentFile, newSession, obeying, shell } from "../support/sessions.ts";
+import { killAll, newProject, startStack, type TestStack } from "../support/stack.ts";
+
+let stack: TestStack;
+let model: MockModel;
+let session: Awaited<ReturnType<typeof newSession>>;
+
+beforeAll(async () => {
+  [stack, model] = await Promise.all([startStack(), startModel(obeying)]);
+  const { client, projectId, commit } = await newProject(stack);
+  await model.addTo(client, "mock");
+  await commit({ ".work/agents/one.json": agentFile("mock/model") });
+  session = await newSession(client, projectId, "one");
+  await session.say(shell("echo from-the-first-turn > kept"));
+});
+afterAll(async () => {
+  model.stop();
+  await stack.stop();
+});
+
+async function expectItGoesOn() {
+  model.script = obeying;
+  const { turns, items } = await session.say(shell("cat kept"));
+  expect(turns.at(-1)).toMatchObject({ status: "completed", attempts: [{ status: "completed" }] });
+  expect(items.at(-1)?.text).toContain("from-the-first-turn");
+  expect(JSON.stringify(model.requests.at(-1)?.json.messages)).toContain("echo from-the-first-turn > kept");
+}
+
+test("a sandbox killed in mid-turn gives a lost attempt, an uncertain call and one continuation", async () => {
+  const commands = ["echo saved > earlier", "echo begun; sleep 600"];
+  model.script = ({ prompt, toolResults }) => {
+    const command = prompt.includes("was lost") ? undefined : commands[toolResults.length];
+    return command ? { toolCalls: [{ name: "shell", input: { command } }] } : "Going on.";
+  };
+  await session.send("Do two things");
+  await expect.poll(() => stack.processes("sleep 600").length).toBeGreaterThan(0);
+  await expect.poll(async () => (await session.get()).items.at(-1)?.title).toBe(commands[1]);
+  killAll(stack.processes("daemon.js"));
+
+  const { turns, items } = await session.rested();
+  expect(turns[1]).toMatchObject({
+    status: "completed",
+    attempts: [{ status: "lost" }, { status: "completed" }],
+    changedFiles: [{ path: "earlier" }],
+  });
+  expect(items.filter(({ title }) => title === commands[1])).toMatchObject([{ status: "uncertain" }]);
+  expect(model.requests.at(-1)?.prompt).toMatch(/uncertain.*sleep 600/s);
+  expect(await session.file("earlier")).toBe("saved\n");
+  await expectItGoesOn();
+});
+
+test("the whole stack killed between turns loses nothing", async () => {
+  const before = await session.get();
+  await stack.kill();
+  await stack.restart();
+  expect(await session.get()).toEqual(before);
+  await expectItGoesOn();
+});
+
+test("a closed socket is not a lost sandbox", async () => {
+  await session.send(shell("sleep 2.01; echo once >> counted"));
+  await expect.poll(() => stack.processes("sleep 2.01").length, { interval: 10 }).toBeGreaterThan(0);
+  killAll(stack.processes("workerd serve"));
+  await expect.poll(() => session.rested().catch(() => undefined)).toBeDefined();
+  expect((await session.get()).turns.at(-1)).toMatchObject({
+    status: "completed",
+    attempts: [{ status: "completed" }],
+  });
+  expect(await session.file("counted")).toBe("once\n");
+});
+
+test("an idle session gives its sandbox back, and the next message brings all back", async () => {
+  await expect.poll(() => stack.processes("daemon.js"), { interval: 500 }).toEqual([]);
+  await expectItGoesOn();
+});
