@@ -13,6 +13,7 @@ import { git } from "./git.ts";
 import { gitImport } from "./git-import.ts";
 import { largeBatches, longHistory, paused } from "./growth.ts";
 import { measure, report } from "./measure.ts";
+import { models } from "./models.ts";
 import { type BenchProject, createProject, rowsOf } from "./project.ts";
 import { longSession, sessions } from "./sessions.ts";
 import { BenchStack } from "./stack.ts";
@@ -86,6 +87,7 @@ const USUAL: Record<string, Suite> = {
   access,
   connections,
   sessions,
+  models,
   deploys,
   commands,
   restart,

@@ -93,6 +93,8 @@ test("secrets, new tokens, members and people's decisions stay out of a model's 
     "publications.create",
     "alertChannels.create",
     "runs.approve",
+    "modelProviders.set",
+    "spendingCaps.setOfProject",
     "documents.download",
     "invitations.create",
     "members.setRole",

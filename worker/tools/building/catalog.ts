@@ -26,7 +26,13 @@ const NAMING_SECRETS = new Set(["workflows.list", "enablements.preview", "ownEna
 /** Those whose fields' names do not give them away. */
 const WITH_CREDENTIAL = /^(secrets\.set(Many)?|publications\.(create|addGuest)|\w+\.(authorize|finishAuthorizing))$/;
 
-const DECIDED_BY_PERSON = new Set(["runs.approve", "connections.answer"]);
+const DECIDED_BY_PERSON = new Set([
+  "runs.approve",
+  "connections.answer",
+  "spendingCaps.setOfOrganization",
+  "spendingCaps.setOfProject",
+  "spendingCaps.setOfSession",
+]);
 
 /** Of the operations outside a project, all that building takes. */
 const OF_ORGANIZATION = new Set(["projects.list", "projects.create", "regions.list", "members.me"]);
