@@ -9,6 +9,8 @@ export const ALERT_PERMISSIONS = {
   "run.failed": "runs:read",
   "items.failed": "runs:read",
   "approval.waiting": "runs:read",
+  "trigger.refused": "runs:read",
+  "schedule.failed": "automations:read",
   "deploy.failed": "program:read",
   "delivery.refused": "webhooks:read",
   "connection.expired": "secrets:read",
@@ -25,7 +27,8 @@ export const KINDS_OF_WORKFLOWS: ReadonlySet<AlertKind> = new Set([
   "run.failed",
   "items.failed",
   "approval.waiting",
-  "enablement.stale",
+  "trigger.refused",
+  "schedule.failed",
 ]);
 
 /** Of a longer message, an alert has the start. */

@@ -11,6 +11,8 @@ export interface Activation {
   input: { activationId: string; scheduledFor: string; firedAt: string };
   /** Of the schedule's earlier runs, those that may still be live. */
   runIds: string[];
+  /** How often it has been sent before. */
+  tries: number;
   /** A later time has come. This one starts nothing, and is sent only to learn whether an earlier try did. */
   isOvertaken: boolean;
 }

@@ -20,6 +20,8 @@ export interface Readers {
   setBy: Reader;
   /** The member whose address it is. */
   recipient?: Reader;
+  /** One of them was found to lack access, and nothing has been delivered since. */
+  areInDoubt?: boolean;
 }
 
 export interface AlertDelivery extends Readers {

@@ -68,7 +68,16 @@ export function wake(stored: Schedule, nowMs: number): { schedule: Schedule; act
   };
   return {
     schedule: { ...schedule, open: { ...open, tries: open.tries + 1, retryAtMs } },
-    activation: { scheduleId: id, workflowName, memberId, config: open.config, input, runIds, isOvertaken },
+    activation: {
+      scheduleId: id,
+      workflowName,
+      memberId,
+      config: open.config,
+      input,
+      runIds,
+      tries: open.tries,
+      isOvertaken,
+    },
   };
 }
 

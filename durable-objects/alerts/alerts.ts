@@ -83,6 +83,7 @@ export class Alerts extends DurableObject<Env> {
     return this.#change(actor, "alert_channel.changed", () => {
       const channel = this.#channels.get(settings.name);
       if (channel.id !== id) refuse("unavailable", "The channel has just been replaced. Try again.");
+      this.#retryNow(channel);
       return this.#channels.put({ ...channel, ...settings });
     });
   }
@@ -96,7 +97,7 @@ export class Alerts extends DurableObject<Env> {
   }
 
   test(name: string, actor: Actor): Promise<Answer<DeliveryOutcome>> {
-    return answer(() => {
+    return answer(async () => {
       const nowMs = Date.now();
       const channel = this.#channels.get(name);
       if (this.#recent.countSince("test", nowMs - 3_600_000) >= TESTS_MAX_PER_HOUR)
@@ -106,7 +107,9 @@ export class Alerts extends DurableObject<Env> {
       const told = { subject: name, count: 1, isReminder: false, causes, firstAt: at, lastAt: at };
       const alert = this.#recent.add({ kind: "test", ...told }, nowMs);
       this.#arm();
-      return this.#courier.sendOnce(channel, alert);
+      const outcome = await this.#courier.sendOnce(channel, alert);
+      if (outcome.error === null) this.#retryNow(channel);
+      return outcome;
     });
   }
 
@@ -146,6 +149,11 @@ export class Alerts extends DurableObject<Env> {
       this.#alarm.ringBy(atMs, nowMs);
   }
 
+  #retryNow(channel: Channel): void {
+    this.#courier.retryNow(channel, Date.now());
+    this.#arm();
+  }
+
   #change(actor: Actor, action: string, write: () => Channel): Promise<Answer<ChannelView>> {
     return answer(() =>
       this.ctx.storage.transactionSync(() => {
@@ -158,7 +166,8 @@ export class Alerts extends DurableObject<Env> {
   }
 
   #viewOf(channel: Channel): ChannelView {
-    const { id: _, recipient: __, setBy, ...shown } = channel;
-    return { ...shown, setBy: setBy.id, waitingCount: this.#courier.waitingCount(channel) };
+    const { name, type, to, kinds, workflows, setBy, lastDelivery } = channel;
+    const waitingCount = this.#courier.waitingCount(channel);
+    return { name, type, to, kinds, workflows, setBy: setBy.id, lastDelivery, waitingCount };
   }
 }

@@ -1,6 +1,6 @@
 // Takes alerts to their channels, at least once. Each channel has one delivery under way and waits for no other, and
 // each alert has a backoff of its own, so that one which a receiver refuses holds up none behind it.
-import { type Answer, messageOf } from "../../core/errors.ts";
+import { type Answer, type ErrorBody, messageOf } from "../../core/errors.ts";
 import type { DeliveryOutcome } from "../../core/operations/alerts.ts";
 import type { Alert, AlertDelivery } from "../../core/protocol/alerts.ts";
 import type { Channel, Channels } from "./channels.ts";
@@ -31,6 +31,11 @@ export class Courier {
     this.#sql.exec("INSERT INTO deliveries VALUES (?, ?, 0, ?)", name, id, nowMs);
   }
 
+  /** For a channel that someone has just mended. */
+  retryNow({ name }: Channel, nowMs: number): void {
+    this.#sql.exec("UPDATE deliveries SET due_at = ?1 WHERE channel_name = ?2 AND due_at > ?1", nowMs, name);
+  }
+
   waitingCount({ name }: Channel): number {
     const query = "SELECT count(*) AS count FROM deliveries WHERE channel_name = ?";
     return this.#sql.exec<{ count: number }>(query, name).one().count;
@@ -55,10 +60,11 @@ export class Courier {
   }
 
   async sendOnce(channel: Channel, alert: Alert): Promise<DeliveryOutcome> {
-    const error = await this.#errorOfSending(channel, alert);
-    const lastDelivery = { alertId: alert.id, at: new Date().toISOString(), error };
+    const refusal = await this.#refusalOfSending(channel, alert);
+    const lastDelivery = { alertId: alert.id, at: new Date().toISOString(), error: refusal?.message ?? null };
+    const areInDoubt = refusal && (channel.areInDoubt || refusal.code === "forbidden");
     const now = this.#channels.find(channel.name);
-    if (now?.id === channel.id) this.#channels.put({ ...now, lastDelivery });
+    if (now?.id === channel.id) this.#channels.put({ ...now, lastDelivery, areInDoubt });
     return lastDelivery;
   }
 
@@ -75,19 +81,14 @@ export class Courier {
       this.#sql.exec(`DELETE FROM deliveries WHERE ${row}`, ...key);
   }
 
-  async #errorOfSending(channel: Channel, alert: Alert): Promise<string | null> {
+  async #refusalOfSending(channel: Channel, alert: Alert): Promise<ErrorBody | undefined> {
     try {
-      const { setBy, recipient } = channel;
-      const { refusal } = await this.#send({
-        alert,
-        setBy,
-        recipient,
-        destination: this.#channels.destinationOf(channel),
-      });
-      return refusal?.message ?? null;
+      const { setBy, recipient, areInDoubt } = channel;
+      const destination = this.#channels.destinationOf(channel);
+      return (await this.#send({ alert, setBy, recipient, areInDoubt, destination })).refusal;
     } catch (error) {
       console.error(`An alert was not sent: ${messageOf(error)}`);
-      return "Something went wrong in the server.";
+      return { code: "internal", message: "Something went wrong in the server." };
     }
   }
 

@@ -7,8 +7,8 @@ const MINUTE_MS = 60_000;
 const HOUR_MS = 60 * MINUTE_MS;
 
 /** A burst has ended after this long without an event, and is told of after the second at the latest. */
-export const QUIET_MS = 10_000;
-export const GATHER_MAX_MS = MINUTE_MS;
+const QUIET_MS = 10_000;
+const GATHER_MAX_MS = MINUTE_MS;
 
 /** The least time from one alert to a reminder, by how many reminders there have been. */
 const REMINDER_GAPS_MS = [HOUR_MS, 4 * HOUR_MS];

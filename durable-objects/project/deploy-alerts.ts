@@ -21,9 +21,10 @@ export async function withAlerts(
     placement,
     view.staleEnablements.map(({ workflowName, commitSha }) => ({
       kind: "enablement.stale",
-      subject: workflowName,
-      origin: commitSha,
-      message: `Its triggers, secrets or access changed, so its triggers stay on ${commitSha.slice(0, 12)} until it is enabled again.`,
+      // One new secret leaves every workflow stale, which must not send an alert for each.
+      subject: "",
+      origin: `${workflowName} ${commitSha}`,
+      message: `The triggers, secrets or access of ${workflowName} changed, so its triggers stay on ${commitSha.slice(0, 12)} until it is enabled again.`,
     })),
   );
   return view;

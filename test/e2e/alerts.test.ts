@@ -9,7 +9,7 @@ import { takeMails } from "../support/mailbox.ts";
 import { newEmail, newMember, newOrganization, PASSWORD } from "../support/members.ts";
 import { roleFiles, tokenWith } from "../support/roles.ts";
 import { type Service, sendJson, startService } from "../support/service.ts";
-import { IMPORTS, newProject, oneStep, startStack, type TestProject } from "../support/stack.ts";
+import { IMPORTS, newProject, oneStep, type TestProject } from "../support/stack.ts";
 import { newUser } from "../support/user.ts";
 
 const stack = inject("stack");
@@ -26,7 +26,7 @@ const SOURCE = [
   oneStep("asks", 'return context.approval({ title: "Refund with " + secrets.KEY });'),
   oneStep("waits", "return context.pause();"),
   withOption(oneStep("adds", "return context.now.host.alertChannels.create(input);"), "permissions: ['*']"),
-  oneStep("hooked", "return 1;", { triggers: 'trigger("webhook", { name: "in" })' }),
+  ...["hooked", "twin"].map((name) => oneStep(name, "return 1;", { triggers: 'trigger("webhook", { name: "in" })' })),
   `export const handles = defineWorkflow(({ defineFlow }) => ({ steps: [defineFlow({
     run: ({ call }) => call("child", fails, { input: "handled" }).catch(() => "caught") })] }));`,
   `export const items = defineWorkflow(({ defineBatch }) => ({ steps: [defineBatch({
@@ -92,7 +92,7 @@ describe.concurrent("alerts", () => {
     expect((await project.run("items")).status).toBe("completed");
     await project.start("asks");
     await expect(project.deploy("export const broken: number = '';")).rejects.toMatchObject({ code: "build_failed" });
-    await project.deploy(SOURCE.replace('name: "in"', 'name: "other"'), { enable: false });
+    await project.deploy(SOURCE.replaceAll('name: "in"', 'name: "other"'), { enable: false });
     const { id: runId } = await project.run("leaks", HOSTILE);
 
     const [first, again] = await vi.waitUntil(() => sentTo("/flaky").length > 1 && sentTo("/flaky"), PATIENCE);
@@ -107,10 +107,13 @@ describe.concurrent("alerts", () => {
       "1 run of adds failed",
       "1 run of leaks failed",
       "151 items of items failed",
-      "The triggers of hooked run an earlier commit",
+      "Some triggers run an earlier commit",
       "asks asked for 1 approval",
     ]);
     expect(alerts.find(({ kind }) => kind === "items.failed")?.causes).toMatchObject([{ count: 150 }, { count: 1 }]);
+    expect(alerts.find(({ kind }) => kind === "enablement.stale")?.causes).toMatchObject(
+      ["hooked", "twin"].map((name) => ({ message: expect.stringContaining(name) })),
+    );
 
     const [slack] = sentTo("/slack");
     const { text, blocks } = JSON.parse(String(slack?.body));
@@ -138,9 +141,8 @@ describe.concurrent("alerts", () => {
       slack: { waitingCount: 0, lastDelivery: { alertId: alert?.id, error: null } },
     });
     expect([sentTo("/slack").length, sentTo("/left").length]).toEqual([1, 0]);
-    const takenOver = await client.alertChannels.change({ projectId, name: "left" });
-    expect(takenOver).toMatchObject({ ...only, waitingCount: 1 });
-    expect(await client.alertChannels.test({ projectId, name: "left" })).toMatchObject({ error: null });
+    expect(await client.alertChannels.change({ projectId, name: "left" })).toMatchObject(only);
+    await expect.poll(() => sentTo("/left"), PATIENCE).toHaveLength(1);
     for (const name of ["down", "hangs", "left"]) await client.alertChannels.delete({ projectId, name });
   });
 
@@ -175,25 +177,17 @@ describe.concurrent("alerts", () => {
     });
   });
 
-  test("1,000 failures send one alert and start 1,000 runs, through kill -9", async ({ expect, onTestFinished }) => {
-    const own = await startStack();
-    onTestFinished(own.stop);
-    const project = await newProject(own);
-    await project.deploy(FAILS + oneStep("hears", "return input.id;", { triggers: 'trigger("run.failed", {})' }));
+  test("1,000 failures send one alert", async ({ expect }) => {
+    const project = await newProject(stack);
+    await project.deploy(FAILS);
     await add(project, "burst");
-    const runIds: string[] = [];
-    for (let round = 0; round < 10; round++) {
-      const runs = Array.from({ length: 100 }, (_, index) => project.run("fails", `No order ${round}${index}`));
-      runIds.push(...(await Promise.all(runs)).map(({ id }) => id));
+    let started = 0;
+    async function starter() {
+      while (started < 1000) await project.start("fails", `No order ${started++}`);
     }
-    await own.kill();
-    await own.restart();
-
+    await Promise.all(Array.from({ length: 50 }, starter));
     await expect.poll(() => sentTo("/burst"), PATIENCE).toHaveLength(1);
     expect(await alertsOf(project)).toMatchObject([{ title: "1,000 runs of fails failed", causes: [{ count: 1000 }] }]);
-    const heard = async () => (await project.list({ workflow: "hears", limit: 200 })).map(({ result }) => result);
-    await expect.poll(async () => (await heard()).sort(), { ...PATIENCE, interval: 1000 }).toEqual(runIds.sort());
-    expect(sentTo("/burst")).toHaveLength(1);
   });
 
   test("go to no stranger and no private address, and tell nobody more than they may read", async ({ expect }) => {
@@ -215,7 +209,7 @@ describe.concurrent("alerts", () => {
     expect(await refusal("a", { url, kinds: ["run.failed"] }, member.client)).toContain("take runs:read");
     expect(await refusal("a", { url, workflows: ["typo"] })).toContain('no workflow "typo"');
     const { kinds, secret = "?" } = await add({ projectId, client: member.client }, "a", { url });
-    expect(kinds).toEqual(["enablement.stale"]);
+    expect(kinds).toEqual(["schedule.failed", "enablement.stale"]);
     expect(await refusal("a", { url })).toContain("already");
     const widened = member.client.alertChannels.change({ projectId, name: "a", kinds: ["deploy.failed"] });
     await expect(widened).rejects.toMatchObject({ code: "forbidden" });

@@ -26,6 +26,8 @@ beforeAll(async () => {
   await project.deploy(`${witness.source}
     export const chain = defineWorkflow(({ defineBoundary }) => ({ steps: [${Array.from({ length: STEPS }, (_, index) => step(index))}] }));
     ${oneStep("retries", 'if (attempt === 1) throw new Error("once"); await tell("retried");', { options: 'retry: { maxAttempts: 2, backoff: { initial: "1s" } }' })}
+    ${oneStep("fails", 'throw new Error("broken");')}
+    ${oneStep("hears", "return input.id;", { triggers: 'trigger("run.failed", {})' })}
     ${oneStep("hooked", "", { triggers: 'trigger("webhook", { name: "in" })' })}
     ${oneStep("counted", "return input.payload.body.number;", { triggers: 'trigger("webhook", { name: "many" })' })}`);
 });
@@ -79,12 +81,13 @@ test.each<[string, () => unknown]>([
   else expect(witness.count(round)).toBeGreaterThan(RUNS * STEPS);
 });
 
-test("a timer, a receipt, a commit and a secret survive kill -9 just after they were acknowledged", async () => {
+test("a timer, a receipt, a commit, a secret and failures survive kill -9 just after they were acknowledged", async () => {
   const { client, projectId } = project;
   const { id } = await project.start("retries");
   await expect.poll(async () => (await project.get(id)).status, { interval: 5 }).toBe("waiting");
   const url = await project.webhookUrl("in");
-  const [delivered, sha] = await Promise.all([
+  const [failed, delivered, sha] = await Promise.all([
+    Promise.all(Array.from({ length: 10 }, () => project.run("fails"))),
     post(url, "{}", { "webhook-id": "once" }),
     project.commit({ "notes.md": "kept" }),
     project.setSecret("KEPT", "plain-secret-value"),
@@ -94,6 +97,8 @@ test("a timer, a receipt, a commit and a secret survive kill -9 just after they 
   expect(await post(url, "{}", { "webhook-id": "once" })).toEqual(delivered);
   expect((await client.files.list({ projectId })).commitSha).toBe(sha);
   expect((await client.secrets.list({ projectId })).items).toMatchObject([{ name: "KEPT" }]);
+  const heard = async () => (await project.list({ workflow: "hears" })).map(({ result }) => result).sort();
+  await expect.poll(heard).toEqual(failed.map(({ id }) => id).sort());
 });
 
 test(`${DELIVERIES} deliveries, each sent twice and retried across a kill -9, give one run each`, async () => {
@@ -132,6 +137,12 @@ test(`${DELIVERIES} deliveries, each sent twice and retried across a kill -9, gi
   for (const { id } of unfinished) expect(await project.ended(id)).toMatchObject({ status: "completed" });
   const accepted = { projectId: project.projectId, webhook: "many", outcome: "accepted", limit: 200 } as const;
   expect(await Array.fromAsync(paginate(project.client.deliveries.list, accepted))).toHaveLength(DELIVERIES);
+});
+
+// It comes this late so that the burst's ten seconds have passed meanwhile.
+test("the failures before those kills make one alert", async () => {
+  const alerts = async () => (await project.client.alerts.list({ projectId: project.projectId })).items;
+  await expect.poll(alerts).toMatchObject([{ kind: "run.failed", subject: "fails" }]);
 });
 
 test("no secret and no token lies in the stores as it is", async () => {

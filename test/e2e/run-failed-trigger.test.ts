@@ -1,8 +1,8 @@
-import { beforeAll, expect, inject, test } from "vitest";
+import { beforeAll, expect, inject, test, vi } from "vitest";
 import { VALUE_MAX_DEPTH } from "../../core/limits.ts";
 import { newMember } from "../support/members.ts";
 import { roleFiles, tokenWith } from "../support/roles.ts";
-import { newProject, oneStep, type TestProject } from "../support/stack.ts";
+import { newProject, oneStep, post, type TestProject } from "../support/stack.ts";
 
 const stack = inject("stack");
 let project: TestProject;
@@ -37,6 +37,14 @@ beforeAll(async () => {
       '{ workflow: "pushed" }',
       'await context.now.host.commits.create({ message: "Note", branch: "notes/own", files: { id: input.id } });',
       "['program:write']",
+    ),
+    oneStep("hooked", 'throw new Error("again");', { triggers: 'trigger("webhook", { name: "in" })' }),
+    onFailure(
+      "replays",
+      '{ workflow: "hooked" }',
+      `const { items } = await context.now.host.deliveries.list({ limit: 1 });
+      await context.now.host.deliveries.replay({ deliveryId: items[0]!.id });`,
+      "['webhooks:write']",
     ),
     onFailure("mine", '{ workflow: "shared" }'),
   ];
@@ -91,6 +99,13 @@ test("a workflow that retries what failed comes to an end", async () => {
   await expect.poll(() => project.list({ workflow: "stubborn", status: "failed" })).toHaveLength(11);
   await settle();
   expect((await inputsOf("retries")).map(({ retryCount }) => retryCount)).toEqual([9, 8, 7, 6, 5, 4, 3, 2, 1, 0]);
+});
+
+test("it cannot replay the delivery whose run failed, which would fail again", async () => {
+  await post(await project.webhookUrl("in"), "{}");
+  const { id } = await vi.waitUntil(async () => (await project.list({ workflow: "replays" })).at(-1), 60_000);
+  expect((await project.ended(id)).error?.message).toContain("cannot replay");
+  expect(await project.list({ workflow: "hooked" })).toHaveLength(1);
 });
 
 test("what it commits does not start the push trigger whose run failed", async () => {

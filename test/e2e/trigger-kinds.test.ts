@@ -89,6 +89,10 @@ test("firing waits for each run's output, applies where, and skips a workflow wh
     skipped: [{ workflowName: "age", message: expect.stringContaining("input.fields.age") }],
   });
   expect(await fire("form.submitted", paid, { workflows: ["welcome"] })).toEqual({ runs: [], skipped: [] });
+  expect((await fire("form.submitted", paid, { workflows: ["agee", "large"] })).skipped).toMatchObject([
+    { workflowName: "agee", code: "not_found" },
+    { workflowName: "large", code: "not_found" },
+  ]);
   const [empty] = (await fire("form.submitted", { user: "u", fields: { age: 0 } }, WAIT)).runs;
   expect(empty).toEqual(
     expect.objectContaining({ error: { name: "InvalidOutput", message: expect.stringContaining("output.message") } }),

@@ -8,9 +8,11 @@ import { refuse, unwrap } from "../../core/errors.ts";
 import { newId, newProjectId, slotOfRun } from "../../core/ids.ts";
 import { Manifest } from "../../core/manifest.ts";
 import { Placement } from "../../core/placement.ts";
+import type { RunFailure } from "../../core/protocol/alerts.ts";
 import type { Env } from "../../durable-objects/env.ts";
 import { SCHEDULES_MAX_COUNT } from "../../durable-objects/project/schedules.ts";
 import { Link } from "../../durable-objects/runs/link.ts";
+import { fireRunFailedTriggers } from "../../worker/triggers/run-failed.ts";
 import { Operations } from "./objects.ts";
 
 const actor = { id: "tester" };
@@ -26,6 +28,11 @@ const step = {
 const at = (time: string) => new Date(time.includes("T") ? time : `2090-01-02T${time}Z`);
 const iso = (time: string) => at(time).toISOString();
 const hourly = (more = {}) => ({ cron: "@hourly", timezone: "UTC", ...more });
+const failure = (text: string) => ({
+  kind: "schedule.failed",
+  subject: "job",
+  causes: [{ count: 1, message: expect.stringContaining(text) }],
+});
 
 beforeEach(() => {
   vi.useFakeTimers({ toFake: ["Date"], now: at("08:30") });
@@ -73,6 +80,13 @@ async function newProject(configs: object[], options = {}) {
     alarm,
     times: async () => (await runs()).map(({ scheduledFor }) => scheduledFor),
     last: async () => (await project().schedules("", 1))[0]?.schedule.last,
+    /** It moves the clock on, to when a burst has ended. */
+    async alerts() {
+      vi.setSystemTime(Date.now() + 10_000);
+      await runDurableObjectAlarm(placement.alerts());
+      return placement.alerts().recent(["schedule.failed", "trigger.refused"], undefined, 10);
+    },
+    projectId: placement.projectId,
     cancel: (runId: string) => shardOf(runId).operate(runId, { type: "cancel" }),
     async limitRuns(version: number, maxActiveRuns: number) {
       await project().setPolicy({ version, policy: { maxActiveRuns } });
@@ -169,6 +183,7 @@ test("a deploy neither loses nor repeats a time, and new times begin from then",
   expect(await job.alarm()).toBe(at("09:40").getTime());
   await job.passTo("09:40");
   expect(await job.last()).toMatchObject({ status: "skipped", reason: `The earlier run ${run.id} was still live.` });
+  expect(await job.alerts()).toEqual([]);
   await job.cancel(run.id);
   await job.passTo("10:10");
   expect(await job.times()).toEqual([iso("09:00"), iso("10:10")]);
@@ -191,6 +206,7 @@ test("a queue holds ten runs behind the first, whatever key the workflow has", a
   const runs = await job.runs();
   expect(runs.map(({ isQueued }) => isQueued)).toEqual([undefined, ...Array(10).fill(true)]);
   expect(await job.last()).toMatchObject({ status: "skipped", reason: expect.stringContaining("10 runs") });
+  expect(await job.alerts()).toMatchObject([failure("10 runs")]);
   await job.cancel(runs[0].id);
   await job.passTo("22:00");
   expect(await job.last()).toMatchObject({ status: "fired" });
@@ -203,10 +219,12 @@ test("times join a debounced run, and one that where or the input's type rules o
   for (const time of ["09:00", "10:00", "11:00"]) await job.passTo(time);
   expect(await job.times()).toEqual([iso("10:00")]);
   expect(await job.last()).toMatchObject({ status: "skipped", reason: expect.stringContaining("where") });
+  expect(await job.alerts()).toEqual([]);
 
   const misfit = await newProject([hourly()], { inputSchema: { type: "string" } });
   await misfit.passTo("12:00");
   expect(await misfit.last()).toMatchObject({ status: "skipped", reason: expect.stringContaining("does not fit") });
+  expect(await misfit.alerts()).toMatchObject([failure(`${iso("12:00")} was skipped. The input does not fit`)]);
 });
 
 test("a time that the organization's limit refuses waits for room, until the next comes", async () => {
@@ -219,6 +237,24 @@ test("a time that the organization's limit refuses waits for room, until the nex
   await job.limitRuns(2, 10);
   await job.passTo("11:00:01");
   expect(await job.times()).toEqual([iso("09:00"), iso("11:00")]);
+  expect(await job.alerts()).toMatchObject([failure(`${iso("10:00")} was skipped`)]);
+});
+
+test("a time that goes on waiting raises one alert, long before the next comes", async () => {
+  const job = await newProject([hourly({ overlap: "allow" })]);
+  await job.limitRuns(1, 1);
+  for (const time of ["09:00", "10:00", "10:01"]) await job.passTo(time);
+  expect(await job.alerts()).toEqual([]);
+  for (let minute = 10; minute < 20; minute++) await job.passTo(`10:${minute}`);
+  expect(await job.alerts()).toMatchObject([failure("maxActiveRuns")]);
+});
+
+test("a failed run that its listener cannot take raises an alert", async () => {
+  const triggers = [{ kind: "run.failed", config: {} }];
+  const job = await newProject([], { triggers, inputSchema: { type: "string" } });
+  const failed = { id: "run", workflowName: "other", source: "api", retryCount: 0, caller: actor };
+  await fireRunFailedTriggers(env as Env, job.projectId, [failed as RunFailure]);
+  expect(await job.alerts()).toMatchObject([{ ...failure("does not fit job"), kind: "trigger.refused" }]);
 });
 
 test("shards that keep failing never fail the alarm, and publishing and schedules both get done", async () => {

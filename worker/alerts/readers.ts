@@ -8,7 +8,8 @@ import { directoryOf } from "../../core/placement.ts";
 import type { Reader, Readers } from "../../core/protocol/alerts.ts";
 import { members, users } from "../../core/schema/directory.ts";
 import type { Env } from "../../durable-objects/env.ts";
-import { type Principal, principalOfTokenId } from "../access/principal.ts";
+import { memberById } from "../access/members.ts";
+import { type Principal, principalOfMember, principalOfTokenId } from "../access/principal.ts";
 import { principalOfEnabler } from "../enablements/standing.ts";
 import type { ProjectContext } from "../operations/handler.ts";
 import type { ProjectHandle } from "../projects/project-handle.ts";
@@ -38,17 +39,28 @@ export async function recipientAt({ env, principal }: ProjectContext, address: s
   refuse("forbidden", `Alerts are mailed only to members who have proven their address, and ${address} is not one.`);
 }
 
+/** Alerts go on while the directory is away, but not on the last known access of one who has since been turned away. */
+async function principalOfReader(
+  env: Env,
+  project: ProjectHandle,
+  reader: Reader,
+  isInDoubt: boolean,
+): Promise<Principal | undefined> {
+  if (reader.isToken) return principalOfTokenId(project, reader.id);
+  if (!isInDoubt) return principalOfEnabler(env, project, reader);
+  const member = await memberById(env, reader.id);
+  return member && principalOfMember(member, project);
+}
+
 export async function checkReaders(
   env: Env,
   project: ProjectHandle,
-  { setBy, recipient }: Readers,
+  { setBy, recipient, areInDoubt = false }: Readers,
   kinds: AlertKind[],
 ): Promise<void> {
   for (const reader of recipient ? [setBy, recipient] : [setBy]) {
     const who = `${reader.id}, who ${reader === setBy ? "set the channel" : "has that address"},`;
-    const principal = await (reader.isToken
-      ? principalOfTokenId(project, reader.id)
-      : principalOfEnabler(env, project, reader));
+    const principal = await principalOfReader(env, project, reader, areInDoubt);
     if (!principal?.isInProject) refuse("forbidden", `${who} has no access to this project.`);
     const kind = kinds.find((one) => !principal.access.permissions.has(ALERT_PERMISSIONS[one]));
     if (kind) refuse("forbidden", `Alerts of ${kind} take ${ALERT_PERMISSIONS[kind]}, and ${who} does not hold it.`);

@@ -24,6 +24,10 @@ function wordsOf({ kind, subject, count, causes }: Alert): [title: string, comma
       return [`${counted(count, "item")} of ${subject} failed`, `runs items ${runId} --status failed`];
     case "approval.waiting":
       return [`${subject} asked for ${counted(count, "approval")}`, "approvals"];
+    case "trigger.refused":
+      return [`${counted(count, "event")} could not start ${subject}`, "enablements"];
+    case "schedule.failed":
+      return [`A schedule could not start ${subject}`, "schedules"];
     case "deploy.failed":
       return [`${counted(count, "deploy")} failed`, "deployments"];
     case "delivery.refused":
@@ -31,7 +35,7 @@ function wordsOf({ kind, subject, count, causes }: Alert): [title: string, comma
     case "connection.expired":
       return [`A connection to ${subject} has expired`, "connections list"];
     case "enablement.stale":
-      return [`The triggers of ${subject} run an earlier commit`, "enablements"];
+      return ["Some triggers run an earlier commit", "enablements"];
     case "sync.failed":
       return ["The sync with the code host is failing", "remote"];
     case "sync.rescued":

@@ -86,6 +86,9 @@ function handlersFor(scopeOf: (context: ProjectContext) => Scope): Handlers<"del
 
     replay: async ({ deliveryId, workflowName, idempotencyKey }, context) => {
       const { env, project, principal } = context;
+      // Or one that hears of a failure, or of the webhook itself, could go round for ever.
+      if (principal.run?.enabledAs)
+        refuse("forbidden", "A run that a trigger began cannot replay a delivery. Retry the failed run instead.");
       const scope = scopeOf(context);
       const source = await withInput(scope, await find(scope, deliveryId));
       if (!source?.input)

@@ -1,6 +1,7 @@
 // Starts the runs of an event that the platform itself saw. Events come at least once, and start each run once.
 
 import type { Permission } from "../../core/access/permissions.ts";
+import { type AlertEvent, raiseAlerts } from "../../core/alerts.ts";
 import { type Caller, callerOfProject } from "../../core/caller.ts";
 import { mayPass } from "../../core/engine/deliveries.ts";
 import type { Run } from "../../core/engine/run.ts";
@@ -117,6 +118,7 @@ async function cancelAndSignal(
 export function fire(env: Env, project: ProjectHandle, event: TriggerEvent, line?: Line): Promise<Fired> {
   return project.withRouting(async ({ enablements }) => {
     const fired: Fired = { started: [], skipped: [], waiting: [] };
+    const alerts: AlertEvent[] = [];
     for (const enablement of enablements) {
       const { name: workflowName, triggers } = enablement.workflow;
       const place = JSON.stringify([workflowName, enablement.member?.id]);
@@ -142,9 +144,13 @@ export function fire(env: Env, project: ProjectHandle, event: TriggerEvent, line
         if (!(error instanceof Refusal) || mayPass(error.code)) throw error;
         fired.skipped.push({ workflowName, code: error.code, message: error.message });
         // Whoever fires an operator's event is told.
-        if (event.kind !== "operator") console.error(`A ${event.kind} did not start ${workflowName}. ${error.message}`);
+        if (event.kind === "operator") continue;
+        const message = `A ${event.kind} event did not start ${workflowName}. ${error.message}`;
+        if (enablement.member) console.error(message);
+        else alerts.push({ kind: "trigger.refused", subject: workflowName, origin: error.code, message });
       }
     }
+    await raiseAlerts(project, alerts);
     return fired;
   });
 }

@@ -3,14 +3,18 @@ import { refuse } from "../../core/errors.ts";
 import { digestOf, inputText } from "../../core/input-text.ts";
 import { describeIssues } from "../../core/issues.ts";
 import { KEY_MAX_CHARACTERS, VALUE_MAX_BYTES } from "../../core/limits.ts";
+import type { TriggerBinding } from "../../core/manifest.ts";
 import type { FiredRun } from "../../core/operations/trigger-kinds.ts";
+import type { Routing } from "../../core/routing.ts";
 import { fillHoles } from "../../core/triggers/holes.ts";
 import { type InstalledKind, installedKinds } from "../../core/triggers/kinds.ts";
 import type { Handlers } from "../operations/handler.ts";
 import type { ProjectHandle } from "../projects/project-handle.ts";
 import { orFromHistory, shardOfRun } from "../runs/find.ts";
 import { viewOfRun } from "../runs/view.ts";
-import { fire } from "./fire.ts";
+import { type Fired, fire } from "./fire.ts";
+
+const isTo = ({ kind, config }: TriggerBinding, name: string): boolean => kind === "operator" && config.name === name;
 
 function kindNamed(name: string): InstalledKind {
   const known = [...installedKinds().keys()].join(", ") || "none";
@@ -18,6 +22,17 @@ function kindNamed(name: string): InstalledKind {
     installedKinds().get(name) ??
     refuse("not_found", `This server's operator has defined no kind of trigger "${name}". There are: ${known}.`)
   );
+}
+
+/** A misspelt or disabled workflow must not look like an event that its `where` left out. */
+function unboundOf({ enablements }: Routing, name: string, workflowNames: string[] = []): Fired["skipped"] {
+  const bound = enablements.filter(({ workflow }) => workflow.triggers.some((binding) => isTo(binding, name)));
+  const boundNames = new Set(bound.map(({ workflow }) => workflow.name));
+  return Array.from(new Set(workflowNames).difference(boundNames), (workflowName) => ({
+    workflowName,
+    code: "not_found",
+    message: `No enabled workflow of that name is bound to ${name}.`,
+  }));
 }
 
 async function outcomeOf(project: ProjectHandle, kind: InstalledKind, run: Run): Promise<FiredRun> {
@@ -73,11 +88,11 @@ export const triggerKindHandlers: Handlers<"triggerKinds"> = {
       callerId: name,
       // Who may read every run would see the payload anyway.
       permission: "runs:read",
-      matches: ({ kind, config }, workflowName) =>
-        kind === "operator" && config.name === name && (workflows?.includes(workflowName) ?? true),
+      matches: (binding, workflowName) => isTo(binding, name) && (workflows?.includes(workflowName) ?? true),
     });
     const reused = skipped.find(({ code }) => code === "key_reused");
     if (reused) refuse("key_reused", reused.message);
+    skipped.push(...unboundOf(project.routing, name, workflows));
     if (waitMs === 0) return { runs: started, skipped };
     const runs = started.map(async ({ id }) =>
       outcomeOf(project, kind, await orFromHistory(project, id, await shardOfRun(project, id).untilAtRest(id, waitMs))),

@@ -1,3 +1,4 @@
+import { type AlertEvent, raiseAlerts } from "../../core/alerts.ts";
 import { mayPass } from "../../core/engine/deliveries.ts";
 import { slotOfRun } from "../../core/ids.ts";
 import type { Activation, ActivationResult } from "../../core/protocol/activations.ts";
@@ -12,6 +13,9 @@ import { startFor } from "./fire.ts";
 /** While this many runs wait behind the first, a schedule that queues skips its times. */
 const QUEUED_MAX_COUNT = 10;
 
+/** About three minutes. A time that waits may be the last for a year. */
+const TRIES_BEFORE_ALERT = 8;
+
 export function enablementOf(
   { enablements }: Routing,
   { workflowName, memberId }: Pick<Activation, "workflowName" | "memberId">,
@@ -25,10 +29,15 @@ async function liveOf(project: ProjectHandle, runIds: string[]): Promise<string[
   return runs.flatMap((run) => (run && run.endedAtMs === undefined ? run.id : []));
 }
 
-function obstacleOf({ config, input, isOvertaken }: Activation, liveRunIds: string[]): string | undefined {
-  if (isOvertaken) return "It had not started when the next time came.";
+/** Why it starts nothing, where that is what its author asked for. */
+function exemptionOf({ config, input }: Activation, liveRunIds: string[]): string | undefined {
   if (!passes(config.where, input)) return "It does not match the binding's where.";
   if (overlapOf(config) === "skip" && liveRunIds.length > 0) return `The earlier run ${liveRunIds[0]} was still live.`;
+  return undefined;
+}
+
+function obstacleOf({ isOvertaken }: Activation, liveRunIds: string[]): string | undefined {
+  if (isOvertaken) return "It had not started when the next time came.";
   if (liveRunIds.length > QUEUED_MAX_COUNT)
     return `${QUEUED_MAX_COUNT} runs were already queued behind ${liveRunIds[0]}.`;
   return undefined;
@@ -41,7 +50,7 @@ async function activate(env: Env, project: ProjectHandle, activation: Activation
   try {
     liveRunIds = overlap === "allow" ? [] : await liveOf(project, runIds);
     const options = {
-      obstacle: obstacleOf(activation, liveRunIds),
+      obstacle: exemptionOf(activation, liveRunIds) ?? obstacleOf(activation, liveRunIds),
       queueKey: overlap === "queue" ? scheduleId : undefined,
     };
     const runId = await project.withRouting(async (routing) => {
@@ -58,8 +67,25 @@ async function activate(env: Env, project: ProjectHandle, activation: Activation
   }
 }
 
+/** A member's own schedule is no matter for the project's channels. */
+function alertsOf(activation: Activation, result: ActivationResult): AlertEvent[] {
+  const { workflowName, memberId, input, tries } = activation;
+  if (memberId || result.status === "fired" || exemptionOf(activation, result.liveRunIds ?? [])) return [];
+  const isWaiting = result.status === "waiting";
+  if (isWaiting && tries !== TRIES_BEFORE_ALERT) return [];
+  const message = `Its time ${input.scheduledFor} ${isWaiting ? "still waits" : "was skipped"}. ${result.reason}`;
+  return [{ kind: "schedule.failed", subject: workflowName, origin: result.status, message }];
+}
+
 export async function fireSchedules(env: Env, projectId: string, due: Activation[]): Promise<ActivationResult[]> {
   const project = await ProjectHandle.open(env, projectId);
   await project.freshRouting();
-  return Promise.all(due.map((activation) => activate(env, project, activation)));
+  const outcomes = await Promise.all(
+    due.map(async (activation) => ({ activation, result: await activate(env, project, activation) })),
+  );
+  await raiseAlerts(
+    project,
+    outcomes.flatMap(({ activation, result }) => alertsOf(activation, result)),
+  );
+  return outcomes.map(({ result }) => result);
 }
