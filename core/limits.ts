@@ -54,6 +54,8 @@ export const WAIT_MAX_MS = 10 * 60_000;
 export const ACCESS_CACHE_MS = 20_000;
 /** A live stream ends after this, and its reader opens it again. */
 export const STREAM_MAX_MS = 5 * 60_000;
+/** One more stream of a session is refused. */
+export const FOLLOWERS_MAX_COUNT = 1000;
 
 export const ATTEMPT_DEFAULT_TIMEOUT_MS = 5 * 60_000;
 export const ATTEMPT_MAX_TIMEOUT_MS = 24 * 3_600_000;

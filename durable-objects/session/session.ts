@@ -3,7 +3,7 @@
 import { DurableObject } from "cloudflare:workers";
 import type { Admission } from "../../core/agents/grant.ts";
 import { type Answer, answer, refuse } from "../../core/errors.ts";
-import { MIB } from "../../core/limits.ts";
+import { FOLLOWERS_MAX_COUNT, MIB } from "../../core/limits.ts";
 import type { Page } from "../../core/operations/contract.ts";
 import { Placement, projectOfObject, refuseUnknownSession } from "../../core/placement.ts";
 import type { Receipt, SessionCommand } from "../../core/sessions/commands.ts";
@@ -27,9 +27,6 @@ import { countFile } from "./file-tally.ts";
 import { Log, type Taken } from "./log.ts";
 import { Receipts } from "./receipts.ts";
 import { SCHEMA } from "./schema.ts";
-
-/** One more is refused. */
-export const FOLLOWERS_MAX_COUNT = 500;
 
 /** While anything is under way, the alarm is at most this far off. */
 const WATCH_MS = 5000;

@@ -1,7 +1,8 @@
-import { on } from "node:events";
+import { on, once } from "node:events";
 import { text } from "node:stream/consumers";
 import { afterAll, beforeAll, beforeEach, expect, inject, test } from "vitest";
 import { WebSocket } from "ws";
+import { FOLLOWERS_MAX_COUNT } from "../../core/limits.ts";
 import { foldSession } from "../../core/sessions/fold.ts";
 import type { SessionState } from "../../core/sessions/state.ts";
 import { paginate } from "../../sdk/client/index.ts";
@@ -148,6 +149,20 @@ test("a client that follows by either way, and leaves after every event, folds t
   expect(await Promise.all(followers)).toEqual([state, state]);
   socket.close();
   await expect(project.client.sessions.events({ ...session.at, after: 9999 })).rejects.toThrow("past this session's");
+});
+
+test("a socket that is closed gives its place back, though no event comes", async () => {
+  const { projectId, sessionId } = (await start()).at;
+  const url = `${server.url.replace("http", "ws")}/api/projects/${projectId}/sessions/${sessionId}/events`;
+  async function visit() {
+    const socket = new WebSocket(url, { headers: { authorization: `Bearer ${server.token}` } });
+    const [data] = await once(socket, "message");
+    socket.close();
+    await once(socket, "close");
+    return JSON.parse(data).type;
+  }
+  for (let count = 0; count <= FOLLOWERS_MAX_COUNT; count += 50)
+    expect(await Promise.all(Array.from({ length: 50 }, visit))).toEqual(Array(50).fill("created"));
 });
 
 test("a command counts once, an attachment reaches the agent, and an archived session leaves the list", async () => {

@@ -67,7 +67,8 @@ test("a second loss fails the turn, and a lost attempt's late word counts for no
   session.report({ type: "lost", reason: "Gone." });
   const { from, message } = session.begin();
   expect(from).toEqual(savepoint("b"));
-  expect(message.text).toMatch(/uncertain.*- pay.*first/s);
+  expect(message.text).toMatch(/uncertain.*- pay/s);
+  expect(message.text).not.toContain("first");
   session.take({ type: "ended", attemptId: lostId, status: "completed", savepoint: savepoint("c"), changedFiles: [] });
   expect(session.statuses()).toEqual(["running"]);
   session.report({ type: "lost", reason: "Gone." });
@@ -126,7 +127,7 @@ test("a steering message is never dropped, and never borrows another's turn", ()
   expect(session.told()).toEqual([]);
   session.command({ type: "send", text: "from another", dispatch: "steer" }, "mem_2");
   session.report({ type: "lost", reason: "Gone." });
-  session.begin();
+  expect(session.begin().message.text).toMatch(/was lost.*first/s);
   expect(session.told()).toMatchObject([{ type: "steer", message: { text: "delivered, then lost" } }]);
   session.end();
   expect(session.begin().message.text).toBe("from another");

@@ -5,9 +5,10 @@ import type { StreamedEvent } from "../../core/operations/contract.ts";
 const SOCKET_MAX_CHARACTERS = 4 * MIB;
 
 /** The same events as over server-sent events, one in each message. It takes nothing from its reader. */
-export function eventSocketResponse(events: AsyncIterable<StreamedEvent>): Response {
+export function eventSocketResponse(events: AsyncIterable<StreamedEvent>, leaving: AbortController): Response {
   const { 0: webSocket, 1: own } = new WebSocketPair();
   own.accept();
+  for (const end of ["close", "error"] as const) own.addEventListener(end, () => leaving.abort());
   async function pump(): Promise<void> {
     let characters = 0;
     for await (const event of events) {

@@ -16,7 +16,7 @@ function encode(event: StreamedEvent): string {
 }
 
 /** Server-sent events. One is taken from `events` only when the reader has room for it. */
-export function eventStreamResponse(events: AsyncIterable<StreamedEvent>): Response {
+export function eventStreamResponse(events: AsyncIterable<StreamedEvent>, leaving: AbortController): Response {
   const iterator = events[Symbol.asyncIterator]();
   const encoder = new TextEncoder();
   let stopHeartbeat = (): void => {};
@@ -35,6 +35,7 @@ export function eventStreamResponse(events: AsyncIterable<StreamedEvent>): Respo
     cancel() {
       isCanceled = true;
       stopHeartbeat();
+      leaving.abort();
       void iterator.return?.();
     },
   });

@@ -77,7 +77,9 @@ export function serveOperation(contract: Contract): (context: RequestContext, bo
     if (parameters.path?.includes("%")) checkEscapes(req.url);
     const lastEventId = canResume && req.header("last-event-id");
     if (lastEventId) parameters.lastEventId = lastEventId;
-    const output = await invoke(contract, { env, credential, projectId: parameters.projectId }, async () => {
+    const leaving = isStream ? new AbortController() : undefined;
+    const call = { env, credential, projectId: parameters.projectId, left: leaving?.signal };
+    const output = await invoke(contract, call, async () => {
       if (isConditional) await checkCondition(context, body, isJson);
       return Object.assign(
         isJson ? await fieldsOfBody(body) : isRaw ? fieldsOfRawBody(context, body) : fieldsOfQuery(req.query()),
@@ -86,8 +88,8 @@ export function serveOperation(contract: Contract): (context: RequestContext, bo
     });
     if (contract.output === Bytes)
       return new Response(output as ReadableStream, { headers: { ...BYTES_HEADERS, ...headersOf(output as object) } });
-    if (!isStream) return Response.json(output);
+    if (!leaving) return Response.json(output);
     const respond = req.header("upgrade")?.toLowerCase() === "websocket" ? eventSocketResponse : eventStreamResponse;
-    return respond(output as AsyncIterable<StreamedEvent>);
+    return respond(output as AsyncIterable<StreamedEvent>, leaving);
   };
 }

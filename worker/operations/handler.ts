@@ -9,6 +9,8 @@ import type { ProjectHandle } from "../projects/project-handle.ts";
 export interface OperationContext {
   env: Env;
   principal: Principal;
+  /** Aborts when the reader of a stream has gone. A generator learns of that only with its next event. */
+  left?: AbortSignal;
 }
 
 /** The project is one that the caller may reach. */

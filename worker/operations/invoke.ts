@@ -142,12 +142,13 @@ export interface Call {
   credential: Credential;
   /** Absent for an operation of the organization or the installation. */
   projectId?: string;
+  left?: AbortSignal;
 }
 
 /** The fields are read only once access is granted, so a stranger costs no memory and learns nothing from them. */
 export async function invoke<Operation extends Contract>(
   contract: Operation,
-  { env, credential, projectId }: Call,
+  { env, credential, projectId, left }: Call,
   readFields: () => object | Promise<object>,
 ): Promise<OutputOf<Operation>> {
   const need = contract.permission;
@@ -173,7 +174,7 @@ export async function invoke<Operation extends Contract>(
     input.body = checkedAtEnd(input.body as AsyncIterable<Uint8Array>, checkAgain);
   const output = await implementation.handle(
     input,
-    project ? Object.assign({ env, principal }, { project }) : { env, principal },
+    project ? Object.assign({ env, principal, left }, { project }) : { env, principal },
   );
   if (eventSchemaOf(contract))
     return whileAllowed(output as AsyncIterable<StreamedEvent>, checkAgain) as OutputOf<Operation>;

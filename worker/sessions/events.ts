@@ -1,10 +1,10 @@
 // Following a session. The log is the truth and the socket only a short cut: whenever what it brings does not join on
 // to what the reader has, the log is read. So a slow reader holds no memory, and loses nothing.
 import { invariant, refuse, unwrap } from "../../core/errors.ts";
-import { MIB } from "../../core/limits.ts";
+import { FOLLOWERS_MAX_COUNT, MIB } from "../../core/limits.ts";
 import type { SessionStreamEvent } from "../../core/operations/sessions.ts";
 import type { SessionEvent } from "../../core/sessions/state.ts";
-import { FOLLOWERS_MAX_COUNT, type Session } from "../../durable-objects/session/session.ts";
+import type { Session } from "../../durable-objects/session/session.ts";
 
 const UNREAD_MAX_CHARACTERS = MIB / 4;
 
@@ -80,6 +80,7 @@ export async function follow(
   session: DurableObjectStub<Session>,
   after: number,
   durationMs: number,
+  left: AbortSignal | undefined,
 ): Promise<AsyncIterable<SessionStreamEvent>> {
   const read: ReadLog = async (sequence) => JSON.parse(unwrap(await session.eventsAfter(sequence)));
   // Before the log is read, so that nothing falls between the two.
@@ -87,6 +88,7 @@ export async function follow(
   if (status === 429) refuse("over_limit", `This session has ${FOLLOWERS_MAX_COUNT} streams open. Close some first.`);
   invariant(webSocket, "the session did not open a WebSocket");
   const feed = new Feed(webSocket, durationMs);
+  left?.addEventListener("abort", () => feed.end("interrupted"));
   try {
     return eventsOf(feed, read, await read(after), after);
   } catch (error) {

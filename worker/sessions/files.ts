@@ -1,11 +1,12 @@
 // A session's files in R2: attachments, the whole of texts that were cut, and saved conversations. A line of forks
 // keeps them together, under names that cannot be guessed, so a fork copies nothing.
 import type { WorkspaceKind } from "../../core/agents/workspace.ts";
-import { refuse } from "../../core/errors.ts";
+import { refuse, unwrap } from "../../core/errors.ts";
 import { newId } from "../../core/ids.ts";
 import { formatBytes } from "../../core/limits.ts";
 import { ATTACHMENT_MAX_BYTES } from "../../core/operations/sessions.ts";
 import type { Attachment } from "../../core/sessions/items.ts";
+import type { SessionInfo } from "../../core/sessions/state.ts";
 import { Upload } from "../../core/upload.ts";
 import type { ProjectHandle } from "../projects/project-handle.ts";
 
@@ -26,7 +27,7 @@ export async function readFile(
 
 export async function storeAttachment(
   project: ProjectHandle,
-  workspace: WorkspaceKind,
+  { id, workspace }: SessionInfo,
   body: AsyncIterable<Uint8Array>,
 ): Promise<string> {
   const file = newId("att");
@@ -39,6 +40,7 @@ export async function storeAttachment(
         refuse("too_large", `The attachment is larger than the limit of ${formatBytes(ATTACHMENT_MAX_BYTES)}.`);
       await upload.write(chunk);
     }
+    unwrap(await project.session(id).countFile(size));
     await upload.finish();
   } finally {
     await upload.abandon();

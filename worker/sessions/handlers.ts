@@ -91,8 +91,8 @@ export const sessionHandlers: Handlers<"sessions"> = {
     return unwrap((await session.command(commandId, command, sender, forkId)) as Answer<Receipt>);
   },
 
-  events: ({ sessionId, after, lastEventId, durationMs }, { project }) =>
-    follow(project.session(sessionId), lastEventId ?? after, durationMs),
+  events: ({ sessionId, after, lastEventId, durationMs }, { project, left }) =>
+    follow(project.session(sessionId), lastEventId ?? after, durationMs, left),
 
   items: async ({ sessionId, ...page }, { project }) =>
     unwrap(await project.session(sessionId).items(pageRequestOf(page))),
@@ -101,8 +101,8 @@ export const sessionHandlers: Handlers<"sessions"> = {
     unwrap(await project.session(sessionId).turns(pageRequestOf(page))),
 
   attach: async ({ sessionId, name, contentType, body }, { project }) => {
-    const { workspace } = await infoOf(project, sessionId);
-    return { file: await storeAttachment(project, workspace, body), name, contentType };
+    const info = await infoOf(project, sessionId);
+    return { file: await storeAttachment(project, info, body), name, contentType };
   },
 
   file: async ({ sessionId, name }, { project }) =>

@@ -67,12 +67,16 @@ export function briefingOf({ work: { active, position } }: Standing, past: Past)
   const { sha, conversation } = position;
   const isOwn = conversation?.agent === agent.slug && conversation.kind === agent.kind;
   const message = messageOf(past, turn.messageId);
-  const goOn = `Go on with your work on this message, without repeating what is done:\n\n${message.text}`;
+  // To hear its message twice would invite it to repeat what may already be done.
+  const hasMessage = active.wasLost && isOwn && conversation.file !== turn.conversation.before?.file;
+  const goOn = hasMessage
+    ? { text: "Go on with your work, without repeating what is done." }
+    : { ...message, text: `Go on with your work on this message, without repeating what is done:\n\n${message.text}` };
   return {
     from: { sha, conversation: isOwn ? conversation.file : null },
     turnSha: turn.checkpoint.before,
     handOff: handOffOf(past, active.hasStarted ? turn.ordinal : turn.ordinal - 1),
-    message: active.hasStarted ? { ...message, text: [...active.notes, goOn].join("\n\n") } : message,
+    message: active.hasStarted ? { ...goOn, text: [...active.notes, goOn.text].join("\n\n") } : message,
   };
 }
 
