@@ -6,6 +6,7 @@ import { availableParallelism, cpus } from "node:os";
 import { promisify } from "node:util";
 import { packagePath } from "../cli/launcher/root.js";
 import { access } from "./access.ts";
+import { agents } from "./agents.ts";
 import { connections } from "./connections.ts";
 import { documents } from "./documents.ts";
 import { batches, waits } from "./engine.ts";
@@ -88,6 +89,7 @@ const USUAL: Record<string, Suite> = {
   connections,
   sessions,
   models,
+  agents,
   deploys,
   commands,
   restart,

@@ -1,5 +1,5 @@
 import { relative } from "node:path";
-import { type BuildOptions, build } from "esbuild";
+import { type BuildOptions, build, type Plugin } from "esbuild";
 import { packageRoot } from "../launcher/root.js";
 import type { Built } from "./part.ts";
 
@@ -22,6 +22,13 @@ export const FOR_NODE: BuildOptions = {
   alias: { "jsonc-parser": "jsonc-parser/lib/esm/main.js" },
   // Bundled CommonJS libraries still call `require` for Node's own modules.
   banner: { js: 'const require = process.getBuiltinModule("node:module").createRequire(import.meta.url);' },
+};
+
+/** `z.locales` keeps every translation in a bundle, where they are half of zod. */
+export const ZOD_IN_ENGLISH: Plugin = {
+  name: "zod-in-english",
+  setup: ({ onLoad }) =>
+    onLoad({ filter: /zod.v4.locales.index\.js$/ }, () => ({ contents: 'export { default as en } from "./en.js";' })),
 };
 
 export async function bundle(options: BuildOptions): Promise<Built> {

@@ -1,5 +1,5 @@
 import type { PartName } from "../launcher/stamps.js";
-import { bundle, FOR_NODE } from "./bundle.ts";
+import { bundle, FOR_NODE, ZOD_IN_ENGLISH } from "./bundle.ts";
 import { declarations } from "./declarations.ts";
 import { type Built, combine } from "./part.ts";
 import { buildWorker } from "./worker.ts";
@@ -8,7 +8,12 @@ type Build = (scratchDir: string) => Promise<Built>;
 
 function containerProgram(name: string): Build {
   return () =>
-    bundle({ ...FOR_NODE, entryPoints: [`containers/${name}/main.ts`], outfile: `dist/containers/${name}.js` });
+    bundle({
+      ...FOR_NODE,
+      plugins: [ZOD_IN_ENGLISH],
+      entryPoints: [`containers/${name}/main.ts`],
+      outfile: `dist/containers/${name}.js`,
+    });
 }
 
 function library(entry: string, outfile: string, typesDir: string): Build {
@@ -38,6 +43,7 @@ export const PARTS: Record<PartName, Build> = {
   "containers/agent": () =>
     bundle({
       ...FOR_NODE,
+      plugins: [ZOD_IN_ENGLISH],
       entryPoints: ["containers/agent/main.ts"],
       outdir: "dist/containers/agent",
       // A new session waits while this is parsed.

@@ -9,6 +9,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { Agent, AgentKind } from "../../core/agents/definition.ts";
 import { messageOf } from "../../core/errors.ts";
 import type { Attempt, Message, Savepoint } from "../../core/protocol/agent.ts";
+import { markOfAttempt } from "../../core/sessions/files.ts";
 import type { Attachment } from "../../core/sessions/items.ts";
 import { workspacePath } from "../workspace.ts";
 import { loadDialects } from "./builtin/dialects.ts";
@@ -51,6 +52,8 @@ export class Desk {
   readonly workspace: Workspace;
   /** Undefined while it is between two savepoints. */
   #at: Savepoint | undefined;
+  /** The harness knows more than that savepoint holds. */
+  #isAhead = false;
   #open: { agent: Agent; harness: Harness } | undefined;
   #kind: AgentKind | undefined;
   #attachments: Attachment[] = [];
@@ -70,7 +73,7 @@ export class Desk {
   async prepare({ agent, from, branch }: Attempt): Promise<{ harness: Harness; isNew: boolean }> {
     const load = HARNESSES[agent.kind];
     if (!load) throw new Error(`Agents of the kind "${agent.kind}" cannot run yet. Use the kind "builtin".`);
-    const isThere = agent.kind === this.#kind && isDeepStrictEqual(from, this.#at);
+    const isThere = !this.#isAhead && agent.kind === this.#kind && isDeepStrictEqual(from, this.#at);
     if (isThere && this.#open && isDeepStrictEqual(agent, this.#open.agent)) {
       return { harness: this.#open.harness, isNew: false };
     }
@@ -78,7 +81,7 @@ export class Desk {
     this.#open = this.#at = undefined;
     const steps = [
       load(agent),
-      this.workspace.goTo(from.sha, branch),
+      isThere || this.workspace.goTo(from.sha, branch),
       isThere || this.#restore(from.conversation, agent.kind),
     ] as const;
     // None may still be at work when the next attempt begins.
@@ -86,6 +89,7 @@ export class Desk {
     const [open] = await Promise.all(steps);
     const harness = await open(this.#settingOf(agent));
     [this.#at, this.#kind, this.#open] = [from, agent.kind, { agent, harness }];
+    this.#isAhead = false;
     return { harness, isNew: !harness.hasResumed };
   }
 
@@ -96,21 +100,17 @@ export class Desk {
   }
 
   /** Saves as much as it can. */
-  async save(commitMessage: string): Promise<Saved> {
-    if (!this.#at || !this.#kind) throw new Error("There is nothing to save yet.");
+  async save({ agent, message, grant }: Attempt): Promise<Saved> {
+    if (!this.#at) throw new Error("There is nothing to save yet.");
     const [checkpoint, conversation] = await Promise.allSettled([
-      this.workspace.checkpoint(commitMessage),
-      this.#store(this.#kind),
+      this.workspace.checkpoint(`${agent.name}: ${message.text.trim().replace(/\n.*/s, "").slice(0, 60)}`),
+      this.#store(`${prefixOf(agent.kind)}${markOfAttempt(grant)}.${randomUUID()}.tar.gz`),
     ]);
     const failed = [checkpoint, conversation].find((result) => result.status === "rejected");
     const { sha, notice } = checkpoint.status === "fulfilled" ? checkpoint.value : { sha: this.#at.sha };
     this.#at = { sha, conversation: conversation.status === "fulfilled" ? conversation.value : this.#at.conversation };
+    this.#isAhead = conversation.status === "rejected";
     return { savepoint: this.#at, notice, failure: failed && messageOf(failed.reason) };
-  }
-
-  /** Its harness has gone past the last savepoint, in an attempt that does not count. */
-  forget(): void {
-    this.#at = undefined;
   }
 
   #settingOf(agent: Agent): HarnessSetting {
@@ -125,11 +125,10 @@ export class Desk {
     await writeFile(path, await this.files.get(attachment.file));
   }
 
-  async #store(kind: AgentKind): Promise<string> {
+  async #store(name: string): Promise<string> {
     const { create } = await import("tar");
     await mkdir(SAVED_FOLDER, { recursive: true });
     await writeFile(ATTACHMENT_LIST, JSON.stringify(this.#attachments));
-    const name = `${prefixOf(kind)}${randomUUID()}.tar.gz`;
     await this.files.put(name, await buffer(create({ cwd: SAVED_FOLDER, gzip: true, portable: true }, ["."])));
     return name;
   }

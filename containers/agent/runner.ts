@@ -57,7 +57,7 @@ export class Runner {
     }
     if (this.#attemptIds.has(command.attemptId)) return;
     this.#attemptIds.add(command.attemptId);
-    this.#turn?.abandon();
+    this.#turn?.obey({ type: "interrupt", attemptId: this.#turn.attemptId });
     const turn = new Turn(command, this.#desk, (report) => {
       this.#reports.add(report);
       return new Promise((resolve) => this.#awaited.set(report, resolve));

@@ -26,7 +26,6 @@ export class Turn {
   /** Steering messages get their attachments in order, and after the turn's own. */
   #receiving: Promise<unknown>;
   readonly #begun = Promise.withResolvers<void>();
-  #isAbandoned = false;
 
   constructor(attempt: Attempt, desk: Desk, report: (report: RunnerReport) => Promise<void>) {
     this.attemptId = attempt.attemptId;
@@ -51,20 +50,18 @@ export class Turn {
     }
   }
 
-  /** The session has given up on it, and its grant is dead. */
-  abandon(): void {
-    if (this.hasEnded) return;
-    this.#isAbandoned = true;
-    this.#stop.abort();
-  }
-
   async run(): Promise<void> {
     const { grant, from } = this.#attempt;
     this.#desk.relay.grant = grant;
-    const ending = await this.#work().catch((error): Ending => {
-      this.#desk.forget();
-      return { type: "ended", status: "failed", error: messageOf(error), savepoint: from, changedFiles: [] };
-    });
+    const ending = await this.#work().catch(
+      (error): Ending => ({
+        type: "ended",
+        status: "failed",
+        error: messageOf(error),
+        savepoint: from,
+        changedFiles: [],
+      }),
+    );
     await this.#items.close();
     this.#desk.relay.grant = undefined;
     this.hasEnded = true;
@@ -80,7 +77,6 @@ export class Turn {
     void this.#report({ type: "started" });
     const thrown = await harness.turn(prompt, this.#host()).then(() => undefined, messageOf);
     const isInterrupted = this.#stop.signal.aborted;
-    if (this.#isAbandoned) throw new Error("Another attempt took its place.");
 
     const { savepoint, failure } = await this.#save();
     const changedFiles = await this.#desk.workspace.changedFiles(turnSha).catch(() => []);
@@ -114,8 +110,7 @@ export class Turn {
   }
 
   async #save(): Promise<Saved> {
-    const { agent, message } = this.#attempt;
-    const saved = await this.#desk.save(`${agent.name}: ${message.text.trim().replace(/\n.*/s, "").slice(0, 60)}`);
+    const saved = await this.#desk.save(this.#attempt);
     if (saved.notice) this.#notice(saved.notice);
     return saved;
   }

@@ -106,10 +106,10 @@ export class Workspace {
     this.#git = gitAt(setting.checkpointsFolder, setting.folder);
   }
 
-  /** Does nothing if that is the last checkpoint. Otherwise all else goes, ignored files too, as in a new sandbox. */
+  /** Does nothing if that is the last checkpoint and none has failed since. Otherwise all else goes, even ignored files. */
   goTo(sha: string | null, branch: string): Promise<void> {
     return this.#inTurn(async () => {
-      if (sha === this.#sha && branch === this.#branch) return;
+      if (sha === this.#sha && branch === this.#branch && this.#isIndexSaved) return;
       const { folder, checkpointsFolder } = this.#setting;
       this.#sha = undefined;
       this.#mainId = sha;

@@ -10,6 +10,7 @@ import type { PreparedTurn, TurnRequest } from "../../core/protocol/turns.ts";
 import type { Input } from "../../core/sessions/engine/advance.ts";
 import { briefingOf, laterCommands } from "../../core/sessions/engine/briefing.ts";
 import type { ActiveTurn, LiveAttempt } from "../../core/sessions/engine/change.ts";
+import { keyOfFile, markOfAttempt } from "../../core/sessions/files.ts";
 import type { Env } from "../env.ts";
 import { callDaemon } from "../sandbox/call.ts";
 import type { Chores } from "./chores.ts";
@@ -138,10 +139,28 @@ export class Driver {
     const freshCount = through - (log.taken?.runnerId === runnerId ? log.taken.through : 0);
     if (freshCount <= 0) return;
     const attemptId = log.work.active?.attempt?.id;
+    const replaceable = this.#replaceableSave();
     apply(reports.slice(-freshCount), { taken: { runnerId, through } });
+    if (replaceable && replaceable !== log.work.position.conversation?.file) {
+      // The output gate holds this until the later save is durable.
+      const { placement } = this.#owner;
+      placement
+        .bucket()
+        .delete(keyOfFile(placement, log.state.workspace, replaceable))
+        .catch(console.error);
+    }
     const isCutOff =
       attemptId && log.work.active?.attempt?.id !== attemptId && !reports.some(({ type }) => type === "ended");
     if (isCutOff) this.#discardSandbox();
+  }
+
+  /** One from the middle of the live attempt. No turn or fork starts from it once there is a later one. */
+  #replaceableSave(): string | undefined {
+    const { active, position } = this.#owner.log.work;
+    const file = position.conversation?.file;
+    const isOwn =
+      active?.attempt?.runnerId && file?.includes(markOfAttempt(this.#preparedOf(active.attempt).command.grant));
+    return isOwn ? file : undefined;
   }
 
   #preparedOf({ id }: LiveAttempt): Prepared {

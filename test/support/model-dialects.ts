@@ -6,6 +6,8 @@ export type Dialect = "messages" | "responses" | "chat";
 export interface Said {
   /** A list is streamed piece by piece. */
   text?: string | string[];
+  /** Streamed first, in Messages and Responses. */
+  reasoning?: string;
   toolCalls?: { name: string; input: unknown }[];
   /** No count includes another. By default 10 in and 5 out. */
   usage?: { input?: number; output?: number; cacheRead?: number; cacheWrite?: number; cacheWrite1h?: number };
@@ -16,11 +18,11 @@ interface Asked {
   stream_options?: { include_usage?: boolean };
 }
 
-function partsOf({ text = [], toolCalls = [], usage }: Said) {
+function partsOf({ text = [], reasoning, toolCalls = [], usage }: Said) {
   const pieces = [text].flat();
   const calls = toolCalls.map((call) => ({ ...call, id: `call_${randomUUID()}`, json: JSON.stringify(call.input) }));
   const counts = { input: 10, output: 5, cacheRead: 0, cacheWrite: 0, cacheWrite1h: 0, ...usage };
-  return { id: randomUUID(), pieces, text: pieces.join(""), calls, ...counts };
+  return { id: randomUUID(), reasoning, pieces, text: pieces.join(""), calls, ...counts };
 }
 type Parts = ReturnType<typeof partsOf>;
 
@@ -53,7 +55,14 @@ function* messageEvents(asked: Asked, parts: Parts) {
   const { content, stop_reason, usage, ...rest } = message(asked, parts);
   const begun = { ...rest, content: [], stop_reason: null, usage: { ...usage, output_tokens: 1 } };
   yield sse({ type: "message_start", message: begun });
-  for (const [index, block] of content.entries()) {
+  if (parts.reasoning) {
+    yield sse({ type: "content_block_start", index: 0, content_block: { type: "thinking", thinking: "" } });
+    yield sse({ type: "content_block_delta", index: 0, delta: { type: "thinking_delta", thinking: parts.reasoning } });
+    yield sse({ type: "content_block_delta", index: 0, delta: { type: "signature_delta", signature: parts.id } });
+    yield sse({ type: "content_block_stop", index: 0 });
+  }
+  for (const [position, block] of content.entries()) {
+    const index = position + (parts.reasoning ? 1 : 0);
     const content_block = "text" in block ? { ...block, text: "" } : { ...block, input: {} };
     yield sse({ type: "content_block_start", index, content_block });
     const deltas =
@@ -101,7 +110,15 @@ function response({ model }: Asked, { id, text, calls, input, output, cacheRead,
 function* responseEvents(asked: Asked, parts: Parts) {
   const whole = response(asked, parts);
   yield sse({ type: "response.created", response: { ...whole, status: "in_progress", output: [], usage: null } });
-  for (const [output_index, item] of whole.output.entries()) {
+  if (parts.reasoning) {
+    const item = { type: "reasoning", id: `rs_${parts.id}`, encrypted_content: parts.id };
+    const at = { item_id: item.id, output_index: 0, summary_index: 0 };
+    yield sse({ type: "response.output_item.added", output_index: 0, item });
+    yield sse({ type: "response.reasoning_summary_text.delta", ...at, delta: parts.reasoning });
+    yield sse({ type: "response.output_item.done", output_index: 0, item });
+  }
+  for (const [position, item] of whole.output.entries()) {
+    const output_index = position + (parts.reasoning ? 1 : 0);
     const begun = { ...item, status: "in_progress", ...("content" in item ? { content: [] } : { arguments: "" }) };
     yield sse({ type: "response.output_item.added", output_index, item: begun });
     const type = "content" in item ? "response.output_text.delta" : "response.function_call_arguments.delta";

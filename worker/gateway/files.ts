@@ -1,9 +1,10 @@
 // A session's files, for its sandbox. A file never changes, so a sandbox cannot rewrite what an earlier turn left.
 import { refuse, unwrap } from "../../core/errors.ts";
 import { formatBytes, MIB } from "../../core/limits.ts";
+import { keyOfFile } from "../../core/sessions/files.ts";
 import { FileName } from "../../core/sessions/items.ts";
 import type { RequestContext } from "../http/route.ts";
-import { keyOfFile, readFile } from "../sessions/files.ts";
+import { readFile } from "../sessions/files.ts";
 import { admitGrant } from "./admit.ts";
 
 /** A larger file is refused. */

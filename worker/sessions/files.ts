@@ -5,13 +5,11 @@ import { refuse, unwrap } from "../../core/errors.ts";
 import { newId } from "../../core/ids.ts";
 import { formatBytes } from "../../core/limits.ts";
 import { ATTACHMENT_MAX_BYTES } from "../../core/operations/sessions.ts";
+import { keyOfFile } from "../../core/sessions/files.ts";
 import type { Attachment } from "../../core/sessions/items.ts";
 import type { SessionInfo } from "../../core/sessions/state.ts";
 import { Upload } from "../../core/upload.ts";
 import type { ProjectHandle } from "../projects/project-handle.ts";
-
-export const keyOfFile = (project: ProjectHandle, workspace: WorkspaceKind, name: string): string =>
-  project.key("sessions", `${workspace.originId}/${name}`);
 
 function refuseUnknownFile(name: string): never {
   refuse("not_found", `This session has no file "${name}".`);

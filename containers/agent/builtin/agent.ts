@@ -101,7 +101,7 @@ class BuiltinAgent implements Harness {
 
   async #hear(prompts: Prompt[]): Promise<void> {
     for (const prompt of prompts) {
-      const message = await userMessageOf(prompt);
+      const message = await userMessageOf(prompt, this.#setting.workspace);
       this.#said.push(message);
       this.#conversation.add(message);
     }
@@ -117,7 +117,7 @@ class BuiltinAgent implements Harness {
     } catch (error) {
       if (!(error instanceof ModelFailure)) throw error;
       if (error.isOverflow) await this.#compact(host);
-      else if (error.status === 400 && conversation.drop("file")) {
+      else if (error.status === 400 && conversation.drop(({ type }) => type === "file")) {
         // An image that the model cannot take would otherwise fail every later turn too.
         host.item({ id: randomUUID(), type: "notice", text: `${error.message}\nTrying again without images.` });
       } else throw error;
@@ -177,6 +177,6 @@ class BuiltinAgent implements Harness {
 }
 
 export async function openBuiltin(setting: HarnessSetting, dialects: Dialects): Promise<Harness> {
-  const conversation = await Conversation.open(setting.stateFolder, setting.agent.model);
+  const conversation = await Conversation.open(setting);
   return new BuiltinAgent(setting, new Model(setting, dialects), conversation);
 }

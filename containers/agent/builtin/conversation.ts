@@ -1,10 +1,10 @@
 // The messages that the model is sent, as they are saved. Between turns every tool call in them has a result.
 import { existsSync } from "node:fs";
 import { readFile, writeFile } from "node:fs/promises";
-import { join } from "node:path";
+import { join, relative, resolve } from "node:path";
 import type { FilePart, ModelMessage, ToolCallPart } from "ai";
 import { MIB } from "../../../core/limits.ts";
-import type { Prompt } from "../harness.ts";
+import type { HarnessSetting, Prompt } from "../harness.ts";
 
 const IMAGE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 /** Just under Anthropic's 5 MB, once it is in base64. A larger image is only a file. */
@@ -31,14 +31,21 @@ function estimatedTokens(message: ModelMessage): number {
   return partsOf(message).reduce((sum, part) => sum + tokensOf(part), 0);
 }
 
-export async function userMessageOf({ text, attachments }: Prompt): Promise<ModelMessage> {
+async function imageAt(path: string): Promise<string | undefined> {
+  const bytes = await readFile(path).catch(() => undefined);
+  return bytes && bytes.length <= IMAGE_MAX_BYTES ? bytes.toString("base64") : undefined;
+}
+
+/** Paths are from the workspace, which in another sandbox may be elsewhere. */
+export async function userMessageOf({ text, attachments }: Prompt, workspace: string): Promise<ModelMessage> {
   const images: FilePart[] = [];
-  for (const { path, contentType: mediaType } of attachments) {
-    const bytes = IMAGE_TYPES.includes(mediaType) && (await readFile(path));
-    if (bytes && bytes.length <= IMAGE_MAX_BYTES)
-      images.push({ type: "file", mediaType, data: bytes.toString("base64") });
+  const lines = [text];
+  for (const { name, path, contentType: mediaType } of attachments) {
+    const filename = relative(workspace, path);
+    const data = IMAGE_TYPES.includes(mediaType) && (await imageAt(path));
+    if (data) images.push({ type: "file", mediaType, filename, data });
+    lines.push(`The attachment ${JSON.stringify(name)} is at ${filename}`);
   }
-  const lines = [text, ...attachments.map(({ name, path }) => `The attachment ${JSON.stringify(name)} is at ${path}`)];
   // Providers refuse a text that is blank.
   const whole = lines.join("\n\n").toWellFormed();
   return { role: "user", content: [...images, { type: "text", text: whole.trim() ? whole : "(An empty message)" }] };
@@ -56,16 +63,20 @@ export class Conversation {
     this.#model = model;
   }
 
-  static async open(stateFolder: string, model: string): Promise<Conversation> {
+  static async open({ stateFolder, workspace, agent: { model } }: HarnessSetting): Promise<Conversation> {
     const conversation = new Conversation(stateFolder, model);
     if (!existsSync(conversation.#path)) return conversation;
     const stored: Stored = JSON.parse(await readFile(conversation.#path, "utf8"));
     if (stored.version !== 1) throw new Error("This conversation was saved by a later version of Foldwork.");
     conversation.messages = stored.messages;
     conversation.tokens = stored.tokens;
+    for (const part of stored.messages.flatMap(partsOf)) {
+      if (part.type === "file") part.data = (await imageAt(resolve(workspace, String(part.filename)))) ?? "";
+    }
+    conversation.drop((part) => part.type === "file" && !part.data);
     // Reasoning is signed for the model that wrote it, and the ids of the other parts lead to it.
     if (stored.model !== model) {
-      conversation.drop("reasoning");
+      conversation.drop(({ type }) => type === "reasoning");
       for (const part of conversation.messages.flatMap(partsOf)) Reflect.deleteProperty(part, "providerOptions");
     }
     return conversation;
@@ -94,17 +105,22 @@ export class Conversation {
   }
 
   /** False if there was no such part. */
-  drop(type: "reasoning" | "file"): boolean {
-    const hasAny = this.messages.flatMap(partsOf).some((part) => part.type === type);
+  drop(isUnwanted: (part: Part) => boolean): boolean {
+    const hasAny = this.messages.flatMap(partsOf).some(isUnwanted);
     this.messages = this.messages.flatMap((message) => {
-      const content = partsOf(message).filter((part) => part.type !== type);
+      const content = partsOf(message).filter((part) => !isUnwanted(part));
       return content.length > 0 ? [{ ...message, content } as ModelMessage] : [];
     });
     return hasAny;
   }
 
   async write(): Promise<void> {
-    const stored: Stored = { version: 1, model: this.#model, messages: this.messages, tokens: this.tokens };
+    // Images are read again from their attachments, and so add nothing to each save.
+    const messages = this.messages.map((message) => {
+      const content = partsOf(message).map((part) => (part.type === "file" ? { ...part, data: "" } : part));
+      return { ...message, content } as ModelMessage;
+    });
+    const stored: Stored = { version: 1, model: this.#model, messages, tokens: this.tokens };
     await writeFile(this.#path, JSON.stringify(stored));
   }
 }
