@@ -1,9 +1,8 @@
 import type { WorkspaceKind } from "../agents/workspace.ts";
 import { sha256Hex } from "../ids.ts";
-import type { Placement, PlacementEnv } from "../placement.ts";
 
 export const keyOfFile = (
-  project: Pick<Placement<PlacementEnv>, "key">,
+  project: { key(area: "sessions", name: string): string },
   workspace: WorkspaceKind,
   name: string,
 ): string => project.key("sessions", `${workspace.originId}/${name}`);
