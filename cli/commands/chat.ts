@@ -10,6 +10,8 @@ import { notice } from "../output.ts";
 import { type OpenProject, openProject, type SharedOptions } from "../projects.ts";
 
 const INTERRUPTED_EXIT_CODE = 130;
+/** One Ctrl-C comes several times: the launcher passes it on, and a library that cleans up raises it again. */
+const ONE_PRESS_MS = 500;
 
 interface ChatOptions extends SharedOptions {
   agent?: string;
@@ -50,9 +52,11 @@ async function onlyMessage(given: string | undefined): Promise<string | undefine
 
 /** The first Ctrl-C stops the turn, and the second only the wait for that. */
 async function followTurn(conversation: Conversation, turnId: Promise<string> | string): Promise<boolean> {
-  let presses = 0;
+  let pressedAtMs: number | undefined;
   const interrupt = (): void => {
-    if (++presses > 1) process.exit(INTERRUPTED_EXIT_CODE);
+    if (pressedAtMs && Date.now() - pressedAtMs > ONE_PRESS_MS) process.exit(INTERRUPTED_EXIT_CODE);
+    if (pressedAtMs) return;
+    pressedAtMs = Date.now();
     Promise.resolve(turnId).then(
       (id) => conversation.interrupt(id),
       () => {},

@@ -11,9 +11,9 @@ import { ROLES_FOLDER } from "../../core/access/role.ts";
 import { SEEDED_SKILLS_FOLDER } from "../../core/agents/workspace.ts";
 import { EMPTY_TREE_ID } from "../../core/git-objects.ts";
 import { cut } from "../../core/json.ts";
-import { DEFAULT_BRANCH } from "../../core/operations/files.ts";
 import type { ChangedFile } from "../../core/protocol/agent.ts";
 import { AGENT_IDENTITY, type Git, GitError, gitAt, joinRecords, splitRecords, statusesOf, toText } from "./git.ts";
+import { type Lineage, lineageOf } from "./lineage.ts";
 import { type LeftOut, stageFiles } from "./staging.ts";
 
 const CHANGED_FILES_MAX_COUNT = 1000;
@@ -25,11 +25,10 @@ const IGNORED = "node_modules/\n";
 /** A checkpoint holds the very bytes. */
 const NO_CONVERSION = "* -text -filter -ident -working-tree-encoding\n";
 
-/** The server refuses a commit for its roles, or for a name that some checkout would take for one of git's own. */
-const REFUSABLE = [
-  new RegExp(`^${ROLES_FOLDER.replace(".", "\\.")}(/|$)`),
-  /(^|[/\\])\.git(?!hub|ignore)|~\d|\xe2[\x80\x81]|\xef\xbb\xbf/i,
-];
+/** What the server may refuse a commit for, and git itself lets through. */
+const isRole = (path: string): boolean => `${path}/`.startsWith(`${ROLES_FOLDER}/`);
+const isInOddFolder = (path: string): boolean => /(^|[/\\])(\.git(attributes|modules)|g[^/]*~\d)[^/]*\//i.test(path);
+const ODD_FOLDER = "Git needs that folder's name for a file of its own.";
 
 export interface WorkspaceSetting {
   /** Where the agent works. */
@@ -97,8 +96,8 @@ export class Workspace {
   #sha: string | null | undefined;
   #treeId = EMPTY_TREE_ID;
   #isIndexSaved = true;
-  /** The commit of main that the agent was last seen to have taken in. */
-  #mainId: string | null = null;
+  #startSha: string | null = null;
+  #merges: Lineage["merges"] = [];
   readonly #said = new Set<string>();
 
   constructor(setting: WorkspaceSetting) {
@@ -112,7 +111,8 @@ export class Workspace {
       if (sha === this.#sha && branch === this.#branch && this.#isIndexSaved) return;
       const { folder, checkpointsFolder } = this.#setting;
       this.#sha = undefined;
-      this.#mainId = sha;
+      this.#startSha = sha;
+      this.#merges = [];
       this.#branch = branch;
       await empty(folder);
       await this.#create(checkpointsFolder);
@@ -135,8 +135,9 @@ export class Workspace {
       this.#isIndexSaved = false;
       await mkdir(this.#setting.folder, { recursive: true });
       const leftOut = await stageFiles(this.#git, this.#setting.folder);
-      const mainId = await this.#mergedMain();
-      const remarks = leftOut || mainId || !wasSaved ? await this.#save(message, mainId, leftOut ?? []) : [];
+      const lineage = await lineageOf(this.#setting.folder, { parentId: this.#sha, merges: this.#merges }, this.#startSha, (id) => this.#fetch(id));
+      const mayDiffer = leftOut || !wasSaved || lineage.mainId || lineage.parentId !== this.#sha;
+      const remarks = mayDiffer ? await this.#save(message, lineage, leftOut ?? []) : [];
       this.#isIndexSaved = true;
       const fresh = remarks.filter((remark) => !this.#said.has(remark));
       for (const remark of fresh) this.#said.add(remark);
@@ -217,30 +218,29 @@ export class Workspace {
   }
 
   /** Gives what the person should know. What the server refuses is set aside, and the rest goes without it. */
-  async #save(message: string, mainId: string | undefined, leftOut: LeftOut[]): Promise<string[]> {
-    const suspects = [...REFUSABLE];
+  async #save(message: string, lineage: Lineage, leftOut: LeftOut[]): Promise<string[]> {
     for (;;) {
       try {
-        await this.#commit(message, mainId);
+        await this.#commit(message, lineage);
         return noticeOf(leftOut);
       } catch (error) {
         if (!(error instanceof PushRefused)) throw error;
-        const [suspect] = suspects.splice(error.message.includes(ROLES_FOLDER) ? 0 : -1, 1);
-        const paths = suspect ? await this.#unstage(suspect) : [];
+        const isForRoles = error.message.includes(ROLES_FOLDER);
+        const paths = await this.#unstage(isForRoles ? isRole : isInOddFolder);
         if (paths.length === 0) throw error;
-        for (const path of paths) leftOut.push({ path, reason: error.message });
+        for (const path of paths) leftOut.push({ path, reason: isForRoles ? error.message : ODD_FOLDER });
       }
     }
   }
 
-  async #unstage(pattern: RegExp): Promise<string[]> {
+  async #unstage(isUnwanted: (path: string) => boolean): Promise<string[]> {
     const records = splitRecords(await this.#git(["diff-index", "--cached", "-z", this.#treeId]));
     const paths: string[] = [];
     const entries: string[] = [];
     for (let at = 0; at < records.length; at += 2) {
       const [mode, , id] = String(records[at]).slice(1).split(" ");
       const path = String(records[at + 1]);
-      if (!pattern.test(path)) continue;
+      if (!isUnwanted(path)) continue;
       paths.push(path);
       entries.push(`${mode} ${id}\t${path}`);
     }
@@ -248,29 +248,14 @@ export class Workspace {
     return paths;
   }
 
-  /** Without it as a parent, a conflict that the agent has resolved would come again when the branch is merged. */
-  async #mergedMain(): Promise<string | undefined> {
-    const { folder } = this.#setting;
-    if (!existsSync(join(folder, ".git/FETCH_HEAD"))) return undefined;
-    const clone = gitAt(join(folder, ".git"), folder);
-    const found = await clone(["merge-base", "HEAD", `refs/remotes/origin/${DEFAULT_BRANCH}`]).catch(() => "");
-    const id = /^[0-9a-f]{40}/.exec(found)?.[0];
-    if (!id || id === this.#mainId || id === this.#sha) return undefined;
-    // The server must have it, which it has not if the agent has moved that ref itself.
-    return this.#fetch(id).then(
-      () => id,
-      () => undefined,
-    );
-  }
-
-  async #commit(message: string, mainId: string | undefined): Promise<void> {
+  async #commit(message: string, { parentId, mainId, merges }: Lineage): Promise<void> {
     const treeId = (await this.#git(["write-tree"])).trim();
-    if (treeId === this.#treeId && !mainId) return;
-    const parents = [this.#sha, mainId].flatMap((id) => (id ? ["-p", id] : []));
+    if (treeId === this.#treeId && parentId === this.#sha && !mainId) return;
+    const parents = [parentId, mainId].flatMap((id) => (id ? ["-p", id] : []));
     const text = Buffer.from(`${message.replaceAll("\0", "").trim()}\n`).toString("latin1");
     const sha = (await this.#git(["commit-tree", ...parents, treeId], text)).trim();
     await withRetries(() => this.#push(sha));
-    [this.#sha, this.#treeId, this.#mainId] = [sha, treeId, mainId ?? this.#mainId];
+    [this.#sha, this.#treeId, this.#merges] = [sha, treeId, merges];
   }
 
   async #push(sha: string): Promise<void> {
@@ -278,7 +263,7 @@ export class Workspace {
       await this.#git(["push", "--porcelain", "--force", "origin", `${sha}:refs/heads/${this.#branch}`]);
     } catch (error) {
       const reason = error instanceof GitError && /\[remote rejected\] \((.*)\)$/m.exec(error.output)?.[1];
-      throw reason ? new PushRefused(reason) : error;
+      throw reason ? new PushRefused(/unpack failed: (.*)/.exec(String(error))?.[1] ?? reason) : error;
     }
   }
 }

@@ -2,7 +2,7 @@
 // been at. A shared session's branch only follows the first, so nothing done to the branch can harm the session.
 import { branchOfSession, type SessionWorkspace } from "../../core/agents/workspace.ts";
 import { Refusal, refuse } from "../../core/errors.ts";
-import { EMPTY_TREE_ID } from "../../core/git-objects.ts";
+import { EMPTY_TREE_ID, isObjectId } from "../../core/git-objects.ts";
 import type { Page } from "../../core/operations/contract.ts";
 import { DEFAULT_BRANCH } from "../../core/operations/files.ts";
 import type { FileDifference } from "../../core/operations/history.ts";
@@ -109,7 +109,11 @@ export class SessionBranch {
     const from = between ? between.before : mainId && (await mergeBases(objects, mainId, ref))[0]?.id;
     const view = new View(this.#around.viewed, this.#reach === "shared" ? undefined : this.#owner);
     const request = { ...page, ref, from: from ?? EMPTY_TREE_ID };
-    return { ...(await listDifferences(view, request)), sha: positionOf(request).commitIds[0] ?? ref };
+    const { commitIds } = positionOf(request);
+    // A name would tell of the project's branches.
+    if (!commitIds.every(isObjectId))
+      refuse("invalid_request", "This cursor is not from that list. Start without one.");
+    return { ...(await listDifferences(view, request)), sha: commitIds[0] ?? ref };
   }
 
   /** `expectedSha` is where the session must be. */
