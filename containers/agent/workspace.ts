@@ -135,7 +135,12 @@ export class Workspace {
       this.#isIndexSaved = false;
       await mkdir(this.#setting.folder, { recursive: true });
       const leftOut = await stageFiles(this.#git, this.#setting.folder);
-      const lineage = await lineageOf(this.#setting.folder, { parentId: this.#sha, merges: this.#merges }, this.#startSha, (id) => this.#fetch(id));
+      const lineage = await lineageOf(
+        this.#setting.folder,
+        { parentId: this.#sha, merges: this.#merges },
+        this.#startSha,
+        (id) => this.#fetch(id),
+      );
       const mayDiffer = leftOut || !wasSaved || lineage.mainId || lineage.parentId !== this.#sha;
       const remarks = mayDiffer ? await this.#save(message, lineage, leftOut ?? []) : [];
       this.#isIndexSaved = true;

@@ -175,10 +175,7 @@ describe("a writer's session", () => {
     expect(pathsOf(stale.items)).toContain("notes.md");
     expect(pathsOf(stale.items)).not.toContain("later.txt");
     await expect(sessionChanges.merge(session.at)).rejects.toMatchObject({ code: "merge_conflict" });
-    await run(
-      session,
-      "git merge origin/main; echo both > notes.md; git commit -qam Merge",
-    );
+    await run(session, "git merge origin/main; echo both > notes.md; git commit -qam Merge");
     await expect(sessionChanges.merge({ ...session.at, expectedSha: String(stale.sha) })).rejects.toMatchObject({
       code: "ref_moved",
     });
