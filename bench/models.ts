@@ -59,7 +59,11 @@ export async function models(project: BenchProject, { url, dataDir }: BenchStack
     made += gated.length;
     report(`First token straight from a model, ${kib} KiB asked, p50`, percentile(direct, 0.5), "ms");
     for (const share of [0.5, 0.99])
-      report(`The gateway adds, p${share * 100}`, percentile(gated, share) - percentile(direct, share), "ms");
+      report(
+        `The gateway adds, ${kib} KiB asked, p${share * 100}`,
+        percentile(gated, share) - percentile(direct, share),
+        "ms",
+      );
   }
   const body = bodyOf(4);
   const load = await measure({ count: LOAD_CALL_COUNT, inFlight: 32 }, () => through(body).then(() => made++));

@@ -4,6 +4,7 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vit
 import { createClient } from "../../sdk/client/index.ts";
 import { holdAttempt } from "../support/grants.ts";
 import { MODEL_KEY, type MockModel, type ModelReply, startModel } from "../support/model.ts";
+import { agentFile } from "../support/sessions.ts";
 import { newProject, startStack, type TestProject, type TestStack } from "../support/stack.ts";
 import { newUser } from "../support/user.ts";
 
@@ -17,9 +18,6 @@ let stack: TestStack;
 let model: MockModel;
 let project: TestProject;
 let held: Record<string, Awaited<ReturnType<typeof holdAttempt>>>;
-
-const agentFile = (model: string, more = {}) =>
-  JSON.stringify({ version: 1, name: "Agent", kind: "builtin", model, ...more });
 
 beforeAll(async () => {
   [stack, model] = await Promise.all([startStack(), startModel()]);

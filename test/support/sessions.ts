@@ -16,7 +16,8 @@ export function obeying({ prompt, toolResults }: ModelRequest): ModelReply {
 
 export const shell = (command: string) => `shell ${JSON.stringify({ command })}`;
 
-export const agentFile = (model: string) => JSON.stringify({ version: 1, name: "Test", kind: "builtin", model });
+export const agentFile = (model: string, more = {}) =>
+  JSON.stringify({ version: 1, name: "Test", kind: "builtin", model, ...more });
 
 export function sessionAt(client: Client, projectId: string, sessionId: string) {
   const at = { projectId, sessionId };

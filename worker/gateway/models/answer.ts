@@ -1,12 +1,11 @@
 // What a harness gets of a provider's answer: its status, the headers that tell it when to try again, and its body
 // without the key.
-import { Mask } from "../../../core/connections/upstream.ts";
 import { ERROR_STATUS, type ErrorBody, refuse } from "../../../core/errors.ts";
 import { formatBytes } from "../../../core/limits.ts";
 import { bounded } from "../../../core/outbound.ts";
 import type { OpenProvider } from "../../../durable-objects/models/providers.ts";
 import { EVENT_STREAM_HEADERS } from "../../http/event-stream.ts";
-import { parsedOrText } from "./key-guard.ts";
+import { maskOf, parsedOrText } from "./key-guard.ts";
 import { HELD_MAX_BYTES, type Relay, relayEvents } from "./stream.ts";
 
 const PASSED_HEADERS = ["retry-after", "retry-after-ms", "x-should-retry", "request-id", "x-request-id"];
@@ -35,7 +34,7 @@ function textOf(response: Response): Promise<string | undefined> {
 
 export async function failedAnswer(response: Response, { name, apiKey }: OpenProvider): Promise<Response> {
   const { status } = response;
-  const mask = new Mask().add([apiKey]);
+  const mask = maskOf(apiKey);
   const headers = headersOf(response, mask);
   const body = parsedOrText((await textOf(response)) ?? "");
   const said = `The model provider ${name} answered ${status}`;

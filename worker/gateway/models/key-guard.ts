@@ -1,4 +1,5 @@
 // Keeps a provider's key out of what the provider answers, without holding any of the answer back.
+import QuickLRU from "quick-lru";
 import { Mask } from "../../../core/connections/upstream.ts";
 import { valueAtPath } from "../../../core/json.ts";
 
@@ -8,6 +9,15 @@ const KEY_MIN_CHARACTERS = 12;
 const HEAD_MAX_CHARACTERS = 20;
 
 const MASKED = "[secret credential]";
+
+/** Spelling a key out costs more than masking an answer's first events. */
+const masks = new QuickLRU<string, Mask>({ maxSize: 25 });
+
+export function maskOf(apiKey: string): Mask {
+  const mask = masks.get(apiKey) ?? new Mask().add([apiKey]);
+  masks.set(apiKey, mask);
+  return mask;
+}
 
 export function parsedOrText(text: string): unknown {
   try {
@@ -20,14 +30,14 @@ export function parsedOrText(text: string): unknown {
 export class KeyGuard {
   readonly #key: string;
   readonly #head: string;
-  readonly #mask = new Mask();
+  readonly #mask: Mask;
   /** The end of the text that has been streamed in pieces. */
   #tail = "";
 
   constructor(apiKey: string) {
     this.#key = apiKey;
     this.#head = apiKey.slice(0, Math.min(HEAD_MAX_CHARACTERS, Math.max(KEY_MIN_CHARACTERS, apiKey.length / 2)));
-    if (apiKey.length >= KEY_MIN_CHARACTERS) this.#mask.add([apiKey]);
+    this.#mask = apiKey.length < KEY_MIN_CHARACTERS ? new Mask() : maskOf(apiKey);
   }
 
   text(text: string): string {
