@@ -29,4 +29,4 @@ USER node
 ENV FOLDWORK_WORKSPACE=/workspace
 EXPOSE 8080
 # tini reaps what user code leaves behind. With SIGUSR1, that code could open the daemon's inspector.
-ENTRYPOINT ["tini", "--", "node", "--disable-sigusr1", "dist/containers/daemon.js"]
+ENTRYPOINT ["tini", "--", "node", "--disable-sigusr1", "--max-semi-space-size=8", "dist/containers/daemon.js"]

@@ -102,3 +102,6 @@ export function formatBytes(bytes: number): string {
   if (bytes >= MIB) return `${Number((bytes / MIB).toFixed(2))} MiB`;
   return bytes >= KIB ? `${Number((bytes / KIB).toFixed(2))} KiB` : `${bytes} bytes`;
 }
+
+/** For the daemon and executors. Left alone, V8 gives each busy process over 100 MB for objects that die young. */
+export const YOUNG_HEAP_FLAG = "--max-semi-space-size=8";

@@ -1,9 +1,10 @@
 // One executor process, watched from outside, since code that loops or crashes cannot report itself.
+
 import { randomUUID } from "node:crypto";
 import { closeSync, openSync, readFileSync, unlinkSync } from "node:fs";
 import type { Duplex } from "node:stream";
 import { formatDuration } from "../../core/duration.ts";
-import { MIB } from "../../core/limits.ts";
+import { MIB, YOUNG_HEAP_FLAG } from "../../core/limits.ts";
 import { Channel } from "../executor/channel.ts";
 import { ABORT_GRACE_MS, CHANNEL_FD, type FromExecutor, type ToExecutor } from "../executor/messages.ts";
 import { Turnstile } from "../executor/turnstile.ts";
@@ -64,7 +65,7 @@ export class ExecutorProcess {
     const turnstilePath = workspacePath("turnstiles", randomUUID());
     this.#turnstileFd = openSync(turnstilePath, "w+");
     unlinkSync(turnstilePath);
-    this.#child = startScript("executor", [`--max-old-space-size=${HEAP_MAX_BYTES / MIB}`], [], {
+    this.#child = startScript("executor", [`--max-old-space-size=${HEAP_MAX_BYTES / MIB}`, YOUNG_HEAP_FLAG], [], {
       cwd: projectRoot,
       stdio: ["ignore", "ignore", "pipe", "pipe", this.#turnstileFd],
     });

@@ -1,8 +1,10 @@
 // One life of one container: its disk, its way out, and its daemon on a socket that was listening before it started.
+
 import { closeSync, openSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import { messageOf } from "../../../core/errors.ts";
+import { YOUNG_HEAP_FLAG } from "../../../core/limits.ts";
 import type { LocalContainerOptions } from "../../../core/protocol/local-containers.ts";
 import { confine, SANDBOX_ROOT } from "./bubblewrap.ts";
 import { createDisk, erase } from "./disk.ts";
@@ -17,7 +19,7 @@ const EGRESS_SOCKET = "egress.sock";
 const RELAY_FILE = "relay.mjs";
 
 /** With SIGUSR1, user code could open the daemon's inspector. */
-const NODE = [process.execPath, "--disable-sigusr1"];
+const NODE = [process.execPath, "--disable-sigusr1", YOUNG_HEAP_FLAG];
 
 export interface ContainerSpec extends LocalContainerOptions {
   name: string;
