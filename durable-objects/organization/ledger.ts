@@ -22,7 +22,7 @@ export interface ShardStatement {
 
 export interface Grant {
   granted: number;
-  /** Whether others hold some that they do not need. */
+  /** Whether others hold some that they do not need, or some is kept free for one that may no longer want it. */
   isSpareElsewhere: boolean;
 }
 
@@ -60,8 +60,9 @@ export class Ledger {
     return this.#accounts(quota).map(({ shard }) => shard);
   }
 
-  shardsWithSpare(quota: PolicyQuota): string[] {
-    return this.#accounts(quota).flatMap((account) => (hasSpare(account) ? account.shard : []));
+  /** Those with a spare, and those that asked for more and may have given up since. */
+  unsettledShards(quota: PolicyQuota): string[] {
+    return this.#accounts(quota).flatMap(({ shard, held, needs }) => (held === needs ? [] : shard));
   }
 
   #settleQuota(shard: string, statement: QuotaStatement, policy: TenantPolicy, toNotify: Set<string>): Grant {
@@ -82,7 +83,8 @@ export class Ledger {
       const values = [quota, shard, held, granted, needs, turn, declared];
       this.#sql.exec("INSERT OR REPLACE INTO accounts VALUES (?, ?, ?, ?, ?, ?, ?)", ...values);
     }
-    return { granted, isSpareElsewhere: others.some(hasSpare) };
+    const isAnyFree = others.reduce((left, other) => left - other.held, limit - granted) > 0;
+    return { granted, isSpareElsewhere: isAnyFree || others.some(hasSpare) };
   }
 
   #accounts(quota: string): Row[] {

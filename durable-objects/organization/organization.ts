@@ -55,7 +55,7 @@ export class Organization extends DurableObject<Env> {
 
   /** Has shards give up the runs that they were allotted and have not started. */
   async reclaimRuns(): Promise<void> {
-    await Promise.all(this.#ledger.shardsWithSpare("maxActiveRuns").map((shard) => this.#notify(shard)));
+    await Promise.all(this.#ledger.unsettledShards("maxActiveRuns").map((shard) => this.#notify(shard)));
   }
 
   override async alarm(): Promise<void> {
