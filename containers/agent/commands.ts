@@ -43,7 +43,13 @@ export class Commands {
     signal.throwIfAborted();
     const child = spawn("bash", ["-c", WRAPPER, "bash", ...argv], {
       cwd,
-      env: { ...process.env, GIT_TERMINAL_PROMPT: "0", GIT_EDITOR: "true", PAGER: "cat" },
+      env: {
+        ...process.env,
+        GIT_TERMINAL_PROMPT: "0",
+        GIT_EDITOR: "true",
+        PAGER: "cat",
+        npm_config_update_notifier: "false",
+      },
       detached: true,
       stdio: ["ignore", "pipe", "ignore", "pipe"],
     });
