@@ -112,6 +112,14 @@ test("secrets, new tokens, members and people's decisions stay out of a model's 
     expect(await call("call_operation", { operation, arguments: args })).toMatchObject(toolError("is not offered"));
   }
   expect((await owner.client.secrets.list({ projectId })).items).toEqual([]);
+  const { id: sessionId } = await owner.client.sessions.create({ projectId, agent: "default" });
+  const respond = (response: object) =>
+    call("call_operation", {
+      operation: "sessions.command",
+      arguments: { projectId, sessionId, commandId: "1", type: "respond", requestId: "none", response },
+    });
+  expect(await respond({ approved: true })).toMatchObject(toolError("a person's decision"));
+  expect(await respond({ text: "Teal" })).toMatchObject(toolError("no pending request"));
 });
 
 test("a caller is offered what it holds where it may read the program", async () => {

@@ -3,7 +3,7 @@
 import type { CallToolResult, ServerContext } from "@modelcontextprotocol/server";
 import { z } from "zod";
 import { refuse } from "../../../core/errors.ts";
-import { cut } from "../../../core/json.ts";
+import { cut, valueAtPath } from "../../../core/json.ts";
 import { Bytes, type Contract, eventSchemaOf, takesRawBody } from "../../../core/operations/contract.ts";
 import { allOperations } from "../../../core/operations/index.ts";
 import { admit } from "../../access/authorize.ts";
@@ -105,6 +105,8 @@ export async function callOperation(
     CONTRACTS.get(name) ?? refuse("not_found", `There is no operation "${name}". find_operations searches them.`);
   const reason = whyWithheld(name, contract);
   if (reason) refuse("forbidden", `${name} is not offered here. ${reason}`);
+  if (name === "sessions.command" && valueAtPath(fields, "response.approved") !== undefined)
+    refuse("forbidden", "Answering an agent's approval is not offered here. It is a person's decision.");
   const notify = progressOf(context);
   const heartbeat = setInterval(() => notify?.(`${name} is under way`), HEARTBEAT_MS);
   const output = await invokeAsBuilder(contract, call, fields).finally(() => clearInterval(heartbeat));
