@@ -203,6 +203,10 @@ test("a session is its starter's, and nobody gets more through one than they hol
   expect(await as(reader, guests).get()).toMatchObject({ workspace: { reach: "empty" }, baseSha: null });
   await expect(as(reader, guests).send("Hello")).rejects.toMatchObject({ code: "forbidden" });
   await expect(as(helper, owners).send(shell("cat .work/*/*"))).rejects.toThrow("program:read");
+  const { sessions, sessionChanges } = reader.client;
+  for (const read of [sessions.get, sessions.items, sessions.events, sessionChanges.diff])
+    await expect(read(owners.at)).rejects.toThrow("program:read");
+  await expect(sessions.file({ ...owners.at, name: "any" })).rejects.toThrow("program:read");
 
   // Its first turn is under way and its second is queued when the token goes.
   const stream = await guest.client.sessions.events(guests.at);

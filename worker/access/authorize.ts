@@ -12,7 +12,7 @@ import { refuseUnknownProject, refuseUnknownSession } from "../../core/placement
 import { refuseUnknownAgent } from "../agents/resolve.ts";
 import type { ProjectHandle } from "../projects/project-handle.ts";
 import { findRun, refuseUnknownRun } from "../runs/find.ts";
-import { starterOf } from "../sessions/starter.ts";
+import { startOf } from "../sessions/starter.ts";
 import type { Principal } from "./principal.ts";
 
 /** Workflow code holds only what it declares, and nothing by being its caller. */
@@ -90,12 +90,15 @@ interface Named {
   type?: string;
 }
 
+function refuseProgram(): never {
+  refuse("forbidden", "This session holds the project's files, so that needs the permission program:read.");
+}
+
 /** An agent works only for one who may talk to it now, and may read what its workspace holds. */
 export function checkTurn(principal: Principal | undefined, agent: string, { reach }: WorkspaceKind): Principal {
   if (!principal?.isInProject) refuse("forbidden", "Whoever sent this message no longer has access to the project.");
   if (!hasName(principal.access.agents, agent)) refuse("forbidden", `That needs a role that lists the agent ${agent}.`);
-  if (reach !== "empty" && !principal.access.permissions.has("program:read"))
-    refuse("forbidden", "This session holds the project's files, so that needs the permission program:read.");
+  if (reach !== "empty" && !principal.access.permissions.has("program:read")) refuseProgram();
   return principal;
 }
 
@@ -111,8 +114,11 @@ async function checkSession(
   const { access, caller, run } = principal;
   const seesAll = access.permissions.has("sessions:read");
   const reachesAll = need === "own_sessions:read" ? seesAll : access.permissions.has("sessions:write");
-  if (!reachesAll && (await starterOf(project, sessionId)) !== caller.id)
+  if (!reachesAll && (await startOf(project, sessionId)).starterId !== caller.id)
     return seesAll ? refuseNeed(need, principal) : refuseUnknownSession(sessionId);
+  // Its items and its files quote what the agent has read.
+  if (need === "own_sessions:read" && !access.permissions.has("program:read"))
+    if ((await startOf(project, sessionId)).hasProgram) refuseProgram();
   if (type === undefined || STOPPING_COMMANDS.includes(type) || principal.isOwner) return;
   if (run) refuseNeed("agent", principal);
   const info = unwrap(await project.session(sessionId).info());

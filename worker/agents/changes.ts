@@ -17,9 +17,8 @@ async function open(
 }
 
 export const sessionChangeHandlers: Handlers<"sessionChanges"> = {
-  diff: async ({ projectId, sessionId, turnId, limit, cursor }, { project, principal }) => {
+  diff: async ({ sessionId, turnId, limit, cursor }, { project }) => {
     const { workspace } = await open(project, sessionId);
-    if (workspace.reach !== "empty") admit("program:read", principal, projectId);
     const turn = turnId === undefined ? undefined : unwrap(await project.session(sessionId).turn(turnId));
     return callBranch(project, workspace, "diff", { limit, cursor }, turn?.checkpoint);
   },

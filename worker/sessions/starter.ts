@@ -2,12 +2,20 @@ import QuickLRU from "quick-lru";
 import { unwrap } from "../../core/errors.ts";
 import type { ProjectHandle } from "../projects/project-handle.ts";
 
-/** It never changes, and so a stream's checks of access need not wake a session that hibernates. */
-const starters = new QuickLRU<string, string>({ maxSize: 5000 });
+interface Start {
+  starterId: string;
+  hasProgram: boolean;
+}
 
-export async function starterOf(project: ProjectHandle, sessionId: string): Promise<string> {
+/** It never changes, and so a stream's checks of access need not wake a session that hibernates. */
+const starts = new QuickLRU<string, Start>({ maxSize: 5000 });
+
+export async function startOf(project: ProjectHandle, sessionId: string): Promise<Start> {
   const key = `${project.projectId} ${sessionId}`;
-  const id = starters.get(key) ?? unwrap(await project.session(sessionId).info()).createdBy.id;
-  starters.set(key, id);
-  return id;
+  const known = starts.get(key);
+  if (known) return known;
+  const { createdBy, workspace } = unwrap(await project.session(sessionId).info());
+  const start = { starterId: createdBy.id, hasProgram: workspace.reach !== "empty" };
+  starts.set(key, start);
+  return start;
 }
