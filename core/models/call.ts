@@ -23,4 +23,6 @@ export interface Reading {
   /** Absent where the provider has told none. */
   tokens?: Tokens;
   isComplete: boolean;
+  /** Only in the last reading, of a call that ended without its full usage. The caps are charged this instead. */
+  estimate?: Tokens;
 }

@@ -36,12 +36,12 @@ export class Ledger {
     this.#sql = sql;
   }
 
-  /** Gives the call's usage as it now stands, and by how much its cost has changed. */
-  put(call: ModelCall, reading: Reading, costNano: number | null): { usage: ModelUsage; addedNano: number } {
+  /** Gives the call's usage as it now stands, and by how much its cost has changed, unless the reading is old. */
+  put(call: ModelCall, reading: Reading, costNano: number | null): { usage: ModelUsage; addedNano?: number } {
     const { projectId, id, sessionId, turnId, callerId, agent, model } = call;
     const { revision, isComplete, tokens = NO_TOKENS } = reading;
     const [before] = this.#sql.exec<Row>("SELECT * FROM calls WHERE projectId = ? AND id = ?", projectId, id);
-    if (before && before.revision >= revision) return { usage: usageOf(before), addedNano: 0 };
+    if (before && before.revision >= revision) return { usage: usageOf(before) };
 
     const at = new Date(call.atMs).toISOString();
     this.#sql.exec(

@@ -5,7 +5,7 @@ import { type Actor, auditEntry } from "../../core/audit.ts";
 import { type Answer, answer, messageOf } from "../../core/errors.ts";
 import { newId } from "../../core/ids.ts";
 import type { ModelCall, Reading } from "../../core/models/call.ts";
-import { costNanoOf, type OwnPrice, promptTokensOf } from "../../core/models/price.ts";
+import { costNanoOf, type OwnPrice, promptTokensOf, type Tokens } from "../../core/models/price.ts";
 import { splitModelName } from "../../core/models/provider.ts";
 import type {
   CapView,
@@ -59,11 +59,15 @@ export class Models extends DurableObject<Env> {
   }
 
   async record(call: ModelCall, reading: Reading): Promise<ModelUsage> {
-    const { tokens } = reading;
-    const rates = tokens && (await this.#prices.ratesOf(call.model, call.atMs, promptTokensOf(tokens)));
+    const costOf = async (tokens: Tokens | undefined): Promise<number | null> => {
+      const rates = tokens && (await this.#prices.ratesOf(call.model, call.atMs, promptTokensOf(tokens)));
+      return rates ? costNanoOf(tokens, rates) : null;
+    };
+    const costNano = await costOf(reading.tokens);
+    const untoldNano = Math.max(0, ((await costOf(reading.estimate)) ?? 0) - (costNano ?? 0));
     return this.ctx.storage.transactionSync(() => {
-      const { usage, addedNano } = this.#ledger.put(call, reading, rates ? costNanoOf(tokens, rates) : null);
-      this.#caps.charge(call, addedNano);
+      const { usage, addedNano } = this.#ledger.put(call, reading, costNano);
+      if (addedNano !== undefined) this.#caps.charge(call, addedNano + untoldNano);
       return usage;
     });
   }

@@ -91,6 +91,19 @@ describe.each(ENDPOINTS)("%s", (endpoint) => {
     expect(entry).toMatchObject({ ...told, isComplete: false });
   });
 
+  test("that is cut off is charged to the caps by an estimate, and one that is whole by its usage", async () => {
+    const { client, projectId } = project;
+    const chargeOf = async (...args: Parameters<typeof call>) => {
+      const before = await client.spendingCaps.ofProject({ projectId });
+      await metered(...args);
+      return (await client.spendingCaps.ofProject({ projectId })).spentUsd - before.spentUsd;
+    };
+    const reply = { text: ["a".repeat(4000), "b"], usage: { input: 1000, output: 100 } };
+    const fields = { system: "c".repeat(4000) };
+    expect(await chargeOf(endpoint, { ...reply, isCutOff: true }, fields)).toBeCloseTo(0.012, 3);
+    expect(await chargeOf(endpoint, reply, fields)).toBeCloseTo(0.003, 9);
+  });
+
   test("never holds the key, wherever the provider echoes it", async () => {
     const headers = { "request-id": MODEL_KEY, "x-echo": MODEL_KEY, location: `/${MODEL_KEY}` };
     const replies: ModelReply[] = [
@@ -132,6 +145,27 @@ test("only the three endpoints of the agent's own provider are reached", async (
   expect(await statusAt("", { model: 1 })).toBe(400);
   expect((await call("responses", {}, { background: true })).status).toBe(400);
   expect((await call("messages", {}, {}, { headers: { "x-api-key": stack.token } })).status).toBe(401);
+  expect(model.requests).toHaveLength(before);
+});
+
+test("a provider is not asked to act for the sandbox, to read what it has stored, or for a dearer tier", async () => {
+  const before = model.requests.length;
+  const refused: [Endpoint, object][] = [
+    ["messages", { tools: [{ name: "own" }, { type: "web_fetch_20250910", name: "web_fetch" }] }],
+    ["messages", { mcp_servers: [{ type: "url", url: model.url, name: "own" }] }],
+    ["messages", { speed: "fast" }],
+    ["responses", { tools: [{ type: "web_search" }] }],
+    ["responses", { previous_response_id: "resp_1" }],
+    ["chat/completions", { web_search_options: {} }],
+    ["chat/completions", { service_tier: "priority" }],
+  ];
+  for (const [endpoint, fields] of refused) {
+    const response = await call(endpoint, {}, fields);
+    expect([response.status, await response.text()]).toEqual([
+      400,
+      expect.stringContaining(Object.keys(fields).join()),
+    ]);
+  }
   expect(model.requests).toHaveLength(before);
 });
 

@@ -58,6 +58,16 @@ test("readings of one call replace each other, in whatever order and however oft
   expect(await models.cap({ projectId: "prj_a" })).toEqual({ capUsd: null, spentUsd: 0.005 });
 });
 
+test("an estimate is charged to the caps once, and stays out of the ledger", async () => {
+  const { models, callOf } = await newModels();
+  const [call, tokens] = [callOf(), { ...NO_TOKENS, input: 1000 }];
+  const reading = { revision: 1, tokens, isComplete: false, estimate: { ...tokens, output: 400 } };
+  await models.record(call, reading);
+  await models.record(call, reading);
+  expect((await models.usage({})).total).toMatchObject({ outputTokens: 0, costUsd: 0.001 });
+  expect(await models.cap({})).toEqual({ capUsd: null, spentUsd: 0.005 });
+});
+
 test("the catalog prices exact names and aliases, with the tier of each call", async () => {
   const { models, callOf, record } = await newModels();
   const costOf = async (model: string, tokens: Partial<Tokens>) => {

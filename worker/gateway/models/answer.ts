@@ -64,7 +64,8 @@ export async function successfulAnswer(
   const value = parsedOrText(text);
   const isWhole = typeof value === "object";
   meter.count((before) => dialect.tokensAfter(value, before));
-  await meter.settle(isWhole);
+  meter.hear(text.length);
+  await meter.settle(isWhole ? "complete" : "cut_off");
   if (!isWhole) {
     const flaw = `broke off, is no JSON, or is larger than ${formatBytes(HELD_MAX_BYTES)}`;
     refuse("upstream_failed", `The answer of the model provider ${provider} ${flaw}.`);

@@ -1,13 +1,17 @@
 // Takes what one call has used to the organization's ledger, and then to its session.
 import { messageOf } from "../../../core/errors.ts";
 import type { ModelCall } from "../../../core/models/call.ts";
-import type { Tokens } from "../../../core/models/price.ts";
+import { NO_TOKENS, type Tokens } from "../../../core/models/price.ts";
 import type { ModelUsage } from "../../../core/sessions/state.ts";
 import type { Models } from "../../../durable-objects/models/models.ts";
 import type { Session } from "../../../durable-objects/session/session.ts";
 
 /** A stream's counts are stored this long after they change: soon for a crash, and too late to slow its first token. */
 const INTERIM_AFTER_MS = 1000;
+
+const CHARACTERS_PER_TOKEN = 4;
+/** A larger request is mostly images, whose size says little of their tokens. */
+const ESTIMATED_INPUT_MAX_TOKENS = 200_000;
 
 const RETRY_DELAYS_MS = [100, 1000, 4000];
 
@@ -32,14 +36,17 @@ export async function persistently<Value>(work: () => Promise<Value>): Promise<V
 export class Meter {
   readonly #keepers: Keepers;
   readonly #call: ModelCall;
+  readonly #sentCharacters: number;
+  #heardCharacters = 0;
   #tokens: Tokens | undefined;
   #revision = 0;
   #timer: ReturnType<typeof setTimeout> | undefined;
   #settled: Promise<void> | undefined;
 
-  constructor(keepers: Keepers, call: ModelCall) {
+  constructor(keepers: Keepers, call: ModelCall, sentCharacters: number) {
     this.#keepers = keepers;
     this.#call = call;
+    this.#sentCharacters = sentCharacters;
     this.#storeSoon();
   }
 
@@ -50,14 +57,27 @@ export class Meter {
     this.#storeSoon();
   }
 
+  /** Of the model's output. */
+  hear(characters: number): void {
+    this.#heardCharacters += characters;
+  }
+
   /** Only the first time counts. It does not fail, since the answer has been paid for. */
-  settle(isComplete: boolean): Promise<void> {
+  settle(ending: "complete" | "cut_off" | "refused"): Promise<void> {
     if (this.#timer) clearTimeout(this.#timer);
     const { turnId, id } = this.#call;
-    this.#settled ??= this.#store(isComplete)
+    const isUntold = ending === "cut_off" || (ending === "complete" && !this.#tokens);
+    this.#settled ??= this.#store(ending === "complete", isUntold ? this.#estimate() : undefined)
       .then((usage) => persistently(async () => this.#keepers.session().recordUsage(turnId, id, usage)))
       .catch((error) => this.#log(error));
     return this.#settled;
+  }
+
+  /** Usage is told last, so without this a sandbox that left each stream early would pass every cap. */
+  #estimate(): Tokens {
+    const input = Math.min(Math.ceil(this.#sentCharacters / CHARACTERS_PER_TOKEN), ESTIMATED_INPUT_MAX_TOKENS);
+    const told = this.#tokens ?? { ...NO_TOKENS, input };
+    return { ...told, output: Math.max(told.output, Math.ceil(this.#heardCharacters / CHARACTERS_PER_TOKEN)) };
   }
 
   #storeSoon(): void {
@@ -67,8 +87,8 @@ export class Meter {
     }, INTERIM_AFTER_MS);
   }
 
-  #store(isComplete: boolean): Promise<ModelUsage> {
-    const reading = { revision: ++this.#revision, tokens: this.#tokens, isComplete };
+  #store(isComplete: boolean, estimate?: Tokens): Promise<ModelUsage> {
+    const reading = { revision: ++this.#revision, tokens: this.#tokens, isComplete, estimate };
     return persistently(async () => this.#keepers.models().record(this.#call, reading));
   }
 

@@ -1,14 +1,11 @@
 // The gateway to models. It checks the grant and the caps, adds the organization's key, and meters what comes back.
 // Before the provider is called it asks two objects and writes nothing.
-import { z } from "zod";
 import { GATEWAY_PATH } from "../../../core/agents/grant.ts";
 import { USER_AGENT } from "../../../core/connections/upstream.ts";
 import { refuse, unwrap } from "../../../core/errors.ts";
 import { newId } from "../../../core/ids.ts";
-import { describeIssues } from "../../../core/issues.ts";
-import { REQUEST_MAX_BYTES } from "../../../core/limits.ts";
 import type { ModelCall } from "../../../core/models/call.ts";
-import { ModelId, splitModelName } from "../../../core/models/provider.ts";
+import { splitModelName } from "../../../core/models/provider.ts";
 import { fetchOutside } from "../../../core/outbound.ts";
 import { modelsOfOrganization } from "../../../core/placement.ts";
 import type { OpenProvider } from "../../../durable-objects/models/providers.ts";
@@ -16,29 +13,11 @@ import type { RequestBody } from "../../http/body.ts";
 import { type App, type RequestContext, route } from "../../http/route.ts";
 import { type Admitted, admitGrant } from "../admit.ts";
 import { failedAnswer, modelError, modelRefusal, successfulAnswer } from "./answer.ts";
-import { chat, DIALECTS, type Dialect } from "./dialects.ts";
+import { DIALECTS, type Dialect } from "./dialects.ts";
 import { KeyGuard } from "./key-guard.ts";
 import { type Keepers, Meter, persistently } from "./meter.ts";
+import { readRequest } from "./request.ts";
 import { SILENCE_MAX_MS } from "./stream.ts";
-
-const ModelRequest = z.object({
-  model: ModelId,
-  stream: z.boolean().nullish(),
-  stream_options: z.looseObject({}).nullish(),
-  background: z.literal(false, "must be false, since the usage of such a call never passes the gateway").nullish(),
-});
-
-async function readRequest(dialect: Dialect, body: RequestBody): Promise<{ model: string; sent: BodyInit }> {
-  const fields = await body.json();
-  const parsed = ModelRequest.safeParse(fields);
-  if (!parsed.success) refuse("invalid_request", describeIssues(parsed.error.issues, ""));
-  const { model, stream, stream_options } = parsed.data;
-  if (dialect !== chat || !stream || stream_options?.include_usage === true)
-    return { model, sent: await body.bytes(REQUEST_MAX_BYTES) };
-  // A Chat stream tells its usage only when asked.
-  const asking = { ...(fields as object), stream_options: { ...stream_options, include_usage: true } };
-  return { model, sent: JSON.stringify(asking) };
-}
 
 function callOf({ project: { projectId }, admission }: Admitted, model: string): ModelCall {
   const { sessionId, rootSessionId, turnId, caller, agent } = admission;
@@ -107,7 +86,8 @@ async function serveModel(context: RequestContext, body: RequestBody): Promise<R
   const waitUntil = (work: Promise<unknown>): void => context.executionCtx.waitUntil(work);
   const answering = send(context, provider, dialect, sent).then((response) => {
     if (!response.ok) return failedAnswer(response, provider);
-    const relay = { provider: name, dialect, guard: new KeyGuard(provider.apiKey), meter: new Meter(keepers, call) };
+    const meter = new Meter(keepers, call, sent.length);
+    const relay = { provider: name, dialect, guard: new KeyGuard(provider.apiKey), meter };
     return successfulAnswer(response, relay, waitUntil);
   });
   // It is counted even if the harness has gone.

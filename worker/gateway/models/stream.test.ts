@@ -23,8 +23,9 @@ function begin(source: ReadableStream<Uint8Array>, { endpoint = "messages", key 
     count: (after: (before?: Tokens) => Tokens | undefined) => {
       counted.tokens = after(counted.tokens) ?? counted.tokens;
     },
-    settle: async (isComplete: boolean) => {
-      counted.isComplete ??= isComplete;
+    hear: () => {},
+    settle: async (ending: string) => {
+      counted.isComplete ??= ending === "complete";
     },
   } as unknown as Meter;
   const relay = { provider: "mock", dialect: DIALECTS.get(endpoint) as Dialect, guard: new KeyGuard(key), meter };

@@ -1,6 +1,7 @@
 // Passes a provider's events on as each comes. The provider is read at its own pace and not at the harness's, so a
 // harness that stalls cannot keep a call from being counted.
 import { createParser, type EventSourceMessage } from "eventsource-parser";
+import { valueAtPath } from "../../../core/json.ts";
 import { MIB } from "../../../core/limits.ts";
 import { type Dialect, isError } from "./dialects.ts";
 import { type KeyGuard, parsedOrText } from "./key-guard.ts";
@@ -51,11 +52,15 @@ async function pump(
       for (const { event, data } of arrived.splice(0)) {
         const value = parsedOrText(data);
         meter.count((before) => dialect.tokensAfter(value, before));
+        for (const path of dialect.piecePaths) {
+          const piece = valueAtPath(value, path);
+          if (typeof piece === "string") meter.hear(piece.length);
+        }
         isWhole ||= dialect.isEnough?.(value) ?? false;
         const frame = frameOf(event && guard.text(event), guard.json(data, value, dialect.piecePaths));
         if (dialect.isLast(value) || isError(value)) {
           send(frames);
-          await meter.settle(!isError(value));
+          await meter.settle(isError(value) ? "refused" : "complete");
           return void send(frame);
         }
         frames += frame;
@@ -67,7 +72,7 @@ async function pump(
     // It is told below, in words of our own: the runtime's could quote the request.
     send(frames);
   }
-  await meter.settle(isWhole);
+  await meter.settle(isWhole ? "complete" : "cut_off");
   if (isWhole) return;
   const { event, data } = dialect.errorEvent(`The answer of the model provider ${provider} broke off before its end.`);
   send(frameOf(event, JSON.stringify(data)));

@@ -1,0 +1,46 @@
+// What a sandbox may ask of a provider: tokens at the standard rates, and nothing that the provider does or keeps for
+// it. Such work would leave the sandbox, be paid for outside every cap, or read what else the key's account holds.
+import { z } from "zod";
+import { refuse } from "../../../core/errors.ts";
+import { describeIssues } from "../../../core/issues.ts";
+import { REQUEST_MAX_BYTES } from "../../../core/limits.ts";
+import { ModelId } from "../../../core/models/provider.ts";
+import type { RequestBody } from "../../http/body.ts";
+import { chat, type Dialect } from "./dialects.ts";
+
+const OUTSIDE = "is refused, since the provider would act outside the sandbox";
+const UNPRICED = "must be the standard one, since no other is priced";
+
+const NotOutside = z.null(OUTSIDE).optional();
+const NotStored = z.null("is refused, since it names what the provider's account has stored").optional();
+
+const ModelRequest = z.object({
+  model: ModelId,
+  stream: z.boolean().nullish(),
+  stream_options: z.looseObject({}).nullish(),
+  background: z.literal(false, "must be false, since the usage of such a call never passes the gateway").nullish(),
+  tools: z.array(z.object({ type: z.enum(["function", "custom"], OUTSIDE).nullish() })).nullish(),
+  mcp_servers: NotOutside,
+  web_search_options: NotOutside,
+  container: NotStored,
+  conversation: NotStored,
+  previous_response_id: NotStored,
+  prompt: NotStored,
+  service_tier: z.enum(["auto", "default", "standard_only"], UNPRICED).nullish(),
+  speed: z.literal("standard", UNPRICED).nullish(),
+});
+
+export async function readRequest(
+  dialect: Dialect,
+  body: RequestBody,
+): Promise<{ model: string; sent: Uint8Array | string }> {
+  const fields = await body.json();
+  const parsed = ModelRequest.safeParse(fields);
+  if (!parsed.success) refuse("invalid_request", describeIssues(parsed.error.issues, ""));
+  const { model, stream, stream_options } = parsed.data;
+  if (dialect !== chat || !stream || stream_options?.include_usage === true)
+    return { model, sent: await body.bytes(REQUEST_MAX_BYTES) };
+  // A Chat stream tells its usage only when asked.
+  const asking = { ...(fields as object), stream_options: { ...stream_options, include_usage: true } };
+  return { model, sent: JSON.stringify(asking) };
+}
