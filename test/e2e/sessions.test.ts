@@ -189,6 +189,19 @@ test("a command counts once, an attachment reaches the agent, and an archived se
   expect(await newest("archived")).toMatchObject({ id: session.at.sessionId });
 });
 
+test("only one who may change an agent's definition chooses another model for it", async () => {
+  const { projectId } = project;
+  const { client } = await tokenWith(server, project, ["guest"]);
+  const other = { projectId, model: "sessions/second" };
+  await expect(client.sessions.create({ ...other, agent: "one" })).rejects.toThrow("program:write");
+  const { id: sessionId } = await client.sessions.create({ projectId, agent: "one" });
+  const switching = { ...other, sessionId, commandId: "a", type: "switch" } as const;
+  await expect(client.sessions.command(switching)).rejects.toThrow("program:write");
+  await project.client.sessions.command(switching);
+  await sessionAt(client, projectId, sessionId).say("Hello");
+  expect(model.requests.at(-1)?.json.model).toBe("second");
+});
+
 test("a session is its starter's, and nobody gets more through one than they hold", async () => {
   const { projectId } = project;
   const holding = (role: string) => tokenWith(server, project, [role]);

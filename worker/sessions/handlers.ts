@@ -32,6 +32,12 @@ function pageRequestOf({ cursor, limit }: { cursor?: string; limit: number }): P
   return { below: cursor === undefined ? undefined : Number(cursor), limit };
 }
 
+/** A model decides the price, and who is shown the files. So the choice is theirs who could change the definition. */
+function checkModel({ access }: Principal, model: string | null | undefined): void {
+  if (model && !access.permissions.has("program:write"))
+    refuse("forbidden", "Choosing another model than the agent's own needs the permission program:write.");
+}
+
 /** Each step can be repeated, and the receipt comes last. */
 async function fork(
   { project, principal }: ProjectContext,
@@ -48,6 +54,7 @@ async function fork(
 
 export const sessionHandlers: Handlers<"sessions"> = {
   create: async ({ agent, model = null, effort = null, ref, title = "", idempotencyKey }, { project, principal }) => {
+    checkModel(principal, model);
     const id = idempotencyKey ? idFrom(project.projectId, principal.caller.id, idempotencyKey) : newId("ses");
     const session = project.session(id);
     let info: SessionInfo | undefined = idempotencyKey
@@ -79,6 +86,7 @@ export const sessionHandlers: Handlers<"sessions"> = {
     const { project, principal } = context;
     const { data: command, error } = SessionCommand.safeParse(fields);
     if (error) refuse("invalid_request", describeIssues(error.issues, ""));
+    if (command.type === "switch") checkModel(principal, command.model);
     const session = project.session(sessionId);
     const sender = senderOf(principal);
     const forkId = command.type === "fork" ? idFrom(sessionId, sender.id, commandId) : undefined;
