@@ -5,7 +5,7 @@ import type { WorkflowManifest } from "../../core/manifest.ts";
 import type { DeploymentView } from "../../core/operations/deployments.ts";
 import type { EnablementPreview } from "../../core/operations/enablements.ts";
 import type { Enablement, Enabler } from "../../core/routing.ts";
-import { Turns } from "../repository/turns.ts";
+import { Turns } from "../shared/turns.ts";
 import { buildCommit } from "./build.ts";
 import { withAlerts } from "./deploy-alerts.ts";
 import type { Deployment } from "./deployments.ts";

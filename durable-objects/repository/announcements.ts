@@ -2,9 +2,9 @@
 // One whose run is over a limit stays, for that workflow alone. Those behind it go on, since they may end other runs.
 import { messageOf } from "../../core/errors.ts";
 import type { RefMoves, Waiting } from "../../core/protocol/ref-moves.ts";
+import { Turns } from "../shared/turns.ts";
 import type { LogEntry } from "./origin.ts";
 import { isCheckpoint } from "./refs.ts";
-import { Turns } from "./turns.ts";
 
 const PREFIX = "moved ";
 /** One call of the Worker starts the runs of a delivery, and its subrequests are limited. So a large push goes in parts. */

@@ -19,6 +19,7 @@ import type { Env } from "../env.ts";
 import { AuditOutbox } from "../shared/audit-outbox.ts";
 import { migrate } from "../shared/migrate.ts";
 import { operationsOf } from "../shared/operations.ts";
+import { Turns } from "../shared/turns.ts";
 import { type AgentSources, readAgentFiles, readAgentSources } from "./agents.ts";
 import { Announcements } from "./announcements.ts";
 import { type Changes, checkMessage, parseChanges } from "./changes.ts";
@@ -52,7 +53,6 @@ import { byteStream, inLargeChunks } from "./streams.ts";
 import type { Syncer } from "./sync/link.ts";
 import { type LinkRequest, Remote, type SyncReply } from "./sync/remote.ts";
 import type { Destination } from "./sync/wire.ts";
-import { Turns } from "./turns.ts";
 import { newOnMain, View, type Viewed } from "./view.ts";
 
 export interface CommitRequest {

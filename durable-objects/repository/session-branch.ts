@@ -7,6 +7,7 @@ import type { Page } from "../../core/operations/contract.ts";
 import { DEFAULT_BRANCH } from "../../core/operations/files.ts";
 import type { FileDifference } from "../../core/operations/history.ts";
 import type { MergeOutcome } from "../../core/operations/merges.ts";
+import type { Turns } from "../shared/turns.ts";
 import { type Paged, positionOf } from "./history/cursors.ts";
 import { listDifferences } from "./history/diff.ts";
 import { mergeBases } from "./merge/bases.ts";
@@ -24,7 +25,6 @@ import { PushRules } from "./remote/push-rules.ts";
 import { type Parts, type Pusher, type PushResult, problemOf, readPush } from "./remote/receive-pack.ts";
 import { UploadPack } from "./remote/upload-pack.ts";
 import { inLargeChunks } from "./streams.ts";
-import type { Turns } from "./turns.ts";
 import { View, type Viewed } from "./view.ts";
 
 const MAIN = branchRef(DEFAULT_BRANCH);

@@ -5,7 +5,7 @@ import type { Placement } from "../../core/placement.ts";
 import type { BranchMove } from "../../core/protocol/turns.ts";
 import { summaryOf } from "../../core/sessions/state.ts";
 import type { Env } from "../env.ts";
-import { Turns } from "../repository/turns.ts";
+import { Turns } from "../shared/turns.ts";
 import type { Log } from "./log.ts";
 
 export interface ChoreOwner {

@@ -5,6 +5,7 @@ import { Refusal, refuse } from "../../../core/errors.ts";
 import { cut } from "../../../core/json.ts";
 import { DEFAULT_BRANCH } from "../../../core/operations/files.ts";
 import type { AuditOutbox } from "../../shared/audit-outbox.ts";
+import type { Turns } from "../../shared/turns.ts";
 import { ByteReader } from "../format/byte-reader.ts";
 import { targetOfTag } from "../format/links.ts";
 import { HEADER_BYTES } from "../format/pack.ts";
@@ -17,7 +18,6 @@ import type { Origin, RefUpdate } from "../origin.ts";
 import type { RefLog, StagedPack } from "../ref-log.ts";
 import { branchRef, NULL_ID, type Refs } from "../refs.ts";
 import type { Chunks } from "../streams.ts";
-import type { Turns } from "../turns.ts";
 import { PushRules } from "./push-rules.ts";
 
 export interface Pusher {

@@ -1,13 +1,13 @@
 // Answers one request of a fetch. Over HTTP each request stands alone: it repeats the wants, and the haves that matched.
 import { messageOf, refuse } from "../../../core/errors.ts";
 import { sha256Hex } from "../../../core/ids.ts";
+import type { Turns } from "../../shared/turns.ts";
 import { DELIMITER, FLUSH, inBand, packetLine } from "../format/packet-line.ts";
 import { Graph } from "../graph.ts";
 import { SMALL_JOB_MAX_COMMITS } from "../limits.ts";
 import type { ObjectStore } from "../object-store.ts";
 import type { Ref } from "../refs.ts";
 import { byteStream, startingWith } from "../streams.ts";
-import type { Turns } from "../turns.ts";
 import { listingOf } from "./advertisement.ts";
 import type { CloneCache } from "./clone-cache.ts";
 import type { FetchRequest } from "./fetch-request.ts";
