@@ -1,9 +1,11 @@
 // The sandbox's end of a session's link. It outlives any socket: an attempt goes on, and its reports are kept, while
 // there is none. One attempt runs at a time, and a command that comes again changes nothing.
+
 import { randomUUID } from "node:crypto";
 import type { WebSocket } from "ws";
 import type { RunnerCommand, RunnerFrame, RunnerReport, SessionFrame } from "../../core/protocol/agent.ts";
 import { AGENT_PROTOCOL_VERSION } from "../../core/protocol/agent.ts";
+import { LatestSocket } from "../daemon/latest-socket.ts";
 import { ReportQueue } from "../daemon/report-queue.ts";
 import type { Desk } from "./desk.ts";
 import { Turn } from "./turn.ts";
@@ -13,14 +15,14 @@ export class Runner {
   readonly #desk: Desk;
   readonly #awaited = new Map<RunnerReport, () => void>();
   readonly #reports = new ReportQueue<RunnerReport>(
-    (text) => this.#socket?.send(text),
+    (text) => this.#socket.send(text),
     (report) => {
       this.#awaited.get(report)?.();
       this.#awaited.delete(report);
     },
   );
   readonly #attemptIds = new Set<string>();
-  #socket: WebSocket | undefined;
+  readonly #socket = new LatestSocket();
   #turn: Turn | undefined;
   #work: Promise<void> = Promise.resolve();
 
@@ -29,19 +31,12 @@ export class Runner {
   }
 
   get isIdle(): boolean {
-    return !this.#socket && this.#reports.isEmpty && (this.#turn?.hasEnded ?? true);
+    return !this.#socket.isOpen && this.#reports.isEmpty && (this.#turn?.hasEnded ?? true);
   }
 
   attach(socket: WebSocket): void {
-    this.#socket?.terminate();
-    this.#socket = socket;
-    socket.on("error", () => socket.terminate());
-    socket.on("close", () => {
-      if (this.#socket === socket) this.#socket = undefined;
-    });
-    socket.on("message", (data) => {
-      if (this.#socket !== socket) return;
-      const { acknowledged, commands }: SessionFrame = JSON.parse(data.toString());
+    this.#socket.replace(socket, (text) => {
+      const { acknowledged, commands }: SessionFrame = JSON.parse(text);
       this.#reports.acknowledge(acknowledged);
       for (const command of commands) this.#obey(command);
     });

@@ -1,4 +1,5 @@
 // The daemon's end of one shard's link. It outlives any socket: jobs go on and reports are kept while there is none.
+
 import { rm } from "node:fs/promises";
 import type { WebSocket } from "ws";
 import {
@@ -13,6 +14,7 @@ import type { DaemonFrame, Need, Report } from "../../core/protocol/reports.ts";
 import { isInline } from "../../core/values.ts";
 import { inputPath, outputPath } from "../workspace.ts";
 import { inTurn } from "./flushing.ts";
+import { LatestSocket } from "./latest-socket.ts";
 import type { Pool } from "./pool.ts";
 import type { Pools } from "./pools.ts";
 import { ReportQueue } from "./report-queue.ts";
@@ -28,7 +30,7 @@ interface Held {
 export class ShardLink {
   readonly #pools: Pools;
   readonly #reports = new ReportQueue<Report>(
-    (text) => this.#socket?.send(text),
+    (text) => this.#socket.send(text),
     (report) => {
       if (leavesOutput(report)) rm(outputPath(report), { force: true }).catch(console.error);
     },
@@ -39,27 +41,18 @@ export class ShardLink {
   readonly #unsupplied = new Set<Held>();
   /** Needs that the shard has been told of on this socket. */
   #asked = new Set<string>();
-  #socket: WebSocket | undefined;
+  readonly #socket = new LatestSocket();
 
   constructor(pools: Pools) {
     this.#pools = pools;
   }
 
   get isIdle(): boolean {
-    return !this.#socket && this.#held.size === 0 && this.#reports.isEmpty;
+    return !this.#socket.isOpen && this.#held.size === 0 && this.#reports.isEmpty;
   }
 
   attach(socket: WebSocket): void {
-    this.#socket?.terminate();
-    this.#socket = socket;
-    socket.on("error", () => socket.terminate());
-    socket.on("close", () => {
-      if (this.#socket === socket) this.#socket = undefined;
-    });
-    socket.on("message", (data) => {
-      // A job that arrives after the next greeting would run under a lease that the shard has given up.
-      if (this.#socket === socket) inTurn(() => this.#receive(JSON.parse(data.toString())));
-    });
+    this.#socket.replace(socket, (text) => inTurn(() => this.#receive(JSON.parse(text))));
     const queued = this.#reports.unacknowledged();
     const tasks = Array.from(this.#held.values(), ({ task }) => task);
     const jobs = [...tasks.map(({ job }) => job), ...queued.filter(({ type }) => type === "ended")];
@@ -98,7 +91,7 @@ export class ShardLink {
   }
 
   #send(frame: DaemonFrame): void {
-    this.#socket?.send(JSON.stringify(frame));
+    this.#socket.send(JSON.stringify(frame));
   }
 
   #receive({ acknowledged, projectVersion, commands }: ShardFrame): void {
