@@ -15,11 +15,21 @@ RUN node -e ' \
       fs.writeFileSync("package.json", JSON.stringify(manifest));' \
     && npm prune --ignore-scripts
 
+FROM node:24-slim AS harnesses
+WORKDIR /opt/foldwork
+COPY --from=build /opt/foldwork/package.json ./
+COPY cli/harnesses cli/harnesses
+COPY cli/launcher cli/launcher
+COPY core/errors.ts core/
+COPY core/agents core/agents
+RUN node cli/harnesses/main.ts
+
 FROM node:24-slim
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends ca-certificates git tini \
     && rm -rf /var/lib/apt/lists/* \
     && install --directory --owner=node --group=node /workspace
+COPY --from=harnesses /opt/harnesses /opt/harnesses
 COPY --from=build /opt/foldwork/node_modules /opt/foldwork/node_modules
 COPY --from=build /opt/foldwork/package.json /opt/foldwork/package.json
 COPY --from=build /opt/foldwork/dist/sdk /opt/foldwork/dist/sdk

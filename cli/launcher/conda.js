@@ -32,9 +32,14 @@ export function isExecutable(file) {
   }
 }
 
+/** @param {string} name @returns {string} */
+export function cachePath(name) {
+  return resolve(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "foldwork", name);
+}
+
 /** @param {string} spec A package, such as "nodejs=24". @returns {string} */
 function prefixOf(spec) {
-  return resolve(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "foldwork", spec.replace("=", "-"));
+  return cachePath(spec.replace("=", "-"));
 }
 
 /** @param {string} spec @param {string} name @returns {string | undefined} */

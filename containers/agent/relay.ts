@@ -24,10 +24,14 @@ function refuse(response: ServerResponse, status: number, code: string, message:
   response.writeHead(status, headers).end(JSON.stringify({ error: { type: code, code, message } }));
 }
 
+/** Without NO_PROXY: the server may be on the machine's loopback, which is not the sandbox's. */
+export function proxyAgent(): http.Agent {
+  return new http.Agent({ proxyEnv: { HTTP_PROXY: process.env.HTTP_PROXY } });
+}
+
 export async function startRelay(gatewayUrl: string): Promise<Relay> {
   const key = randomBytes(32).toString("hex");
-  // Without NO_PROXY: the gateway may be on the machine's loopback, which is not the sandbox's.
-  const agent = new http.Agent({ proxyEnv: { HTTP_PROXY: process.env.HTTP_PROXY } });
+  const agent = proxyAgent();
   const server = http.createServer({ requestTimeout: 0, keepAliveTimeout: 0 }, (request, response) => {
     const given = Buffer.from(keyOf(request));
     if (given.length !== key.length || !timingSafeEqual(given, Buffer.from(key))) {

@@ -56,8 +56,7 @@ export class Turn {
     const ending = await this.#work().catch(
       (error): Ending => ({
         type: "ended",
-        status: "failed",
-        error: messageOf(error),
+        ...(this.#stop.signal.aborted ? { status: "interrupted" } : { status: "failed", error: messageOf(error) }),
         savepoint: from,
         changedFiles: [],
       }),
@@ -69,7 +68,11 @@ export class Turn {
   }
 
   async #work(): Promise<Ending> {
-    const { message, handOff, turnSha } = this.#attempt;
+    const { agent, message, handOff, turnSha } = this.#attempt;
+    if (agent.kind !== "builtin") {
+      const { provideProgram } = await import("./programs.ts");
+      await provideProgram(agent.kind, (text) => this.#notice(text), this.#stop.signal);
+    }
     const { harness, isNew } = await this.#desk.prepare(this.#attempt);
     const prompt = await this.#desk.promptOf(message);
     if (isNew && handOff) prompt.text = `${handOff}\n\n${prompt.text}`;

@@ -10,6 +10,7 @@ import { join } from "node:path";
 import { afterAll, afterEach, describe, expect, onTestFinished, test, vi } from "vitest";
 import { packagePath } from "../../cli/launcher/root.js";
 import { type ContainerHost, type ContainerHostOptions, startContainerHost } from "../../cli/stack/containers/host.ts";
+import { folderNameOf } from "../../core/agents/programs.ts";
 import { LocalContainerState } from "../../core/protocol/local-containers.ts";
 
 /** Runs each request's body in a shell. */
@@ -274,5 +275,41 @@ describe("the network", () => {
     expect(await sh(`curl -s ${other}`)).toContain("a loopback address");
     const workflow = await start(host, { network: "public" });
     expect(await workflow.sh(`curl -s --noproxy '' ${registry}`)).toContain("a loopback address");
+  });
+});
+
+describe("harness programs", () => {
+  const agent = { kind: "agent", network: "gateway", env: { FOLDWORK_GATEWAY_URL: "http://127.0.0.1:9/gateway" } };
+  const install = (name: string) => `curl -s --noproxy '' -X POST -w ' %{http_code}' $FOLDWORK_INSTALLER_URL/${name}`;
+
+  test("an agent sees one that is installed after its start and cannot change it, and others see none", async () => {
+    const cache = join(root, randomUUID());
+    vi.stubEnv("XDG_CACHE_HOME", cache);
+    const host = await startHost();
+    const { sh } = await start(host, agent);
+    const folder = folderNameOf("codex");
+    fs.mkdirSync(join(cache, "foldwork/harnesses", folder));
+    expect(await sh(install("codex"))).toBe("200");
+    expect(await sh("ls /opt/harnesses")).toBe(folder);
+    expect(await sh(`touch /opt/harnesses/${folder}/mine`)).toContain("Read-only file system");
+    expect(await sh(install("left-pad"))).toBe("There is no such program. 404");
+    const workflow = await start(host, { name: "workflow" });
+    expect(await workflow.sh("ls /opt/harnesses; echo $FOLDWORK_INSTALLER_URL")).toMatch(/No such file or directory$/);
+  });
+
+  test.each([
+    ["codex", "404"],
+    // All of its packages are optional, so npm succeeds.
+    ["opencode", "could not get its binary"],
+  ])("an install of %s that fails says what to do, and leaves nothing", async (name, cause) => {
+    const cache = join(root, randomUUID());
+    const port = await listen(createServer((_request, response) => response.writeHead(404).end()));
+    vi.stubEnv("XDG_CACHE_HOME", cache);
+    vi.stubEnv("npm_config_cache", join(cache, "npm"));
+    vi.stubEnv("npm_config_registry", `http://127.0.0.1:${port}`);
+    const { sh } = await start(await startHost(), agent);
+    expect(await sh(install(name))).toMatch(new RegExp(`could not be installed. Check that .*${cause}.* 503$`));
+    expect(await sh("ls /opt/harnesses")).toBe("");
+    expect(fs.readdirSync(join(cache, "foldwork/harnesses.installing"))).toEqual([`${name}.lock`]);
   });
 });

@@ -1,5 +1,6 @@
 // The stack as a user starts it, and projects on it through the public API.
-import { join } from "node:path";
+import { dirname, join } from "node:path";
+import { cachePath } from "../../cli/launcher/conda.js";
 import { STACK_PARTS } from "../../cli/launcher/stamps.js";
 import type { InputOf, Operations } from "../../core/operations/index.ts";
 import { type Client, createClient, paginate } from "../../sdk/client/index.ts";
@@ -19,7 +20,9 @@ export async function startStack(env: Record<string, string> = {}, flags: string
   const user = newUser();
   const dataDir = join(user.home, "data");
   async function start(port: string) {
-    const started = user.begin(["start", "--port", port, "--data", dataDir, ...flags], { env });
+    const started = user.begin(["start", "--port", port, "--data", dataDir, ...flags], {
+      env: { XDG_CACHE_HOME: dirname(cachePath("")), ...env },
+    });
     await started.printed("Foldwork is ready");
     return started;
   }

@@ -1,5 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { PROGRAMS_FOLDER } from "../../../core/agents/programs.ts";
 import { messageOf } from "../../../core/errors.ts";
 import { createDisk, erase } from "./disk.ts";
 import { mountArguments, type View } from "./mounts.ts";
@@ -18,10 +19,12 @@ export interface Confinement {
   sharesNetwork: boolean;
   /** Further files of the disk, seen read-only in SANDBOX_ROOT. */
   diskFiles: string[];
+  /** The machine's harness programs, seen read-only where the image has them. */
+  programsFolder?: string;
 }
 
 export function confine(command: string[], env: Record<string, string>, confinement: Confinement): Launch {
-  const { disk, view, sharesNetwork, diskFiles } = confinement;
+  const { disk, view, sharesNetwork, diskFiles, programsFolder } = confinement;
   writeFileSync(join(disk, "passwd"), PASSWD);
   writeFileSync(join(disk, "group"), GROUP);
   const args = [
@@ -32,6 +35,7 @@ export function confine(command: string[], env: Record<string, string>, confinem
     // Before the view, parts of which may lie under /tmp.
     ["--bind", join(disk, "tmp"), "/tmp"],
     mountArguments(view),
+    programsFolder ? ["--ro-bind-try", programsFolder, PROGRAMS_FOLDER] : [],
     ...["workspace", "home"].map((name) => ["--bind", join(disk, name), join(SANDBOX_ROOT, name)]),
     ...diskFiles.map((name) => ["--ro-bind", join(disk, name), join(SANDBOX_ROOT, name)]),
     ...["passwd", "group"].map((name) => ["--ro-bind", join(disk, name), join("/etc", name)]),

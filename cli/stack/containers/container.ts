@@ -9,6 +9,7 @@ import type { LocalContainerOptions } from "../../../core/protocol/local-contain
 import { confine, SANDBOX_ROOT } from "./bubblewrap.ts";
 import { createDisk, erase } from "./disk.ts";
 import { type EgressPolicy, startEgressProxy } from "./egress-proxy.ts";
+import type { Installer } from "./installer.ts";
 import { directListener, relayedListener } from "./listener.ts";
 import type { MachineSettings } from "./machine-settings.ts";
 import type { View } from "./mounts.ts";
@@ -30,6 +31,8 @@ export interface ContainerSpec extends LocalContainerOptions {
   view: View | undefined;
   limitsPrefix: string[];
   egressPolicy: EgressPolicy;
+  /** For an agent's container. */
+  installer: Installer | undefined;
 }
 
 export interface Container {
@@ -48,10 +51,16 @@ function log(name: string, text: string): void {
   process.stderr.write(lines.map((line) => `[${name}] ${line}\n`).join(""));
 }
 
-function environment({ settings, env }: ContainerSpec, root: string, tmp: string): Record<string, string> {
+function environment(
+  { settings, env, installer, view }: ContainerSpec,
+  root: string,
+  tmp: string,
+): Record<string, string> {
   return {
     ...settings.env,
     ...env,
+    ...(installer && { FOLDWORK_INSTALLER_URL: installer.url }),
+    ...(installer && !view && { FOLDWORK_PROGRAMS: installer.folder }),
     HOME: join(root, "home"),
     TMPDIR: tmp,
     FOLDWORK_WORKSPACE: join(root, "workspace"),
@@ -68,7 +77,7 @@ function plainLaunch(spec: ContainerSpec, disk: string): Launch {
 }
 
 async function confinedLaunch(spec: ContainerSpec, disk: string, base: View, cleanUps: CleanUp[]): Promise<Launch> {
-  const { name, daemonPath, labels, settings } = spec;
+  const { name, daemonPath, labels, settings, installer } = spec;
   const view = { ...base, shown: [...base.shown, ...settings.certificates] };
   const env = environment(spec, SANDBOX_ROOT, "/tmp");
   if (labels.network === "private") {
@@ -83,6 +92,7 @@ async function confinedLaunch(spec: ContainerSpec, disk: string, base: View, cle
       policy: spec.egressPolicy,
       registry: settings.registry,
       gateway: labels.network === "gateway" ? new URL(`${spec.env.FOLDWORK_GATEWAY_URL}/`) : undefined,
+      installer: installer && new URL(`${installer.url}/`),
       log: (text) => log(name, text),
     }),
   );
@@ -90,7 +100,7 @@ async function confinedLaunch(spec: ContainerSpec, disk: string, base: View, cle
   return confine(
     [...NODE, `--import=${join(SANDBOX_ROOT, RELAY_FILE)}`, daemonPath],
     { ...env, ...proxyVariables(join(SANDBOX_ROOT, EGRESS_SOCKET), labels.kind) },
-    { disk, view, sharesNetwork: false, diskFiles: [EGRESS_SOCKET, RELAY_FILE] },
+    { disk, view, sharesNetwork: false, diskFiles: [EGRESS_SOCKET, RELAY_FILE], programsFolder: installer?.folder },
   );
 }
 

@@ -33,6 +33,8 @@ export interface EgressOptions {
   registry: URL | undefined;
   /** If given, all that is reachable besides the registry is what lies under this URL. */
   gateway: URL | undefined;
+  /** What lies under it is reachable too. */
+  installer?: URL;
   log(text: string): void;
 }
 
@@ -55,10 +57,11 @@ function parseTarget(text: string): URL {
 }
 
 /** A tunnel's URL has no path, so no tunnel leads to the gateway, where it would reach the whole server. */
-async function dial(url: URL, { policy, registry, gateway }: EgressOptions, signal: AbortSignal): Promise<Socket> {
+async function dial(url: URL, options: EgressOptions, signal: AbortSignal): Promise<Socket> {
+  const { policy, registry, gateway, installer } = options;
   const { host, port } = targetOf(url);
   const isRegistry = registry && isDeepStrictEqual(targetOf(registry), { host, port });
-  const isExempt = isRegistry || (gateway && url.href.startsWith(gateway.href));
+  const isExempt = isRegistry || [gateway, installer].some((open) => open && url.href.startsWith(open.href));
   // Before the name is resolved, since a look-up can carry data out too.
   if (gateway && !isExempt) {
     refuse("forbidden", `An agent's sandbox may reach only the gateway and the package registry, and not ${url.host}.`);

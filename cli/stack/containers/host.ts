@@ -12,6 +12,7 @@ import { type Container, startContainer } from "./container.ts";
 import { Containers } from "./containers.ts";
 import { erase } from "./disk.ts";
 import { type EgressPolicy, PUBLIC_INTERNET } from "./egress-proxy.ts";
+import { startInstaller } from "./installer.ts";
 import { buildSettings, generalSettings } from "./machine-settings.ts";
 import { limitsPrefix } from "./process-group.ts";
 import { containerRoutes } from "./routes.ts";
@@ -52,6 +53,7 @@ export async function startContainerHost(options: ContainerHostOptions): Promise
   const view = containerView(dataDir, daemonPath);
   const unconfinedReason = unconfined ? "it was started with --unconfined" : await whyCannotConfine(disksDir, view);
   const confined = unconfinedReason === undefined;
+  const installer = await startInstaller();
   const shared = {
     disksDir,
     daemonPath,
@@ -63,7 +65,14 @@ export async function startContainerHost(options: ContainerHostOptions): Promise
   const start = async (name: string, { env, labels }: LocalContainerOptions): Promise<Container> => {
     if (!existsSync(daemonPath)) refuse("unavailable", `${daemonPath} is missing. Restart Foldwork to build it.`);
     const settings = ["build", "draft", "agent"].includes(labels.kind) ? await forBuilds : general;
-    return startContainer({ ...shared, name, env, labels, settings });
+    return startContainer({
+      ...shared,
+      name,
+      env,
+      labels,
+      settings,
+      installer: labels.kind === "agent" ? installer : undefined,
+    });
   };
 
   const secret = randomBytes(32).toString("hex");
@@ -74,7 +83,7 @@ export async function startContainerHost(options: ContainerHostOptions): Promise
 
   const stop = async (): Promise<void> => {
     server.close();
-    await Promise.all([containers.close(), forBuilds]);
+    await Promise.all([containers.close(), installer.stop(), forBuilds]);
     server.closeAllConnections();
   };
   return { url: `http://${LOOPBACK}:${port}`, secret, confined, unconfinedReason, stop };
