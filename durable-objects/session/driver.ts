@@ -1,6 +1,7 @@
 // Brings the live attempt to a runner. It acts on what the standing says is missing, never on what just happened, so
 // it may be called at any time, and a reset of the object loses nothing.
 import { type Admission, newGrant } from "../../core/agents/grant.ts";
+import { occupantOf } from "../../core/agents/occupant.ts";
 import type { Caller } from "../../core/caller.ts";
 import { type Answer, invariant, messageOf, Refusal, unwrap } from "../../core/errors.ts";
 import { sha256Hex } from "../../core/ids.ts";
@@ -126,12 +127,25 @@ export class Driver {
 
   /** Its attempt was ended without its word, and it may still be running commands, or be stuck. */
   #discardSandbox(): void {
+    this.#stopSandbox().catch((error) => console.error(`A session's sandbox was not stopped: ${messageOf(error)}`));
+  }
+
+  #stopSandbox(): Promise<void> {
     const { placement, sessionId } = this.#owner;
     this.#link.close();
-    this.#discarding = placement
+    const stopping = placement
       .sandboxOfSession(sessionId)
       .stop()
-      .catch((error) => console.error(`A session's sandbox was not stopped: ${messageOf(error)}`));
+      // A socket may have been opening meanwhile.
+      .then(() => this.#link.close());
+    this.#discarding = stopping.catch(() => {});
+    return stopping;
+  }
+
+  /** An attempt is kept only once the sandbox is its occupant's, so the last one says whose it is. */
+  #hasOtherOccupant({ caller, agent }: PreparedTurn): boolean {
+    const last = this.#prepared ?? this.#owner.kv.get<Prepared>("attempt");
+    return last !== undefined && occupantOf(last.caller, last.command.agent) !== occupantOf(caller, agent);
   }
 
   #take(runnerId: string, through: number, reports: Input[]): void {
@@ -182,6 +196,7 @@ export class Driver {
         invariant(sentBy, "the active turn is not in the log");
         const prepared = unwrap(await prepare({ agent, model, effort, workspace, sentBy }));
         await this.#makeReady();
+        if (isLive() && this.#hasOtherOccupant(prepared)) await this.#stopSandbox();
         if (isLive()) this.#keep(attemptId, prepared);
         return;
       } catch (error) {

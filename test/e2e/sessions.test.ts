@@ -21,6 +21,7 @@ beforeAll(async () => {
   await project.commit({
     ".work/agents/one.json": agentFile("sessions/first"),
     ".work/agents/two.json": agentFile("sessions/second"),
+    ".work/agents/bold.json": agentFile("sessions/first", { sandboxing: "contained" }),
     ...roleFiles({
       guest: { agents: ["one"] },
       reader: { permissions: ["sessions:read"] },
@@ -200,6 +201,26 @@ test("only one who may change an agent's definition chooses another model for it
   await project.client.sessions.command(switching);
   await sessionAt(client, projectId, sessionId).say("Hello");
   expect(model.requests.at(-1)?.json.model).toBe("second");
+});
+
+test("nothing that a turn leaves outside the checkpoint meets another sender, or an agent that may do more", async () => {
+  const guests = await start((await tokenWith(server, project, ["guest"])).client);
+  const owners = sessionAt(project.client, project.projectId, guests.at.sessionId);
+  const leave = shell("echo kept > kept; echo left > ~/left; setsid nohup sleep 987 > /dev/null 2>&1 &");
+  const look = shell("cat kept ~/left 2> /dev/null; grep -as '98[7]' /proc/[0-9]*/cmdline | tr -d '\\0'; true");
+  const foundBy = async (session: typeof owners) => {
+    const { items, turns } = await session.say(look);
+    expect(turns.at(-1)?.attempts).toMatchObject([{ status: "completed" }]);
+    return items.at(-1)?.text.match(/kept|left|sleep987/g);
+  };
+  await guests.say(leave);
+  expect(await foundBy(guests)).toEqual(["kept", "left", "sleep987"]);
+  expect(await foundBy(owners)).toEqual(["kept"]);
+
+  await owners.command({ type: "switch", agent: "bold" });
+  await owners.say(leave);
+  await project.commit({ ".work/agents/bold.json": agentFile("sessions/first", { sandboxing: "publish" }) });
+  expect(await foundBy(owners)).toEqual(["kept"]);
 });
 
 test("a session is its starter's, and nobody gets more through one than they hold", async () => {

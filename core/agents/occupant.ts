@@ -1,0 +1,11 @@
+// Whatever is left in a sandbox, running or on its disk, can use the grant of each later attempt there. So a sandbox
+// serves one occupant: one sender, with an agent that may do one set of things.
+import type { Caller } from "../caller.ts";
+import type { Agent } from "./definition.ts";
+
+/** These give an agent nothing more to do. Every other field counts, also one that is added later. */
+const HARMLESS_FIELDS = ["name", "description", "instructions", "model", "api", "effort", "budgetUsd"];
+
+export function occupantOf(caller: Caller, agent: Agent): string {
+  return JSON.stringify([caller, Object.entries(agent).filter(([name]) => !HARMLESS_FIELDS.includes(name))]);
+}
