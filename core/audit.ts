@@ -6,12 +6,13 @@ import type { Database } from "./database.ts";
 import { organizationAudit } from "./schema/directory.ts";
 import { projectAudit } from "./schema/region.ts";
 
-/** A member's or a token's id, and the run that acted for it, if one did. */
+/** A member's or a token's id, and the run or the agent's session that acted for it, if one did. */
 export interface Actor {
   id: string;
   runId?: string;
   /** For a run that a trigger began, and its family: the enabled workflow. */
   enabledAs?: string;
+  sessionId?: string;
 }
 
 export interface AuditEntry {

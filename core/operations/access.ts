@@ -117,7 +117,12 @@ export const tokens = {
 export const AuditView = z.object({
   id: z.string(),
   at: z.iso.datetime(),
-  actor: z.object({ id: z.string(), runId: z.string().optional(), enabledAs: z.string().optional() }),
+  actor: z.object({
+    id: z.string(),
+    runId: z.string().optional(),
+    enabledAs: z.string().optional(),
+    sessionId: z.string().optional(),
+  }),
   action: z.string(),
   target: z.string(),
   details: z.record(z.string(), z.unknown()).optional(),

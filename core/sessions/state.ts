@@ -3,6 +3,7 @@ import { z } from "zod";
 import { Effort } from "../agents/definition.ts";
 import { Caller } from "../caller.ts";
 import { ChangedFile } from "../protocol/agent.ts";
+import { AskingCall } from "./approvals.ts";
 import { Ask, AskResponse, Item } from "./items.ts";
 
 export const ModelUsage = z.object({
@@ -102,6 +103,7 @@ export const SessionRequest = Ask.extend({
   status: z.enum(["pending", "resolved", "expired"]),
   response: AskResponse.nullable(),
   respondedBy: Sender.nullable(),
+  call: AskingCall.optional().describe("Set where the server raised it for a tool's call, as it does each approval"),
 });
 export type SessionRequest = z.infer<typeof SessionRequest>;
 

@@ -6,9 +6,12 @@ import { type Answer, answer, refuse } from "../../core/errors.ts";
 import { FOLLOWERS_MAX_COUNT, MIB } from "../../core/limits.ts";
 import type { Page } from "../../core/operations/contract.ts";
 import { Placement, projectOfObject, refuseUnknownSession } from "../../core/placement.ts";
+import type { Requirement } from "../../core/sessions/approvals.ts";
 import type { Receipt, SessionCommand } from "../../core/sessions/commands.ts";
 import { advance, create, type Inheritance, type Input } from "../../core/sessions/engine/advance.ts";
 import { inheritanceOf } from "../../core/sessions/engine/briefing.ts";
+import { refuseUnknownRequest } from "../../core/sessions/engine/commands.ts";
+import { isHeld, type Raise } from "../../core/sessions/engine/raised.ts";
 import {
   activityOf,
   type ModelUsage,
@@ -21,6 +24,7 @@ import type { Env } from "../env.ts";
 import { Alarm } from "../runs/alarm.ts";
 import { migrate, schemaVersion } from "../shared/migrate.ts";
 import { operationsOf } from "../shared/operations.ts";
+import { Asking } from "./asking.ts";
 import { Chores } from "./chores.ts";
 import { Driver } from "./driver.ts";
 import { countFile } from "./file-tally.ts";
@@ -59,12 +63,14 @@ export class Session extends DurableObject<Env> {
   readonly #log: Log;
   readonly #driver: Driver;
   readonly #chores: Chores;
+  readonly #asking: Asking;
 
   constructor(ctx: DurableObjectState, env: Env) {
     super(ctx, env);
     // Anyone in the project can ask for a session that does not exist, and that must store nothing.
     if (schemaVersion(ctx.storage) > 0) migrate(ctx.storage, SCHEMA);
     this.#log = new Log(ctx.storage);
+    this.#asking = new Asking(this.#log, (input) => this.#apply([input]));
     const parts = { log: this.#log, kv: ctx.storage.kv, placement: this.#placement };
     const { projectId } = this.#placement;
     this.#chores = new Chores({
@@ -159,6 +165,22 @@ export class Session extends DurableObject<Env> {
     return this.#log.exists ? this.#driver.admit(grant) : undefined;
   }
 
+  ask(attemptId: string, raise: Raise): Promise<Answer<string | undefined>> {
+    return this.#answer(() => this.#asking.ask(attemptId, raise));
+  }
+
+  isHeld(callDigest: string): boolean {
+    return isHeld(this.#log, callDigest);
+  }
+
+  /** Undefined for a question. */
+  needsOfApproval(requestId: string): Promise<Answer<Requirement[] | undefined>> {
+    return this.#answer(() => {
+      const request = this.#log.state.requests.find(({ id }) => id === requestId) ?? refuseUnknownRequest(requestId);
+      return request.kind === "approval" ? (request.call?.needs ?? []) : undefined;
+    });
+  }
+
   countFile(bytes: number): Promise<Answer<void>> {
     return this.#answer(() => countFile(this.ctx.storage.kv, bytes));
   }
@@ -216,6 +238,7 @@ export class Session extends DurableObject<Env> {
       if (socket.readyState === WebSocket.OPEN) for (const row of rows) socket.send(row);
     }
     if (activityOf(this.#log.state) !== "working") for (const wake of this.#waiters) wake();
+    this.#asking.wake();
     this.#carryOn();
   }
 

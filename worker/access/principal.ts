@@ -25,6 +25,8 @@ export interface Principal {
   expiresAtMs?: number;
   /** Set when workflow code is calling, for its run's caller. */
   run?: { id: string; deadlineAtMs: number; enabledAs?: string };
+  /** Set when an agent is calling, for the sender of its turn's message. */
+  sessionId?: string;
 }
 
 /** It expires as a whole, so nothing in it is older than that, whatever it was worked out from. */
@@ -41,8 +43,8 @@ export function forgetAccess(projectId: string): void {
   byProject.delete(projectId);
 }
 
-export function actorOf({ caller, run }: Principal): Actor {
-  return { id: caller.id, runId: run?.id, enabledAs: run?.enabledAs };
+export function actorOf({ caller, run, sessionId }: Principal): Actor {
+  return { id: caller.id, runId: run?.id, enabledAs: run?.enabledAs, sessionId };
 }
 
 /** Set for a caller who may act only on the runs that it started. */

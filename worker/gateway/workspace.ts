@@ -1,4 +1,4 @@
-// What a sandbox needs for its workspace.
+// What a sandbox needs for its workspace, and its tools.
 import { GATEWAY_PATH } from "../../core/agents/grant.ts";
 import { installedSeeds } from "../agents/seeds.ts";
 import { addGitRoutes } from "../git/routes.ts";
@@ -17,4 +17,8 @@ export function addWorkspaceRoutes(app: App): void {
   app.get(`${GATEWAY_PATH}/files/:name`, route(getFile));
   app.put(`${GATEWAY_PATH}/files/:name`, route(putFile));
   app.get(`${GATEWAY_PATH}/skills`, route(getSkills));
+  app.all(
+    `${GATEWAY_PATH}/mcp`,
+    route(async (context, body) => (await import("./tools/route.ts")).serveTools(context, body)),
+  );
 }

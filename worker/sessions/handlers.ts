@@ -8,6 +8,7 @@ import type { Sender, SessionInfo } from "../../core/sessions/state.ts";
 import type { PageRequest } from "../../durable-objects/session/session.ts";
 import { callBranch } from "../../durable-objects/shared/session-branch.ts";
 import type { Principal } from "../access/principal.ts";
+import { checkApprover } from "../access/requirements.ts";
 import { findAgent } from "../agents/resolve.ts";
 import { pusherOf } from "../files/callers.ts";
 import { type Handlers, type ProjectContext, refuseCursor } from "../operations/handler.ts";
@@ -95,6 +96,10 @@ export const sessionHandlers: Handlers<"sessions"> = {
       await checkAttachments(project, (await infoOf(project, sessionId)).workspace, command.attachments);
     if (command.type === "switch" && command.agent && (await isNew()))
       await findAgent(project, command.agent, principal.access.permissions.has("program:read"));
+    if (command.type === "respond" && (await isNew())) {
+      const needs = unwrap(await session.needsOfApproval(command.requestId));
+      if (needs) await checkApprover(needs, principal, project);
+    }
     if (command.type === "fork" && forkId && (await isNew())) await fork(context, sessionId, forkId, command.turnId);
     return unwrap((await session.command(commandId, command, sender, forkId)) as Answer<Receipt>);
   },

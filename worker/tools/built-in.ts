@@ -54,7 +54,11 @@ export function runBuiltIn(
   call: Call,
   context: ServerContext,
 ): Promise<CallToolResult> {
-  const { data, error } = tool.input.safeParse(given ?? {});
+  return tool.run(parseArguments(tool.input, given), call, context);
+}
+
+export function parseArguments<Input extends z.ZodObject>(input: Input, given: unknown): z.output<Input> {
+  const { data, error } = input.safeParse(given ?? {});
   if (error) refuse("invalid_request", `The arguments do not fit. ${describeIssues(error.issues, "arguments")}.`);
-  return tool.run(data, call, context);
+  return data;
 }

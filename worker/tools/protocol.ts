@@ -1,6 +1,7 @@
 // MCP's Streamable HTTP without sessions, for clients of both the current protocol and those of 2025.
 import {
   type CallToolResult,
+  type CreateMcpHandlerOptions,
   createMcpHandler,
   ProtocolError,
   ProtocolErrorCode,
@@ -20,6 +21,7 @@ export async function exchange(
   request: Request,
   body: RequestBody,
   createServer: (method: unknown) => Server | Promise<Server>,
+  options?: CreateMcpHandlerOptions,
 ): Promise<Response> {
   let parsedBody: unknown;
   try {
@@ -33,7 +35,7 @@ export async function exchange(
     );
   }
   const server = await createServer(Reflect.get(Object(parsedBody), "method"));
-  return createMcpHandler(() => server).fetch(request, { parsedBody });
+  return createMcpHandler(() => server, options).fetch(request, { parsedBody });
 }
 
 /** The library would send the message of any error, our own faults included. */

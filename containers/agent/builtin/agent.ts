@@ -13,6 +13,7 @@ import { COMPACT_AT_TOKENS, ends, summaryOf } from "./compaction.ts";
 import { Conversation, userMessageOf } from "./conversation.ts";
 import type { Dialects } from "./dialects.ts";
 import { ModelFailure } from "./failures.ts";
+import { gatewayTools } from "./gateway-tools.ts";
 import { Guidance } from "./guidance.ts";
 import { type Answer, Model } from "./model.ts";
 import { RESULT_MAX_CHARACTERS, type Tool, toolsOf } from "./tools.ts";
@@ -25,8 +26,8 @@ const UNCERTAIN =
 const NOT_RUN = "This call was not run, since the turn was stopped before it.";
 
 function toolSetOf(tools: Map<string, Tool>): ToolSet {
-  const entries = Array.from(tools, ([name, { description, input }]) => {
-    const { $schema: _dialect, ...schema } = z.toJSONSchema(input, { io: "input" });
+  const entries = Array.from(tools, ([name, { description, input, inputSchema }]) => {
+    const { $schema: _dialect, ...schema } = inputSchema ?? z.toJSONSchema(input, { io: "input" });
     return [name, { description, inputSchema: jsonSchema(schema as object), strict: false }];
   });
   return Object.fromEntries(entries);
@@ -38,8 +39,10 @@ class BuiltinAgent implements Harness {
   readonly #model: Model;
   readonly #conversation: Conversation;
   readonly #commands = new Commands();
-  readonly #tools: Map<string, Tool>;
-  readonly #toolSet: ToolSet;
+  readonly #ownTools: Map<string, Tool>;
+  readonly #ownToolSet: ToolSet;
+  #tools = new Map<string, Tool>();
+  #toolSet: ToolSet = {};
   #guidance: Guidance;
   /** What the person has said in this turn. A compaction keeps it word for word. */
   #said: ModelMessage[] = [];
@@ -49,8 +52,8 @@ class BuiltinAgent implements Harness {
     this.#setting = setting;
     this.#model = model;
     this.#conversation = conversation;
-    this.#tools = toolsOf(setting.agent.isReadOnly ?? false);
-    this.#toolSet = toolSetOf(this.#tools);
+    this.#ownTools = toolsOf(setting.agent.isReadOnly ?? false);
+    this.#ownToolSet = toolSetOf(this.#ownTools);
     this.#guidance = new Guidance(setting.workspace);
     for (const [index, call] of conversation.unanswered().entries()) {
       conversation.answer(call, index === 0 ? UNCERTAIN : NOT_RUN, true);
@@ -77,7 +80,13 @@ class BuiltinAgent implements Harness {
   async #work(host: TurnHost): Promise<void> {
     const { agent, workspace } = this.#setting;
     this.#guidance = new Guidance(workspace);
-    const instructions = `${agent.instructions}\n\nThe workspace is ${workspace}${await this.#guidance.of(workspace)}`;
+    const [served, guidance] = await Promise.all([
+      gatewayTools(this.#setting, host.signal),
+      this.#guidance.of(workspace),
+    ]);
+    this.#tools = new Map([...served, ...this.#ownTools]);
+    this.#toolSet = { ...toolSetOf(new Map(served)), ...this.#ownToolSet };
+    const instructions = `${agent.instructions}\n\nThe workspace is ${workspace}${guidance}`;
     for (let count = 0; count < ANSWERS_MAX_COUNT; count++) {
       const { message, tokens, finishReason } = await this.#answer(instructions, host);
       if (message) this.#conversation.add(message);

@@ -1,5 +1,4 @@
 // The built-in agent's tools. Each gives the text of its result, or throws what the model should be told.
-import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { z } from "zod";
@@ -27,6 +26,8 @@ export interface ToolContext {
 export interface Tool<Input = unknown> {
   description: string;
   input: z.ZodType<Input>;
+  /** What the model is shown in place of `input`, where another checks it. */
+  inputSchema?: Record<string, unknown>;
   itemType: Item["type"];
   /** "outside": it may do what a lost sandbox does not undo. */
   changes: "nothing" | "files" | "outside";
@@ -152,20 +153,7 @@ const search = define({
   },
 });
 
-const askUser = define({
-  description: "Asks the user a question and waits for the answer. Use it for what only they can decide.",
-  input: z.object({ question: z.string().min(1), options: z.array(z.string()).max(20).optional() }),
-  itemType: "tool_call",
-  changes: "nothing",
-  async run({ question, options }, { host }) {
-    const { text, value, approved } = await host
-      .ask({ id: randomUUID(), kind: "question", text: question, options })
-      .catch(() => Promise.reject(new Error("The question was asked, and the turn stopped before an answer came.")));
-    return text ?? JSON.stringify(value ?? { approved });
-  },
-});
-
 export function toolsOf(isReadOnly: boolean): Map<string, Tool> {
-  const all = Object.entries({ read, write, edit, shell, search, ask_user: askUser });
+  const all = Object.entries({ read, write, edit, shell, search });
   return new Map(all.filter(([, { changes }]) => !isReadOnly || changes === "nothing"));
 }

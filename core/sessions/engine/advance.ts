@@ -15,6 +15,7 @@ import {
   type Standing,
 } from "./change.ts";
 import { obey } from "./commands.ts";
+import { type Raise, raise } from "./raised.ts";
 import { abandon, lose, takeReport } from "./reports.ts";
 import { settle, stopAttempt } from "./turns.ts";
 
@@ -31,6 +32,7 @@ type AttemptInput =
       | { type: "prepared"; agent: { slug: string; kind: string } }
       | { type: "dispatched"; runnerId: string }
       | { type: "refused" | "lost" | "capped"; reason: string }
+      | { type: "raised"; raise: Raise }
       | { type: "tick" }
     ));
 
@@ -98,6 +100,9 @@ function takeOfAttempt(change: Change, input: AttemptInput): void {
       if (!active.isAtCap) change.addItem(active.id, { type: "notice", text: input.reason });
       active.isAtCap = true;
       stopAttempt(change, active, "cap");
+      break;
+    case "raised":
+      raise(change, active, attempt, input.raise);
       break;
     case "tick":
       tick(change, active, attempt);

@@ -4,6 +4,7 @@ import { cut } from "../../json.ts";
 import { foldSession } from "../fold.ts";
 import type { Item } from "../items.ts";
 import type { Conversation, Sender, SessionEvent, SessionItem, SessionState, Turn } from "../state.ts";
+import type { Raised } from "./raised.ts";
 
 /** Where the next attempt starts from. */
 export interface Position {
@@ -41,6 +42,7 @@ export interface ActiveTurn {
   notes: string[];
   /** Messages that no savepoint holds yet. */
   steering: { itemId: string; isDelivered: boolean }[];
+  raised?: Raised[];
 }
 
 /** What a session knows beside its log, and shows to nobody. */

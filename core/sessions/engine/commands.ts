@@ -6,6 +6,7 @@ import type { CommandOf, SessionCommand } from "../commands.ts";
 import { ITEM_TEXT_MAX_CHARACTERS } from "../items.ts";
 import { isOpen, type Sender } from "../state.ts";
 import type { Change } from "./change.ts";
+import { noteOfApproval } from "./raised.ts";
 import { addNote, addTurn, cancelQueued, interruptTurn, nextTurnId } from "./turns.ts";
 
 /** With this many messages waiting, another is refused. */
@@ -51,10 +52,14 @@ function retry(change: Change, turnId: string, sender: Sender): string {
   return send(change, { type: "send", text, attachments }, sender);
 }
 
+export function refuseUnknownRequest(id: string): never {
+  refuse("not_found", `This session has no pending request "${cut(id, 100)}".`);
+}
+
 function respond(change: Change, { requestId, response }: CommandOf<"respond">, respondedBy: Sender): string {
   const request = change.state.requests.find(({ id }) => id === requestId);
   const { active } = change.work;
-  if (!request) refuse("not_found", `This session has no pending request "${cut(requestId, 100)}".`);
+  if (!request) refuseUnknownRequest(requestId);
   if (request.status !== "pending" || !active) refuse("wrong_state", `That request is ${request.status}.`);
   if (request.kind === "approval" && response.approved === undefined)
     refuse("invalid_request", "That request is for an approval, so its response needs approved: true or false.");
@@ -64,8 +69,13 @@ function respond(change: Change, { requestId, response }: CommandOf<"respond">, 
   if (json.length > ITEM_TEXT_MAX_CHARACTERS)
     refuse("too_large", `A response is at most ${ITEM_TEXT_MAX_CHARACTERS} characters of JSON.`);
   change.emit({ type: "request_changed", requestId, changes: { status: "resolved", response, respondedBy } });
-  if (!active.attempt || active.attempt.stopping)
-    addNote(active, `You asked: ${cut(request.text, 2 * KIB)}\nThe response: ${cut(json, 8 * KIB)}`);
+  if (!active.attempt || active.attempt.stopping) {
+    const asked =
+      request.kind === "approval"
+        ? noteOfApproval(request, response.approved === true)
+        : `You asked: ${cut(request.text, 2 * KIB)}`;
+    addNote(active, `${asked}\nThe response: ${cut(json, 8 * KIB)}`);
+  }
   return request.turnId;
 }
 

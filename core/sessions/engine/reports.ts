@@ -6,13 +6,11 @@ import type { RunnerReport, Savepoint } from "../../protocol/agent.ts";
 import { type Ask, ITEM_TEXT_MAX_CHARACTERS, type Item } from "../items.ts";
 import type { Turn } from "../state.ts";
 import type { ActiveTurn, Change, LiveAttempt } from "./change.ts";
-import { addNote, endAttempt, endTurn, expireRequests, isToolUse, pendingRequests } from "./turns.ts";
+import { addNote, asksTooMuch, endAttempt, endTurn, expireRequests, isToolUse } from "./turns.ts";
 
 /** Past any of these an attempt fails, so that no sandbox can fill a session's storage or its state. */
 export const ATTEMPT_MAX_CHARACTERS = 128 * MIB;
 const RUNNING_ITEMS_MAX_COUNT = 500;
-const PENDING_REQUESTS_MAX_COUNT = 16;
-const ASK_MAX_CHARACTERS = 128 * KIB;
 
 /** A turn lists the files that fit in this. */
 const CHANGED_PATHS_MAX_CHARACTERS = 16 * KIB;
@@ -45,7 +43,7 @@ export function lose(change: Change, active: ActiveTurn, attempt: LiveAttempt, r
   else {
     active.wasLost = true;
     for (const message of active.steering) message.isDelivered = false;
-    expireRequests(change);
+    expireRequests(change, ({ call }) => !call);
     const text = `The sandbox was lost: ${reason} The turn goes on in a new one, from its last save.`;
     change.addItem(active.id, { type: "notice", text });
   }
@@ -74,12 +72,13 @@ function takeText(change: Change, itemId: string, more: string): void {
 function takeAsk(change: Change, active: ActiveTurn, attempt: LiveAttempt, ask: Ask): void {
   const id = scopedId(attempt, ask.id);
   if (attempt.stopping || change.state.requests.some((known) => known.id === id)) return;
-  if (pendingRequests(change).length >= PENDING_REQUESTS_MAX_COUNT || JSON.stringify(ask).length > ASK_MAX_CHARACTERS) {
+  if (asksTooMuch(change, ask)) {
     abandon(change, active, "failed", "The agent asked too much at once.");
     return;
   }
   const request = { ...ask, id, turnId: active.id, status: "pending", response: null, respondedBy: null } as const;
-  change.emit({ type: "request_added", request });
+  // Only the server raises an approval.
+  change.emit({ type: "request_added", request: { ...request, kind: "question" } });
 }
 
 function takeSavepoint({ work }: Change, active: ActiveTurn, attempt: LiveAttempt, savepoint: Savepoint): void {

@@ -8,6 +8,8 @@ import type { ActiveTurn, Change, StopReason } from "./change.ts";
 const ATTEMPTS_SHOWN_COUNT = 20;
 const ERROR_MAX_CHARACTERS = 8 * KIB;
 const NOTES_MAX_COUNT = 20;
+const PENDING_REQUESTS_MAX_COUNT = 16;
+const ASK_MAX_CHARACTERS = 128 * KIB;
 
 export const isToolUse = (type: (typeof ItemType.options)[number]): boolean =>
   ["tool_call", "command", "file_change", "subagent"].includes(type);
@@ -16,6 +18,9 @@ export const nextTurnId = ({ state }: Change): string => `turn_${state.turnCount
 
 export const pendingRequests = ({ state }: Change): SessionRequest[] =>
   state.requests.filter(({ status }) => status === "pending");
+
+export const asksTooMuch = (change: Change, ask: object): boolean =>
+  pendingRequests(change).length >= PENDING_REQUESTS_MAX_COUNT || JSON.stringify(ask).length > ASK_MAX_CHARACTERS;
 
 export function addTurn(change: Change, messageId: string, sentBy: Sender, place: "first" | "last" = "last"): string {
   const id = nextTurnId(change);
@@ -52,8 +57,8 @@ export function addNote(active: ActiveTurn, note: string): void {
   active.notes = [...active.notes, note].slice(-NOTES_MAX_COUNT);
 }
 
-export function expireRequests(change: Change): void {
-  for (const { id } of pendingRequests(change))
+export function expireRequests(change: Change, which: (request: SessionRequest) => boolean = () => true): void {
+  for (const { id } of pendingRequests(change).filter(which))
     change.emit({ type: "request_changed", requestId: id, changes: { status: "expired" } });
 }
 

@@ -1,17 +1,33 @@
 // A tool that the gateway serves to an agent over MCP. It runs in the Worker, so nothing in a sandbox can skip its checks.
 import type { CallToolResult } from "@modelcontextprotocol/server";
+import type { Requirement } from "../../../core/sessions/approvals.ts";
 import type { Ask, AskResponse } from "../../../core/sessions/items.ts";
 import type { Sender } from "../../../core/sessions/state.ts";
 import type { Env } from "../../../durable-objects/env.ts";
+import type { Call } from "../../operations/invoke.ts";
 import type { Admitted } from "../admit.ts";
 
 export interface AgentContext extends Admitted {
   env: Env;
+  /** For `invoke`, as the turn's sender. */
+  operations: Call;
+}
+
+export interface Answered {
+  response: AskResponse;
+  respondedBy: Sender;
 }
 
 export interface ToolCall extends AgentContext {
-  /** Shows a request in the session, and waits for a person. Throws if the attempt ends first. */
-  ask(ask: Omit<Ask, "id">): Promise<{ response: AskResponse; respondedBy: Sender }>;
+  /** Aborts when the harness has given the call up. */
+  signal: AbortSignal;
+  /** The same when a harness sends this call again because its answer was lost. */
+  idempotencyKey: string;
+  /**
+   * Shows a request in the session, and waits for a person. Throws if the attempt ends first. An approval can be
+   * answered only by one who holds `needs`. `permit` is the usual way to one.
+   */
+  ask(ask: Omit<Ask, "id">, needs?: Requirement[]): Promise<Answered>;
 }
 
 export interface AgentTool {
@@ -21,6 +37,8 @@ export interface AgentTool {
   inputSchema: Record<string, unknown>;
   /** Only these are offered to an agent that may change nothing. */
   isReadOnly: boolean;
+  /** A call whose answer was lost is made again only if it is this, reads, or was still waiting for a person. */
+  isIdempotent?: boolean;
   /** A refusal that it throws reaches the model as the tool's error. */
   call(input: unknown, call: ToolCall): Promise<CallToolResult>;
 }

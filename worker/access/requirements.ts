@@ -1,0 +1,21 @@
+// What an agent's call needs: of the turn's sender before anyone is asked, and of whoever approves it.
+import { hasName } from "../../core/access/access.ts";
+import { refuse } from "../../core/errors.ts";
+import type { Requirement } from "../../core/sessions/approvals.ts";
+import type { ProjectHandle } from "../projects/project-handle.ts";
+import { admit, checkReach } from "./authorize.ts";
+import type { Principal } from "./principal.ts";
+
+export async function checkNeeds(needs: Requirement[], principal: Principal, project: ProjectHandle): Promise<void> {
+  for (const { need, connection, ...named } of needs) {
+    await checkReach(need, admit(need, principal, project.projectId), project, named);
+    if (connection !== undefined && !hasName(principal.access.connections, connection))
+      refuse("forbidden", `That needs a role that lists the connection ${connection}.`);
+  }
+}
+
+export async function checkApprover(needs: Requirement[], principal: Principal, project: ProjectHandle): Promise<void> {
+  if (principal.run || principal.sessionId)
+    refuse("forbidden", "An approval is a person's decision. No agent or workflow can answer it.");
+  await checkNeeds(needs, principal, project);
+}

@@ -1,0 +1,85 @@
+// Asking a person in the middle of a tool's call.
+import { z } from "zod";
+import { type Answer, refuse, unwrap } from "../../../core/errors.ts";
+import { sha256Hex } from "../../../core/ids.ts";
+import { describeIssues } from "../../../core/issues.ts";
+import type { Requirement } from "../../../core/sessions/approvals.ts";
+import { Ask } from "../../../core/sessions/items.ts";
+import type { SessionRequest } from "../../../core/sessions/state.ts";
+import { checkNeeds } from "../../access/requirements.ts";
+import { errorBodyOf } from "../../http/route.ts";
+import { textBlock } from "../../tools/answers.ts";
+import { principalNow } from "./context.ts";
+import { defineTool } from "./define.ts";
+import type { Answered, ToolCall } from "./tool.ts";
+
+const RETRY_MS = 500;
+const RETRIES_MAX_COUNT = 60;
+
+const Unnamed = Ask.omit({ id: true });
+
+/** The order of an object's keys makes no difference. */
+export function digestOf(value: unknown): string {
+  const sorted = (_key: string, part: unknown): unknown =>
+    z.util.isPlainObject(part) ? Object.fromEntries(Object.entries(part).sort(([a], [b]) => (a < b ? -1 : 1))) : part;
+  return sha256Hex(JSON.stringify(value, sorted));
+}
+
+export async function askFor(
+  call: ToolCall,
+  { tool, callDigest }: { tool: string; callDigest: string },
+  given: Omit<Ask, "id">,
+  needs: Requirement[],
+): Promise<Answered> {
+  const { project, admission, signal } = call;
+  const { data: ask, error } = Unnamed.safeParse(given);
+  // What is approved is shown whole or not at all.
+  if (error) refuse("too_large", `That cannot be shown to a person. ${describeIssues(error.issues, "request")}.`);
+  const digest = digestOf([callDigest, ask, needs]);
+  const raise = { ask, call: { tool, needs }, callDigest, digest, takerId: crypto.randomUUID() };
+  for (let failures = 0; !signal.aborted; ) {
+    let answer: Answer<string | undefined>;
+    try {
+      // A stub is of no more use once its object has been reset.
+      answer = await project.session(admission.sessionId).ask(admission.attemptId, raise);
+      failures = 0;
+    } catch (error) {
+      if (errorBodyOf(error).code !== "unavailable" || ++failures > RETRIES_MAX_COUNT) throw error;
+      await scheduler.wait(RETRY_MS);
+      continue;
+    }
+    const { response, respondedBy }: Partial<SessionRequest> = JSON.parse(unwrap(answer) ?? "{}");
+    if (!response || !respondedBy) continue;
+    call.session = project.session(admission.sessionId);
+    call.principal = await principalNow(call);
+    return { response, respondedBy };
+  }
+  refuse("wrong_state", "The call was given up before an answer came.");
+}
+
+/**
+ * Stands before whatever leaves the sandbox, and returns only if it may be done. `text` says exactly what that is, and
+ * an approval holds for that text alone. `mustAsk` is for a policy that asks where `sandboxing` would not.
+ */
+export async function permit(call: ToolCall, text: string, needs: Requirement[], mustAsk = false): Promise<void> {
+  const { sandboxing } = call.admission.agent;
+  if (sandboxing === "contained")
+    refuse("forbidden", 'This agent is "contained", so it can change nothing outside its sandbox and its branch.');
+  await checkNeeds(needs, call.principal, call.project);
+  if (sandboxing === "publish" && !mustAsk) return;
+  const { response } = await call.ask({ kind: "approval", text }, needs);
+  if (response.approved !== true)
+    refuse("forbidden", `That was denied, and nothing was done.${response.text ? ` They said: ${response.text}` : ""}`);
+  await checkNeeds(needs, call.principal, call.project);
+}
+
+export const askUser = defineTool({
+  name: "ask_user",
+  description: "Asks the user a question and waits for the answer. Use it for what only they can decide.",
+  isReadOnly: true,
+  input: z.object({ question: Ask.shape.text.min(1), options: Ask.shape.options }),
+  async run({ question, options }, call) {
+    const { response } = await call.ask({ kind: "question", text: question, options });
+    return { content: [textBlock(response.text ?? JSON.stringify(response.value ?? response))] };
+  },
+});
