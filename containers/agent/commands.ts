@@ -8,9 +8,18 @@ import { setTimeout as sleep } from "node:timers/promises";
 /** A process in the background can hold the output open for ever. */
 const LAST_OUTPUT_WAIT_MS = 500;
 
-// The watchdog ends the group with the daemon, even where no namespace would, and keeps its id from being used again.
+/** Ends the group with the daemon, even where no namespace would, and keeps its id from being used again. */
+export const WATCHDOG = "({ read -r _ <&3; kill -9 0; } >/dev/null &); exec 3<&-";
 // `cat` makes the output a pipe: Node gives a socket, on which /dev/stderr cannot be opened.
-const WRAPPER = '({ read -r _ <&3; kill -9 0; } >/dev/null &); exec 3<&-; exec > >(exec cat) 2>&1; exec "$@"';
+const WRAPPER = `${WATCHDOG}; exec > >(exec cat) 2>&1; exec "$@"`;
+
+/** Nobody is at a terminal. */
+export const UNATTENDED = {
+  GIT_TERMINAL_PROMPT: "0",
+  GIT_EDITOR: "true",
+  PAGER: "cat",
+  npm_config_update_notifier: "false",
+};
 
 export interface CommandOptions {
   cwd: string;
@@ -19,20 +28,34 @@ export interface CommandOptions {
   onOutput(text: string): void;
 }
 
-/** Those in its session, as `timeout` is with a group of its own, and their descendants. Only Linux tells. */
-function processesOf(leader: number): number[] {
+/**
+ * Those in its session, as `timeout` is with a group of its own, those with `variable` in their environment, and the
+ * descendants of both. Only Linux tells.
+ */
+export function processesOf(leader: number, variable?: string): number[] {
   const all = globSync("/proc/[0-9]*").flatMap((folder) => {
     try {
       const stat = readFileSync(`${folder}/stat`, "latin1");
       const [state, parent, , session] = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
-      return state === "Z" ? [] : [{ id: Number.parseInt(stat, 10), parent: Number(parent), session: Number(session) }];
+      const isOwn = Number(session) === leader || (variable && readFileSync(`${folder}/environ`).includes(variable));
+      return state === "Z" ? [] : [{ id: Number.parseInt(stat, 10), parent: Number(parent), isOwn }];
     } catch {
       return [];
     }
   });
-  const found = new Set(all.filter(({ session }) => session === leader).map(({ id }) => id));
+  const found = new Set(all.filter(({ isOwn }) => isOwn).map(({ id }) => id));
   for (const member of found) for (const { id, parent } of all) if (parent === member) found.add(id);
   return [...found];
+}
+
+export function signalAll(ids: number[], signal: NodeJS.Signals): void {
+  for (const id of ids) {
+    try {
+      process.kill(id, signal);
+    } catch {
+      // It has gone already.
+    }
+  }
 }
 
 export class Commands {
@@ -43,13 +66,7 @@ export class Commands {
     signal.throwIfAborted();
     const child = spawn("bash", ["-c", WRAPPER, "bash", ...argv], {
       cwd,
-      env: {
-        ...process.env,
-        GIT_TERMINAL_PROMPT: "0",
-        GIT_EDITOR: "true",
-        PAGER: "cat",
-        npm_config_update_notifier: "false",
-      },
+      env: { ...process.env, ...UNATTENDED },
       detached: true,
       stdio: ["ignore", "pipe", "ignore", "pipe"],
     });
@@ -58,13 +75,7 @@ export class Commands {
     const end = (): void => {
       if (!this.#enders.delete(end)) return;
       signal.removeEventListener("abort", end);
-      for (const id of [...processesOf(leader), -leader]) {
-        try {
-          process.kill(id, "SIGKILL");
-        } catch {
-          // It has gone already.
-        }
-      }
+      signalAll([...processesOf(leader), -leader], "SIGKILL");
     };
     this.#enders.add(end);
     signal.addEventListener("abort", end);

@@ -12,6 +12,7 @@ import type { Attempt, Message, Savepoint } from "../../core/protocol/agent.ts";
 import { markOfAttempt } from "../../core/sessions/files.ts";
 import type { Attachment } from "../../core/sessions/items.ts";
 import { workspacePath } from "../workspace.ts";
+import type { Profile } from "./acp/profile.ts";
 import { loadDialects } from "./builtin/dialects.ts";
 import { SessionFiles } from "./files.ts";
 import type { Harness, HarnessSetting, OpenHarness, Prompt } from "./harness.ts";
@@ -25,11 +26,17 @@ const SAVED_FOLDER = join(HOME_FOLDER, ".saved");
 const STATE_FOLDER = join(SAVED_FOLDER, "harness");
 const ATTACHMENT_LIST = join(SAVED_FOLDER, "attachments.json");
 
+async function overAcp(loading: Promise<Profile>): Promise<OpenHarness> {
+  const [{ openAcp }, profile] = await Promise.all([import("./acp/agent.ts"), loading]);
+  return (setting) => openAcp(setting, profile);
+}
+
 const HARNESSES: Partial<Record<AgentKind, (agent: Agent) => Promise<OpenHarness>>> = {
   builtin: async ({ api }) => {
     const [{ openBuiltin }, dialects] = await Promise.all([import("./builtin/agent.ts"), loadDialects(api)]);
     return (setting) => openBuiltin(setting, dialects);
   },
+  acp: () => overAcp(import("./acp/profiles/custom.ts").then(({ custom }) => custom)),
 };
 
 /** A saved conversation's name says who can read it. */
@@ -74,7 +81,7 @@ export class Desk {
     const load = HARNESSES[agent.kind];
     if (!load) throw new Error(`Agents of the kind "${agent.kind}" cannot run yet. Use the kind "builtin".`);
     const isThere = !this.#isAhead && agent.kind === this.#kind && isDeepStrictEqual(from, this.#at);
-    if (isThere && this.#open && isDeepStrictEqual(agent, this.#open.agent)) {
+    if (isThere && this.#open && !this.#open.harness.isGone && isDeepStrictEqual(agent, this.#open.agent)) {
       return { harness: this.#open.harness, isNew: false };
     }
     await this.#open?.harness.close();

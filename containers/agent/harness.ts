@@ -28,6 +28,8 @@ export interface TurnHost {
   ask(ask: Ask): Promise<AskResponse>;
   /** The messages that have come to steer it since the last call. */
   takeSteering(): Prompt[];
+  /** A harness sets this to be told when one has come. */
+  onSteering?: () => void;
   /** Once a tool has ended, so that its work outlives the sandbox. */
   save(): Promise<void>;
 }
@@ -35,6 +37,8 @@ export interface TurnHost {
 export interface Harness {
   /** False if it began a new conversation, and so needs the hand-off. */
   readonly hasResumed: boolean;
+  /** Its program has ended, so the next turn needs another. */
+  readonly isGone?: boolean;
   /** Returns when the turn is over or `signal` has stopped it. Throws what made it fail. */
   turn(prompt: Prompt, host: TurnHost): Promise<void>;
   close(): Promise<void>;

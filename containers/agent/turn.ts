@@ -20,6 +20,7 @@ export class Turn {
   readonly #items: Items;
   readonly #stop = new AbortController();
   readonly #stopped = new Promise((resolve) => this.#stop.signal.addEventListener("abort", resolve));
+  readonly #host = this.#newHost();
   readonly #asks = new Map<string, (response: AskResponse) => void>();
   readonly #messageIds = new Set<string>();
   readonly #steering: { messageId: string; prompt: Prompt }[] = [];
@@ -46,6 +47,7 @@ export class Turn {
       // One that cannot be received is never reported as steered, and so starts a turn, which says what is wrong.
       this.#receiving = this.#receiving
         .then(async () => this.#steering.push({ messageId, prompt: await this.#desk.promptOf(message) }))
+        .then(() => this.#host.onSteering?.())
         .catch(console.error);
     }
   }
@@ -78,7 +80,7 @@ export class Turn {
     if (isNew && handOff) prompt.text = `${handOff}\n\n${prompt.text}`;
     this.#begun.resolve();
     void this.#report({ type: "started" });
-    const thrown = await harness.turn(prompt, this.#host()).then(() => undefined, messageOf);
+    const thrown = await harness.turn(prompt, this.#host).then(() => undefined, messageOf);
     const isInterrupted = this.#stop.signal.aborted;
 
     const { savepoint, failure } = await this.#save();
@@ -88,7 +90,7 @@ export class Turn {
     return { type: "ended", status, error, savepoint, changedFiles };
   }
 
-  #host(): TurnHost {
+  #newHost(): TurnHost {
     let hasWarned = false;
     return {
       signal: this.#stop.signal,

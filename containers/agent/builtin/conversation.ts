@@ -3,12 +3,9 @@ import { existsSync } from "node:fs";
 import { readFile, writeFile } from "node:fs/promises";
 import { join, relative, resolve } from "node:path";
 import type { FilePart, ModelMessage, ToolCallPart } from "ai";
-import { MIB } from "../../../core/limits.ts";
 import type { HarnessSetting, Prompt } from "../harness.ts";
+import { IMAGE_TYPES, imageAt } from "../images.ts";
 
-const IMAGE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
-/** Just under Anthropic's 5 MB, once it is in base64. A larger image is only a file. */
-const IMAGE_MAX_BYTES = 3.5 * MIB;
 const IMAGE_TOKENS = 2000;
 const CHARACTERS_PER_TOKEN = 3;
 
@@ -29,11 +26,6 @@ function estimatedTokens(message: ModelMessage): number {
   const tokensOf = (part: Part): number =>
     part.type === "file" ? IMAGE_TOKENS : JSON.stringify(part).length / CHARACTERS_PER_TOKEN;
   return partsOf(message).reduce((sum, part) => sum + tokensOf(part), 0);
-}
-
-async function imageAt(path: string): Promise<string | undefined> {
-  const bytes = await readFile(path).catch(() => undefined);
-  return bytes && bytes.length <= IMAGE_MAX_BYTES ? bytes.toString("base64") : undefined;
 }
 
 /** Paths are from the workspace, which in another sandbox may be elsewhere. */

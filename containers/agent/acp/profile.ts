@@ -1,0 +1,38 @@
+// A profile says how to start one ACP program. All else follows from the capabilities that the program announces.
+import type { HarnessSetting } from "../harness.ts";
+
+export interface ProfileSetting extends HarnessSetting {
+  /** As its provider names it. */
+  model: string;
+  /** The provider's base URL at the relay, without `/v1`. Its key is `gatewayKey`. */
+  modelUrl: string;
+}
+
+export interface Launch {
+  /** For errors. */
+  name: string;
+  /** Runs in the workspace. */
+  command: string[];
+  /** Besides these it gets only `HOME`, and what the sandbox needs to find programs and its proxy. */
+  env?: Record<string, string>;
+  /** Written before it starts, by their paths from `home`. */
+  files?: Record<string, string>;
+  /** Globs from `home` of the files and folders that hold its conversation. They are copied while it is paused. */
+  state: string[];
+  /** Set if `env` or `files` give it the agent's instructions. Otherwise the adapter does. */
+  hasInstructions?: true;
+  /** The `_meta` of the request that opens or resumes the session. */
+  sessionMeta?: Record<string, unknown>;
+  /** For `session/set_mode`. */
+  mode?: string;
+  /** For `session/set_config_option`, by id. The adapter itself sets the effort, where an option offers that level. */
+  options?: Record<string, string>;
+}
+
+export type Profile = (setting: ProfileSetting) => Launch | Promise<Launch>;
+
+/** A call of Foldwork's tools may wait for a person, so a program must not give up before the attempt does. */
+export const TOOL_WAIT_MS = 24 * 3600_000;
+
+/** Programs put it before the names of Foldwork's tools. */
+export const MCP_SERVER_NAME = "foldwork";
