@@ -36,6 +36,7 @@ const HARNESSES: Partial<Record<AgentKind, (agent: Agent) => Promise<OpenHarness
     const [{ openBuiltin }, dialects] = await Promise.all([import("./builtin/agent.ts"), loadDialects(api)]);
     return (setting) => openBuiltin(setting, dialects);
   },
+  "claude-code": () => overAcp(import("./acp/profiles/claude-code.ts").then(({ claudeCode }) => claudeCode)),
   acp: () => overAcp(import("./acp/profiles/custom.ts").then(({ custom }) => custom)),
 };
 

@@ -2,7 +2,7 @@
 import { randomUUID } from "node:crypto";
 import { buffer } from "node:stream/consumers";
 import type { InputOf, Operations } from "../../core/operations/index.ts";
-import { type ModelReply, startModel } from "./model.ts";
+import { type ModelReply, type ModelRequest, startModel } from "./model.ts";
 import { newProject, type Server, type TestProject } from "./stack.ts";
 
 const TURN_WAIT_MS = 60_000;
@@ -15,14 +15,17 @@ export async function newAgent(
   api: "anthropic" | "openai",
   definition: object,
   files: Parameters<TestProject["commit"]>[0] = {},
+  modelId = api === "anthropic" ? "claude-sonnet-4-5" : "gpt-5",
 ) {
   const [project, model] = await Promise.all([newProject(server), startModel()]);
   const { client, projectId } = project;
   const provider = `mock-${randomUUID()}`;
   await model.addTo(client, provider, api);
-  const name = `${provider}/${api === "anthropic" ? "claude-sonnet-4-5" : "gpt-5"}`;
+  const name = `${provider}/${modelId}`;
   const agent = { version: 1, name: "Tester", model: name, ...definition };
   await project.commit({ ".work/agents/tester.json": JSON.stringify(agent), ...files });
+
+  let isAside = (_request: ModelRequest) => false;
 
   async function open() {
     const { id: sessionId, branch } = await client.sessions.create({ projectId, agent: "tester" });
@@ -51,13 +54,18 @@ export async function newAgent(
     /** The model gives these replies in turn, and then "Done.". */
     script(...replies: (ModelReply | ToolCall)[]) {
       model.requests.length = 0;
-      model.script = () => {
+      model.script = (request) => {
+        if (isAside(request)) return "An aside.";
         const reply = replies.shift() ?? { text: "Done." };
         return "name" in reply ? { toolCalls: [reply] } : reply;
       };
     },
     /** What the model was last sent. */
-    heard: () => model.requests.at(-1) as (typeof model.requests)[number],
+    heard: () => model.requests.findLast((request) => !isAside(request)) as ModelRequest,
+    /** Such calls take no reply from a script, and are not `heard`. */
+    ignore(calls: typeof isAside) {
+      isAside = calls;
+    },
     async stop() {
       model.stop();
       await client.modelProviders.delete({ name: provider });
@@ -71,4 +79,13 @@ export const BUILTIN_TOOLS = {
   edit: (path: string, oldText: string, newText: string) => ({ name: "edit", input: { path, oldText, newText } }),
   shell: (command: string) => ({ name: "shell", input: { command } }),
   ask: (question: string) => ({ name: "ask_user", input: { question } }),
+};
+
+export const CLAUDE_CODE_TOOLS = {
+  edit: (file_path: string, old_string: string, new_string: string) => [
+    { name: "Read", input: { file_path } },
+    { name: "Edit", input: { file_path, old_string, new_string } },
+  ],
+  shell: (command: string) => ({ name: "Bash", input: { command } }),
+  ask: (question: string) => ({ name: "mcp__foldwork__ask_user", input: { question } }),
 };

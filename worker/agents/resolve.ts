@@ -16,7 +16,7 @@ import type { Env } from "../../durable-objects/env.ts";
 import type { AgentSources } from "../../durable-objects/repository/agents.ts";
 import type { ProjectHandle } from "../projects/project-handle.ts";
 
-const KINDS_WITH_HARNESS: AgentKind[] = ["builtin", "acp"];
+const KINDS_WITH_HARNESS: AgentKind[] = ["builtin", "claude-code", "acp"];
 
 /** For an agent that names no model. */
 const DEFAULT_MODELS: Record<ModelApi, string> = { anthropic: "claude-sonnet-4-5", openai: "gpt-5" };

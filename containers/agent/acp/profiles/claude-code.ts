@@ -1,0 +1,41 @@
+import { join } from "node:path";
+import { programPath } from "../../programs.ts";
+import { type Profile, TOOL_WAIT_MS } from "../profile.ts";
+
+/** They need the internet, a person at a terminal, or a turn that Foldwork did not begin; or leave the workspace. */
+const UNUSABLE_TOOLS = ["WebSearch", "WebFetch", "EnterPlanMode", "ExitPlanMode", "EnterWorktree", "ExitWorktree"];
+/** The project's settings could allow these without a request that the adapter would refuse. */
+const CHANGING_TOOLS = ["Bash", "Edit", "Write", "NotebookEdit"];
+
+export const claudeCode: Profile = ({ agent, home, model, modelUrl, gatewayKey }) => {
+  if (agent.api !== "anthropic") {
+    throw new Error(`Claude Code needs a provider of the anthropic API, which that of ${agent.model} is not.`);
+  }
+  // A smaller model of its own choosing may not be at this provider, or have no price.
+  const models = ["FABLE", "OPUS", "SONNET", "HAIKU"].map((size) => [`ANTHROPIC_DEFAULT_${size}_MODEL`, model]);
+  const disallowedTools = [...UNUSABLE_TOOLS, ...(agent.isReadOnly ? CHANGING_TOOLS : [])];
+  return {
+    name: "Claude Code",
+    command: [process.execPath, programPath("claude-code", "@agentclientprotocol/claude-agent-acp/dist/index.js")],
+    env: {
+      ...Object.fromEntries(models),
+      ANTHROPIC_BASE_URL: modelUrl,
+      ANTHROPIC_AUTH_TOKEN: gatewayKey,
+      ANTHROPIC_MODEL: model,
+      CLAUDE_CONFIG_DIR: join(home, ".claude"),
+      // By default it is named after the workspace, which in another sandbox may be elsewhere.
+      CLAUDE_CODE_PROJECT_DIR_NAME: "project",
+      CLAUDE_CODE_EAGER_FLUSH: "1",
+      CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
+      CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: "1",
+      CLAUDE_CODE_DISABLE_CRON: "1",
+      CLAUDE_CODE_MAX_RETRIES: "4",
+      CLAUDE_CODE_MCP_TOOL_IDLE_TIMEOUT: "0",
+      MCP_TOOL_TIMEOUT: String(TOOL_WAIT_MS),
+    },
+    state: [".claude/projects", ".claude/tasks"],
+    sessionMeta: { claudeCode: { options: { disallowedTools } } },
+    // Its own first mode has a model judge each action.
+    mode: "default",
+  };
+};
