@@ -31,6 +31,7 @@ function formatPreview(preview: EnablementPreview): string {
         documents.map((entry) => (typeof entry === "string" ? `${entry} (read)` : `${entry.path} (${entry.access})`)),
       ),
     ],
+    ["Agents", formatNames(preview.agents)],
     ["Permissions", formatNames(preview.permissions)],
   ];
   return `${workflowName}, at commit ${commitSha.slice(0, 7)}:\n${indent(formatColumns(rows))}`;

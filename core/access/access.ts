@@ -153,6 +153,10 @@ export function accessOfRun(declaration: Declaration, caller: Access, grants: Gr
   return {
     ...NO_ACCESS,
     permissions,
+    agents:
+      caller.agents === "*"
+        ? declared.agents
+        : new Set([...caller.agents].filter((name) => hasName(declared.agents, name))),
     workflows: permissions.has("runs:write") ? caller.workflows : NO_ACCESS.workflows,
     connections:
       caller.connections === "*" ? declared.connections : new Set([...caller.connections].filter(isDeclared)),

@@ -56,6 +56,7 @@ const DocumentEntry = z.union([
 
 /** What a workflow's runs may use, in a role's own terms. */
 export const Declaration = z.object({
+  agents: Names,
   connections: Names,
   documents: z.array(DocumentEntry).optional(),
   permissions: z.array(PermissionPattern).optional(),
@@ -70,7 +71,6 @@ export const Role = z.strictObject({
   version: z.literal(1),
   name: DisplayName,
   description: z.string().max(2000).optional(),
-  agents: Names,
   workflows: Names,
   apps: Names,
   environments: Names,

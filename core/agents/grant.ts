@@ -5,8 +5,11 @@
 //   GET      /gateway/skills                 the seeded skills
 //   POST     /gateway/mcp                    Foldwork's own tools, and the agent's connectors
 //   GET|PUT  /gateway/files/NAME             the session's attachments, large outputs and saved conversations
+
 import { randomBytes } from "node:crypto";
 import type { Caller } from "../caller.ts";
+import type { JsonObject } from "../sessions/result-schema.ts";
+import type { Sender } from "../sessions/state.ts";
 import type { Agent } from "./definition.ts";
 import type { SessionWorkspace } from "./workspace.ts";
 
@@ -34,5 +37,8 @@ export interface Admission {
   workspace: SessionWorkspace;
   /** Who sent the turn's message. The agent never holds more than they do now. */
   caller: Caller;
+  /** With its run, where a workflow sent it. What the agent holds follows from this, and never from `caller` alone. */
+  sentBy: Sender;
+  resultSchema?: JsonObject;
   agent: Omit<Agent, "instructions">;
 }

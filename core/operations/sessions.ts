@@ -1,11 +1,21 @@
 // Sessions with a project's agents.
+
 import { z } from "zod";
 import { RoleSlug } from "../access/role.ts";
 import { Effort, ModelName } from "../agents/definition.ts";
 import { MIB, WAIT_MAX_MS } from "../limits.ts";
 import { CommandId, Receipt } from "../sessions/commands.ts";
 import { AskResponse, Attachment, FileName, ITEM_TEXT_MAX_CHARACTERS } from "../sessions/items.ts";
-import { SessionEvent, SessionInfo, SessionItem, SessionState, SessionSummary, Turn } from "../sessions/state.ts";
+import { JsonObject } from "../sessions/result-schema.ts";
+import {
+  SessionEvent,
+  SessionInfo,
+  SessionItem,
+  SessionSource,
+  SessionState,
+  SessionSummary,
+  Turn,
+} from "../sessions/state.ts";
 import { Bytes, contract, inProject, PROJECT_PATH, paged, pageOf, RawBody, streamOf } from "./contract.ts";
 import { durationMs, EndEvent } from "./operating.ts";
 
@@ -34,6 +44,7 @@ export const sessions = {
       effort: Effort.optional(),
       ref: z.string().min(1).max(1000).optional().describe("The branch, tag or commit to start from. By default main"),
       title: z.string().max(200).optional(),
+      source: SessionSource.shape.kind.exclude(["workflow"]).optional().describe("A label. By default api"),
       idempotencyKey: CommandId.optional().describe("A repeat with it gives the first session"),
     }),
     output: SessionInfo,
@@ -74,6 +85,7 @@ export const sessions = {
       text: z.string().max(ITEM_TEXT_MAX_CHARACTERS).optional().describe("For send"),
       attachments: z.array(Attachment).optional().describe("For send"),
       dispatch: z.enum(["queue", "steer", "interrupt"]).optional().describe("For send, while a turn is under way"),
+      resultSchema: JsonObject.optional().describe("For send. The JSON Schema of a result that the agent must submit"),
       turnId: z.string().optional().describe("For retry and rollback. Optional for interrupt and fork"),
       requestId: z.string().optional().describe("For respond"),
       response: AskResponse.optional().describe("For respond"),

@@ -2,6 +2,7 @@
 
 import type { Caller } from "../caller.ts";
 import type { Answer } from "../errors.ts";
+import type { SendingRun } from "../sessions/state.ts";
 import type { Activation, ActivationResult } from "./activations.ts";
 import type { AlertDelivery, RunFailure } from "./alerts.ts";
 import type { RefMoves, Waiting } from "./ref-moves.ts";
@@ -10,7 +11,7 @@ import type { BranchMove, PreparedTurn, TurnRequest } from "./turns.ts";
 export interface HostCall {
   projectId: string;
   /** From the stored run, never from the sandbox. */
-  run: { id: string; caller: Caller; deploymentId: string; workflowName: string; enabledAs?: string };
+  run: SendingRun & { caller: Caller };
   /** When the attempt's time is up. */
   deadlineAtMs: number;
   /** As `group.action`. */

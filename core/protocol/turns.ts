@@ -2,7 +2,7 @@
 import type { Agent } from "../agents/definition.ts";
 import type { SessionWorkspace } from "../agents/workspace.ts";
 import type { Caller } from "../caller.ts";
-import type { Sender, SessionInfo } from "../sessions/state.ts";
+import type { Sender, SendingRun, SessionInfo } from "../sessions/state.ts";
 
 export interface TurnRequest extends Pick<SessionInfo, "agent" | "model" | "effort" | "workspace"> {
   sentBy: Sender;
@@ -11,6 +11,7 @@ export interface TurnRequest extends Pick<SessionInfo, "agent" | "model" | "effo
 export interface PreparedTurn {
   agent: Agent;
   caller: Caller;
+  run?: SendingRun;
 }
 
 export interface BranchMove {

@@ -1,9 +1,11 @@
 // What can be asked of a session. A command that is sent again with its `commandId` gets the first receipt.
+
 import { z } from "zod";
 import { RoleSlug } from "../access/role.ts";
 import { Effort, ModelName } from "../agents/definition.ts";
 import { KEY_MAX_CHARACTERS } from "../limits.ts";
 import { AskResponse, Attachment, ITEM_TEXT_MAX_CHARACTERS } from "./items.ts";
+import { JsonObject } from "./result-schema.ts";
 
 export const CommandId = z.string().min(1).max(KEY_MAX_CHARACTERS);
 
@@ -15,6 +17,7 @@ export const SessionCommand = z.discriminatedUnion("type", [
     text: z.string().min(1).max(ITEM_TEXT_MAX_CHARACTERS),
     attachments: z.array(Attachment).max(20).optional(),
     dispatch: z.enum(["queue", "steer", "interrupt"]).optional(),
+    resultSchema: JsonObject.optional(),
   }),
   z.strictObject({ type: z.literal("interrupt"), turnId: Id.optional() }),
   z.strictObject({ type: z.literal("retry"), turnId: Id }),

@@ -1,10 +1,12 @@
 // A session is a log of events, numbered from 1 with no gaps. Its state is their fold, on the server and in a client.
+
 import { z } from "zod";
 import { Effort } from "../agents/definition.ts";
 import { Caller } from "../caller.ts";
 import { ChangedFile } from "../protocol/agent.ts";
 import { AskingCall } from "./approvals.ts";
 import { Ask, AskResponse, Item } from "./items.ts";
+import { JsonObject } from "./result-schema.ts";
 
 export const ModelUsage = z.object({
   inputTokens: z.number().describe("Without cached tokens"),
@@ -25,8 +27,27 @@ export const NO_USAGE: ModelUsage = {
   unpricedCalls: 0,
 };
 
-export const Sender = Caller.pick({ kind: true, id: true });
+/** All that it takes to work out a run's access, which a turn may need long after the run has ended. */
+export const SendingRun = z.object({
+  id: z.string(),
+  workflowName: z.string(),
+  deploymentId: z.string(),
+  enabledAs: z.string().optional().describe("The workflow whose trigger started it"),
+  toolName: z.string().optional().describe("The tool whose call started it"),
+});
+export type SendingRun = z.infer<typeof SendingRun>;
+
+export const Sender = Caller.pick({ kind: true, id: true }).extend({
+  run: SendingRun.optional().describe("Set where a workflow acted for that caller"),
+});
 export type Sender = z.infer<typeof Sender>;
+
+export const SessionSource = z.object({
+  kind: z.enum(["console", "api", "mcp", "slack", "workflow"]).describe("A label, which its starter may choose"),
+  runId: z.string().optional().describe("Of the run that started it. The server sets this and workflowName"),
+  workflowName: z.string().optional(),
+});
+export type SessionSource = z.infer<typeof SessionSource>;
 
 export const SessionInfo = z.object({
   id: z.string(),
@@ -46,6 +67,7 @@ export const SessionInfo = z.object({
   }),
   isArchived: z.boolean(),
   forkedFrom: z.string().nullable(),
+  source: SessionSource,
   createdBy: Sender,
   createdAt: z.iso.datetime(),
 });
@@ -84,6 +106,8 @@ export const Turn = z.object({
   conversation: z.object({ before: Conversation.nullable(), after: Conversation.nullable() }),
   changedFiles: z.array(ChangedFile).describe("Of a large change, only the first. The diff has all"),
   usage: ModelUsage,
+  resultSchema: JsonObject.optional(),
+  result: JsonObject.optional().describe("The last that the agent submitted. It fits resultSchema"),
   error: z.object({ message: z.string() }).nullable(),
   createdAt: z.iso.datetime(),
   endedAt: z.iso.datetime().nullable(),
@@ -148,6 +172,7 @@ export const SessionSummary = SessionInfo.pick({
   branch: true,
   isArchived: true,
   forkedFrom: true,
+  source: true,
   createdBy: true,
   createdAt: true,
 }).extend({ activity: Activity.describe("It may be a moment behind") });
@@ -162,6 +187,17 @@ export function activityOf({ turns }: SessionState): Activity {
 }
 
 export function summaryOf(state: SessionState): SessionSummary {
-  const { id, title, agent, branch, isArchived, forkedFrom, createdBy, createdAt } = state;
-  return { id, title, agent, branch, isArchived, forkedFrom, createdBy, createdAt, activity: activityOf(state) };
+  const { id, title, agent, branch, isArchived, forkedFrom, source, createdBy, createdAt } = state;
+  return {
+    id,
+    title,
+    agent,
+    branch,
+    isArchived,
+    forkedFrom,
+    source,
+    createdBy,
+    createdAt,
+    activity: activityOf(state),
+  };
 }

@@ -26,19 +26,28 @@ export function previewOf(
   workflow: WorkflowManifest,
   isForMember: boolean,
 ): EnablementPreview {
-  const { name: workflowName, triggers, connections, documents, permissions } = workflow;
+  const { name: workflowName, triggers, agents, connections, documents, permissions } = workflow;
   const secrets = manifest.secrets.map(({ name }) => name).sort();
   // A tool's title and description are only wording.
   const exposed = triggers.map(({ kind, config, reach }) => [
     kind,
     { ...config, title: undefined, description: undefined, reach },
   ]);
-  const agreed = [exposed, secrets, connections ?? [], documents ?? [], permissions ?? [], isForMember && commitSha];
+  const agreed = [
+    exposed,
+    secrets,
+    agents ?? [],
+    connections ?? [],
+    documents ?? [],
+    permissions ?? [],
+    isForMember && commitSha,
+  ];
   return {
     workflowName,
     commitSha,
     triggers,
     secrets,
+    agents,
     connections,
     documents,
     permissions,

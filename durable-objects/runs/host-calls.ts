@@ -38,11 +38,11 @@ export class HostCalls {
   }
 
   async #make({ operation, input }: Call & { type: "host" }, run: Run, isRepeat: boolean): Promise<CallReply> {
-    const { id, caller, deploymentId, workflowName, enabledAs, lease } = run;
+    const { id, caller, deploymentId, workflowName, enabledAs, toolName, lease } = run;
     try {
       const value = await this.#operations().call({
         projectId: this.#projectId,
-        run: { id, caller, deploymentId, workflowName, enabledAs },
+        run: { id, caller, deploymentId, workflowName, enabledAs, toolName },
         deadlineAtMs: (lease?.expiresAtMs ?? 0) - LEASE_GRACE_MS,
         operation,
         input,

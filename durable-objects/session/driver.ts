@@ -1,5 +1,6 @@
 // Brings the live attempt to a runner. It acts on what the standing says is missing, never on what just happened, so
 // it may be called at any time, and a reset of the object loses nothing.
+
 import { type Admission, newGrant } from "../../core/agents/grant.ts";
 import { occupantOf } from "../../core/agents/occupant.ts";
 import type { Caller } from "../../core/caller.ts";
@@ -12,6 +13,7 @@ import type { Input } from "../../core/sessions/engine/advance.ts";
 import { briefingOf, laterCommands } from "../../core/sessions/engine/briefing.ts";
 import type { ActiveTurn, LiveAttempt } from "../../core/sessions/engine/change.ts";
 import { keyOfFile, markOfAttempt } from "../../core/sessions/files.ts";
+import type { SendingRun, Turn } from "../../core/sessions/state.ts";
 import type { Env } from "../env.ts";
 import { callDaemon } from "../sandbox/call.ts";
 import type { Chores } from "./chores.ts";
@@ -43,6 +45,7 @@ export interface DriverOwner {
 interface Prepared {
   command: Attempt;
   caller: Caller;
+  run?: SendingRun;
 }
 
 export class Driver {
@@ -77,6 +80,7 @@ export class Driver {
     const { id: sessionId, branch, workspace } = log.state;
     const { instructions: _, ...agent } = command.agent;
     const { attemptId } = command;
+    const { sentBy, resultSchema } = log.turn(active.id) as Turn;
     return {
       sessionId,
       rootSessionId: sessionId,
@@ -85,6 +89,8 @@ export class Driver {
       branch,
       workspace: { ...workspace, sessionId },
       caller,
+      sentBy,
+      resultSchema,
       agent,
     };
   }
@@ -143,9 +149,11 @@ export class Driver {
   }
 
   /** An attempt is kept only once the sandbox is its occupant's, so the last one says whose it is. */
-  #hasOtherOccupant({ caller, agent }: PreparedTurn): boolean {
+  #hasOtherOccupant({ caller, agent, run }: PreparedTurn): boolean {
     const last = this.#prepared ?? this.#owner.kv.get<Prepared>("attempt");
-    return last !== undefined && occupantOf(last.caller, last.command.agent) !== occupantOf(caller, agent);
+    return (
+      last !== undefined && occupantOf(last.caller, last.command.agent, last.run) !== occupantOf(caller, agent, run)
+    );
   }
 
   #take(runnerId: string, through: number, reports: Input[]): void {
@@ -219,13 +227,13 @@ export class Driver {
     if (!isWarm) unwrap(await placement.project().admitSession(sessionId));
   }
 
-  #keep(attemptId: string, { agent, caller }: PreparedTurn): void {
+  #keep(attemptId: string, { agent, caller, run }: PreparedTurn): void {
     const { log, kv, placement, apply } = this.#owner;
     const write = (): void => {
       const { id, branch } = log.state;
       const grant = newGrant(placement.projectId, id);
       const command: Attempt = { type: "attempt", attemptId, grant, agent, branch, ...briefingOf(log, log) };
-      this.#prepared = { command, caller };
+      this.#prepared = { command, caller, run };
       kv.put("attempt", this.#prepared);
     };
     this.#link.failures = 0;

@@ -61,6 +61,8 @@ export interface WorkflowOptions<
   };
   /** Called once a run has failed or been canceled, to clean up. */
   onFailure?: (context: FailureContext) => unknown;
+  /** Slugs of the agents that its runs may set to work, through `host.sessions`. */
+  agents?: readonly string[];
   /** Aliases of the connections that its runs may call. A run holds only what is listed here and its caller also has. */
   connections?: readonly string[];
   /** Paths or `folder/**`, as in a role, that its runs may read or write. */

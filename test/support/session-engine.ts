@@ -13,6 +13,7 @@ export const SESSION: SessionInfo = {
   workspace: { reach: "shared", originId: "ses_1" },
   isArchived: false,
   forkedFrom: null,
+  source: { kind: "api" },
   createdBy: SENDER,
   createdAt: "2027-01-01T00:00:00.000Z",
 };

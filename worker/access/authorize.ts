@@ -52,7 +52,7 @@ export function holds(need: Need, { access, caller, isOperator, isOwner, run }: 
   }
 }
 
-const IN_PERSON = new Set<Need>(["project", "approver", "member", "agent"]);
+const IN_PERSON = new Set<Need>(["project", "approver", "member"]);
 
 function refuseNeed(need: Need, { run }: Principal): never {
   if (!run) refuse("forbidden", `That needs ${describeNeed(need)}.`);
@@ -62,7 +62,8 @@ function refuseNeed(need: Need, { run }: Principal): never {
       "forbidden",
       "Code starts a run only if it holds runs:write, and no trigger started its own. Use callWorkflow for a child.",
     );
-  const option = need.startsWith("documents") ? "documents" : need === "connection" ? "connections" : "permissions";
+  const isNamed = need === "connection" || need === "agent";
+  const option = need.startsWith("documents") ? "documents" : isNamed ? `${need}s` : "permissions";
   refuse(
     "forbidden",
     `That needs ${describeNeed(need)}. A run holds only what its workflow lists under \`${option}\` and its caller also has.`,
@@ -120,7 +121,7 @@ async function checkSession(
   if (need === "own_sessions:read" && !access.permissions.has("program:read"))
     if ((await startOf(project, sessionId)).hasProgram) refuseProgram();
   if (type === undefined || STOPPING_COMMANDS.includes(type) || principal.isOwner) return;
-  if (run) refuseNeed("agent", principal);
+  if (run) refuse("forbidden", "Workflow code sets an agent to work with host.sessions.deliver.");
   const info = unwrap(await project.session(sessionId).info());
   checkTurn(principal, (type === "switch" && agent) || info.agent, info.workspace);
   // Its fork would be a branch of the project's too.

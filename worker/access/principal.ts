@@ -1,4 +1,5 @@
 // A principal is a verified caller, with what it holds at this moment in the project that it is calling.
+
 import QuickLRU from "quick-lru";
 import { type Access, ALL_ACCESS, accessOf, NO_ACCESS } from "../../core/access/access.ts";
 import type { Limits } from "../../core/access/limits.ts";
@@ -9,6 +10,7 @@ import { unwrap } from "../../core/errors.ts";
 import { sha256Hex } from "../../core/ids.ts";
 import { ACCESS_CACHE_MS } from "../../core/limits.ts";
 import type { TokenView } from "../../core/operations/access.ts";
+import type { Sender, SendingRun } from "../../core/sessions/state.ts";
 import type { ProjectHandle } from "../projects/project-handle.ts";
 import type { Member } from "./members.ts";
 
@@ -23,8 +25,8 @@ export interface Principal {
   /** Both are a token's. */
   projectId?: string;
   expiresAtMs?: number;
-  /** Set when workflow code is calling, for its run's caller. */
-  run?: { id: string; deadlineAtMs: number; enabledAs?: string };
+  /** Set when workflow code is calling for its run's caller, or an agent's turn that it sent. That can outlast the run. */
+  run?: SendingRun & { deadlineAtMs: number };
   /** Set when an agent is calling, for the sender of its turn's message. */
   sessionId?: string;
 }
@@ -45,6 +47,12 @@ export function forgetAccess(projectId: string): void {
 
 export function actorOf({ caller, run, sessionId }: Principal): Actor {
   return { id: caller.id, runId: run?.id, enabledAs: run?.enabledAs, sessionId };
+}
+
+export function senderOf({ caller: { kind, id }, run }: Principal): Sender {
+  if (!run) return { kind, id };
+  const { deadlineAtMs: _, ...sending } = run;
+  return { kind, id, run: sending };
 }
 
 /** Set for a caller who may act only on the runs that it started. */

@@ -1,10 +1,13 @@
 // Workflow code holds what its workflow declares and its run's caller holds now, whatever that held at the start.
+
 import QuickLRU from "quick-lru";
 import { type Access, ALL_ACCESS, accessOfRun, NO_ACCESS } from "../../core/access/access.ts";
 import type { Declaration } from "../../core/access/role.ts";
 import { type Caller, standsForProject } from "../../core/caller.ts";
 import { refuse } from "../../core/errors.ts";
+import { ATTEMPT_MAX_TIMEOUT_MS } from "../../core/limits.ts";
 import type { HostCall } from "../../core/protocol/host-calls.ts";
+import type { Sender, SendingRun } from "../../core/sessions/state.ts";
 import type { Env } from "../../durable-objects/env.ts";
 import type { ProjectHandle } from "../projects/project-handle.ts";
 import type { Credential } from "./authenticate.ts";
@@ -51,11 +54,7 @@ export async function principalOfCaller(
 }
 
 /** Nobody is present for a trigger's run. It holds what was agreed to, and gets no more through a child or a start. */
-async function accessLentBy(
-  project: ProjectHandle,
-  { access, caller }: Principal,
-  run: HostCall["run"],
-): Promise<Access> {
+async function accessLentBy(project: ProjectHandle, { access, caller }: Principal, run: SendingRun): Promise<Access> {
   if (!standsForProject(caller) && !run.enabledAs) return access;
   const name = run.enabledAs ?? run.workflowName;
   const { declaration, wasAgreed } = await declarationOf(project, run.deploymentId, name, caller);
@@ -67,15 +66,53 @@ async function accessLentBy(
   return { ...accessOfRun(declaration, access, caller.grants), workflows: NO_ACCESS.workflows };
 }
 
-export function credentialOfRun(env: Env, { run, deadlineAtMs }: HostCall): Credential {
+async function principalOfRun(
+  project: ProjectHandle,
+  principal: Principal,
+  run: NonNullable<Principal["run"]>,
+): Promise<Principal> {
+  const { declaration } = await declarationOf(project, run.deploymentId, run.workflowName);
+  const access = accessOfRun(declaration, await accessLentBy(project, principal, run), principal.caller.grants);
+  return { ...principal, isOperator: false, isOwner: false, access, run };
+}
+
+export function credentialOfRun(env: Env, { run: { caller, ...run }, deadlineAtMs }: HostCall): Credential {
   return async (project) => {
     if (!project) return undefined;
-    const principal = await principalOfCaller(env, project, run.caller);
+    const principal = await principalOfCaller(env, project, caller);
     if (!principal?.isInProject)
-      refuse("forbidden", `The run acts for ${run.caller.id}, who no longer has access to this project.`);
-    const { declaration } = await declarationOf(project, run.deploymentId, run.workflowName);
-    const access = accessOfRun(declaration, await accessLentBy(project, principal, run), principal.caller.grants);
-    const { id, enabledAs } = run;
-    return { ...principal, isOperator: false, isOwner: false, access, run: { id, deadlineAtMs, enabledAs } };
+      refuse("forbidden", `The run acts for ${caller.id}, who no longer has access to this project.`);
+    return principalOfRun(project, principal, { ...run, deadlineAtMs });
   };
+}
+
+/** A run goes on without its enablement. An agent, which decides for itself what to do next, does not. */
+export async function checkStillEnabled(project: ProjectHandle, { kind, id, run }: Sender): Promise<void> {
+  if (!run?.enabledAs && !run?.toolName) return;
+  const { enablements, tools } = await project.freshRouting();
+  const memberId = kind === "member" ? id : undefined;
+  const isEnabled = run.toolName
+    ? tools.has(run.toolName)
+    : enablements.some(({ workflow, member }) => workflow.name === run.enabledAs && member?.id === memberId);
+  if (!isEnabled)
+    refuse("forbidden", `${run.enabledAs ?? run.workflowName} is no longer enabled, so no agent works for its runs.`);
+}
+
+/** What a turn holds now. Undefined once its sender has no part in the project. */
+export async function principalOfSender(
+  env: Env,
+  project: ProjectHandle,
+  sender: Sender,
+): Promise<Principal | undefined> {
+  const { kind, id, run } = sender;
+  const caller = { kind, id, externalUserId: null, roles: [], grants: {} };
+  // Without its run's declaration, a trigger would hold everything.
+  if (!run) return standsForProject(caller) ? undefined : principalOfCaller(env, project, caller);
+  const principal = await principalOfCaller(env, project, caller);
+  if (!principal?.isInProject) return undefined;
+  await checkStillEnabled(project, sender);
+  const deadlineAtMs = Date.now() + ATTEMPT_MAX_TIMEOUT_MS;
+  const ofRun = await principalOfRun(project, principal, { ...run, deadlineAtMs });
+  // It starts no run, so a workflow and an agent cannot set each other going for ever.
+  return { ...ofRun, access: { ...ofRun.access, workflows: NO_ACCESS.workflows } };
 }

@@ -61,7 +61,7 @@ export async function waitUntilAllowed(
   const now = await principalOfCaller(env, project, caller);
   if (!now?.isInProject || !hasName(now.access.connections, line.name)) refuseUnknownConnection(line.name);
   if (verdictOfRoles(now) === "deny") refuse("forbidden", `The tool policy denies ${what}.`);
-  const status = run && (await findRun(project, run.id)).status;
+  const status = run && !principal.sessionId && (await findRun(project, run.id)).status;
   if (status && (hasEnded(status) || status === "canceling")) refuse("wrong_state", `The run is ${status}.`);
   await line.reopen({ isAllowed: true });
 }

@@ -6,7 +6,7 @@ import type { Session } from "../../durable-objects/session/session.ts";
 import { checkTurn } from "../access/authorize.ts";
 import { bearerTokenOf } from "../access/members.ts";
 import type { Principal } from "../access/principal.ts";
-import { principalOfCaller } from "../access/run-credential.ts";
+import { principalOfSender } from "../access/run-credential.ts";
 import { ProjectHandle } from "../projects/project-handle.ts";
 
 export interface Admitted {
@@ -41,7 +41,7 @@ export async function admitGrant(env: Env, request: Request): Promise<Admitted> 
   });
   const session = project.session(sessionId);
   const admission = ((await session.admit(grant)) as Admission | undefined) ?? refuseGrant();
-  const { caller, agent, workspace } = admission;
-  const principal = checkTurn(await principalOfCaller(env, project, caller), agent.slug, workspace);
+  const { sentBy, agent, workspace } = admission;
+  const principal = checkTurn(await principalOfSender(env, project, sentBy), agent.slug, workspace);
   return { project, session, admission, principal };
 }

@@ -4,10 +4,10 @@ import { newId, sha256Hex } from "../../core/ids.ts";
 import { describeIssues } from "../../core/issues.ts";
 import { toPage } from "../../core/operations/contract.ts";
 import { type Receipt, SessionCommand } from "../../core/sessions/commands.ts";
-import type { Sender, SessionInfo } from "../../core/sessions/state.ts";
+import type { SessionInfo, SessionSource } from "../../core/sessions/state.ts";
 import type { PageRequest } from "../../durable-objects/session/session.ts";
 import { callBranch } from "../../durable-objects/shared/session-branch.ts";
-import type { Principal } from "../access/principal.ts";
+import { type Principal, senderOf } from "../access/principal.ts";
 import { checkApprover } from "../access/requirements.ts";
 import { findAgent } from "../agents/resolve.ts";
 import { pusherOf } from "../files/callers.ts";
@@ -16,7 +16,9 @@ import type { ProjectHandle } from "../projects/project-handle.ts";
 import { follow } from "./events.ts";
 import { checkAttachments, readFile, storeAttachment } from "./files.ts";
 
-const senderOf = ({ caller: { kind, id } }: Principal): Sender => ({ kind, id });
+function sourceOf({ run }: Principal, kind?: SessionSource["kind"]): SessionSource {
+  return run ? { kind: kind ?? "workflow", runId: run.id, workflowName: run.workflowName } : { kind: kind ?? "api" };
+}
 
 /** The same for a request that is sent again. */
 const idFrom = (...parts: string[]): string => `ses_${sha256Hex(JSON.stringify(parts)).slice(0, 24)}`;
@@ -50,11 +52,14 @@ async function fork(
   const inheritance = unwrap(await project.session(sourceId).inheritance(turnId));
   const baseSha = inheritance.position.sha;
   const info = { ...source, ...identityOf(id, principal), baseSha, isArchived: false, forkedFrom: sourceId };
-  unwrap(await project.session(id).create(info, inheritance));
+  unwrap(await project.session(id).create({ ...info, source: sourceOf(principal) }, inheritance));
 }
 
 export const sessionHandlers: Handlers<"sessions"> = {
-  create: async ({ agent, model = null, effort = null, ref, title = "", idempotencyKey }, { project, principal }) => {
+  create: async (
+    { agent, model = null, effort = null, ref, title = "", source, idempotencyKey },
+    { project, principal },
+  ) => {
     checkModel(principal, model);
     const id = idempotencyKey ? idFrom(project.projectId, principal.caller.id, idempotencyKey) : newId("ses");
     const session = project.session(id);
@@ -66,7 +71,7 @@ export const sessionHandlers: Handlers<"sessions"> = {
       await findAgent(project, agent, workspace.reach !== "empty");
       const baseSha = await callBranch(project, { ...workspace, sessionId: id }, "start", ref, pusherOf(principal));
       const settings = { title, agent, model, effort, baseSha, workspace, isArchived: false, forkedFrom: null };
-      info = { ...identityOf(id, principal), ...settings };
+      info = { ...identityOf(id, principal), ...settings, source: sourceOf(principal, source) };
     }
     // Also for a repeat, whose first try may have ended before the session was in the list.
     return unwrap(await session.create(info, { position: { sha: info.baseSha, conversation: null }, items: [] }));

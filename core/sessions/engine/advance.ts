@@ -1,9 +1,11 @@
 // A session's engine is a pure function: its standing, an input and the time give its events and its next standing.
 // It has no effects. The object reads from the standing what is to be done, so a reset loses nothing.
+
 import { ATTEMPT_MAX_TIMEOUT_MS } from "../../limits.ts";
 import type { RunnerReport } from "../../protocol/agent.ts";
 import type { SessionCommand } from "../commands.ts";
 import { foldSession } from "../fold.ts";
+import type { JsonObject } from "../result-schema.ts";
 import type { ModelUsage, Sender, SessionEvent, SessionInfo, SessionItem } from "../state.ts";
 import {
   type ActiveTurn,
@@ -17,6 +19,7 @@ import {
 import { obey } from "./commands.ts";
 import { type Raise, raise } from "./raised.ts";
 import { abandon, lose, takeReport } from "./reports.ts";
+import { takeResult } from "./results.ts";
 import { settle, stopAttempt } from "./turns.ts";
 
 /** A runner that has not stopped by then has its lease taken away. */
@@ -40,6 +43,7 @@ export type Input =
   | AttemptInput
   | { type: "command"; command: SessionCommand; sender: Sender }
   | { type: "used"; turnId: string; usage: ModelUsage }
+  | { type: "result"; attemptId: string; result: JsonObject }
   | { type: "cap_raised" }
   | { type: "branch_moved"; sha: string | null };
 
@@ -124,6 +128,9 @@ export function advance(standing: Standing, past: Past, input: Input, nowMs: num
     case "used":
       change.changeTurn(input.turnId, { usage: sum(change.turn(input.turnId).usage, input.usage) });
       change.emit({ type: "changed", changes: { usage: sum(change.state.usage, input.usage) } });
+      break;
+    case "result":
+      takeResult(change, input.attemptId, input.result);
       break;
     case "cap_raised":
       if (work.active) work.active.isAtCap = false;

@@ -1,4 +1,5 @@
 // What a runner and a fork are told, worked out from a session's standing.
+
 import { invariant, refuse } from "../../errors.ts";
 import { cut } from "../../json.ts";
 import { KIB } from "../../limits.ts";
@@ -8,6 +9,7 @@ import { isOpen, type SessionItem } from "../state.ts";
 import type { Inheritance } from "./advance.ts";
 import type { Past, Standing } from "./change.ts";
 import { scopedId } from "./reports.ts";
+import { demandOf } from "./results.ts";
 import { isToolUse } from "./turns.ts";
 
 /** The oldest of a longer conversation is left out of its hand-off. */
@@ -66,7 +68,8 @@ export function briefingOf({ work: { active, position } }: Standing, past: Past)
   invariant(active && agent && turn?.ordinal, "there is no attempt to brief");
   const { sha, conversation } = position;
   const isOwn = conversation?.agent === agent.slug && conversation.kind === agent.kind;
-  const message = messageOf(past, turn.messageId);
+  const sent = messageOf(past, turn.messageId);
+  const message = { ...sent, text: [...demandOf(turn), sent.text].join("\n\n") };
   // To hear its message twice would invite it to repeat what may already be done.
   const hasMessage = active.wasLost && isOwn && conversation.file !== turn.conversation.before?.file;
   const goOn = hasMessage

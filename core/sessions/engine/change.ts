@@ -38,6 +38,8 @@ export interface ActiveTurn {
   hasStarted: boolean;
   wasLost: boolean;
   isAtCap: boolean;
+  /** How often it has stopped without its result. */
+  reminderCount?: number;
   /** What the next attempt must be told. */
   notes: string[];
   /** Messages that no savepoint holds yet. */

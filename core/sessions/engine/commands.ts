@@ -1,9 +1,11 @@
 // What each command does. One that is refused has changed nothing.
+
 import { refuse } from "../../errors.ts";
 import { cut } from "../../json.ts";
 import { KIB } from "../../limits.ts";
 import type { CommandOf, SessionCommand } from "../commands.ts";
 import { ITEM_TEXT_MAX_CHARACTERS } from "../items.ts";
+import { checkResultSchema } from "../result-schema.ts";
 import { isOpen, type Sender } from "../state.ts";
 import type { Change } from "./change.ts";
 import { noteOfApproval } from "./raised.ts";
@@ -14,7 +16,13 @@ export const QUEUE_MAX_COUNT = 100;
 
 const TITLE_MAX_CHARACTERS = 80;
 
-function send(change: Change, { text, attachments, dispatch }: CommandOf<"send">, sender: Sender): string {
+const isSameSender = (one: Sender, other: Sender): boolean => one.id === other.id && one.run?.id === other.run?.id;
+
+function send(change: Change, command: CommandOf<"send">, sender: Sender): string {
+  const { text, attachments, dispatch, resultSchema } = command;
+  if (resultSchema) checkResultSchema(resultSchema);
+  if (resultSchema && dispatch === "steer")
+    refuse("invalid_request", "A message with a resultSchema needs a turn of its own, so it cannot steer.");
   const { active, queue } = change.work;
   if (queue.length + (active?.steering.length ?? 0) >= QUEUE_MAX_COUNT)
     refuse("over_limit", `${QUEUE_MAX_COUNT} messages are waiting in this session. Let it catch up, or cancel some.`);
@@ -24,13 +32,13 @@ function send(change: Change, { text, attachments, dispatch }: CommandOf<"send">
   }
   const message = { type: "user_message", text, ...(attachments && { attachments }) } as const;
   // A turn acts with its sender's access, which nobody else may borrow.
-  if (dispatch === "steer" && active && change.turn(active.id).sentBy.id === sender.id) {
+  if (dispatch === "steer" && active && isSameSender(change.turn(active.id).sentBy, sender)) {
     active.steering.push({ itemId: change.addItem(active.id, message), isDelivered: false });
     return active.id;
   }
   if (dispatch === "interrupt" && active) interruptTurn(change, active);
   const messageId = change.addItem(nextTurnId(change), message);
-  return addTurn(change, messageId, sender, dispatch === "interrupt" ? "first" : "last");
+  return addTurn(change, messageId, sender, dispatch === "interrupt" ? "first" : "last", { resultSchema });
 }
 
 /** A turn that has ended is left as it is, since whoever stops one always races with its end. */
@@ -49,7 +57,7 @@ function retry(change: Change, turnId: string, sender: Sender): string {
   if (isOpen(turn) || turn.status === "completed")
     refuse("wrong_state", `${turnId} is ${turn.status}. Only a turn that ended without completing can be retried.`);
   const { text, attachments } = change.item(turn.messageId);
-  return send(change, { type: "send", text, attachments }, sender);
+  return send(change, { type: "send", text, attachments, resultSchema: turn.resultSchema }, sender);
 }
 
 export function refuseUnknownRequest(id: string): never {

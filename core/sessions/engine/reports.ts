@@ -1,11 +1,13 @@
 // What a runner says of the live attempt, and what follows when it can say no more. A sandbox is not trusted: it names
 // only its own attempt's items and requests, and cannot speak as a person.
+
 import { cut } from "../../json.ts";
 import { KIB, MIB } from "../../limits.ts";
 import type { RunnerReport, Savepoint } from "../../protocol/agent.ts";
 import { type Ask, ITEM_TEXT_MAX_CHARACTERS, type Item } from "../items.ts";
 import type { Turn } from "../state.ts";
 import type { ActiveTurn, Change, LiveAttempt } from "./change.ts";
+import { lacksResult, remind } from "./results.ts";
 import { addNote, asksTooMuch, endAttempt, endTurn, expireRequests, isToolUse } from "./turns.ts";
 
 /** Past any of these an attempt fails, so that no sandbox can fill a session's storage or its state. */
@@ -119,7 +121,10 @@ function takeEnd(
   }
   const status = reason ? "interrupted" : end.status;
   endAttempt(change, active, status, true);
-  endTurn(change, active, status, status === "failed" ? end.error || "The agent failed." : undefined);
+  if (status !== "completed" || !lacksResult(change.turn(active.id)))
+    endTurn(change, active, status, status === "failed" ? end.error || "The agent failed." : undefined);
+  else if (attempt.stopping?.reason === "interrupt") endTurn(change, active, "interrupted");
+  else remind(change, active);
 }
 
 export function takeReport(change: Change, active: ActiveTurn, attempt: LiveAttempt, report: RunnerReport): void {

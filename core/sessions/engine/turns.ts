@@ -2,7 +2,14 @@
 import { cut } from "../../json.ts";
 import { KIB } from "../../limits.ts";
 import type { ItemType } from "../items.ts";
-import { type AttemptStatus, NO_USAGE, type Sender, type SessionRequest, type TurnStatus } from "../state.ts";
+import {
+  type AttemptStatus,
+  NO_USAGE,
+  type Sender,
+  type SessionRequest,
+  type Turn,
+  type TurnStatus,
+} from "../state.ts";
 import type { ActiveTurn, Change, StopReason } from "./change.ts";
 
 const ATTEMPTS_SHOWN_COUNT = 20;
@@ -22,7 +29,13 @@ export const pendingRequests = ({ state }: Change): SessionRequest[] =>
 export const asksTooMuch = (change: Change, ask: object): boolean =>
   pendingRequests(change).length >= PENDING_REQUESTS_MAX_COUNT || JSON.stringify(ask).length > ASK_MAX_CHARACTERS;
 
-export function addTurn(change: Change, messageId: string, sentBy: Sender, place: "first" | "last" = "last"): string {
+export function addTurn(
+  change: Change,
+  messageId: string,
+  sentBy: Sender,
+  place: "first" | "last" = "last",
+  terms: Pick<Turn, "resultSchema"> = {},
+): string {
   const id = nextTurnId(change);
   change.emit({
     type: "turn_added",
@@ -39,6 +52,7 @@ export function addTurn(change: Change, messageId: string, sentBy: Sender, place
       conversation: { before: null, after: null },
       changedFiles: [],
       usage: NO_USAGE,
+      ...terms,
       error: null,
       createdAt: change.now,
       endedAt: null,

@@ -2,13 +2,13 @@
 import type { Env } from "../../../durable-objects/env.ts";
 import { checkTurn } from "../../access/authorize.ts";
 import type { Principal } from "../../access/principal.ts";
-import { principalOfCaller } from "../../access/run-credential.ts";
+import { principalOfSender } from "../../access/run-credential.ts";
 import type { Admitted } from "../admit.ts";
 import type { AgentContext } from "./tool.ts";
 
 export async function principalNow({ env, project, admission }: Admitted & { env: Env }): Promise<Principal> {
-  const { caller, agent, workspace, sessionId } = admission;
-  return { ...checkTurn(await principalOfCaller(env, project, caller), agent.slug, workspace), sessionId };
+  const { sentBy, agent, workspace, sessionId } = admission;
+  return { ...checkTurn(await principalOfSender(env, project, sentBy), agent.slug, workspace), sessionId };
 }
 
 export function contextOf(env: Env, admitted: Admitted): AgentContext {

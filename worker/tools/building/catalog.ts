@@ -70,7 +70,8 @@ export async function invokeAsBuilder(
   fields: Record<string, unknown>,
 ): Promise<unknown> {
   const waitMs = Math.min(Number(fields.waitMs), WAIT_LONGEST_MS);
-  const read = (): object => ({ ...fields, ...(waitMs > 0 && { waitMs }) });
+  const label = "source" in contract.input.shape && contract.path.includes("/session") && { source: "mcp" };
+  const read = (): object => ({ ...label, ...fields, ...(waitMs > 0 && { waitMs }) });
   if (!isOfProject(contract)) return invoke(contract, call, read);
   const { projectId } = fields;
   if (typeof projectId !== "string") refuse("invalid_request", "It needs a projectId. list_projects gives them.");
