@@ -29,7 +29,7 @@ const limit = (text: string): number | "none" => (text === "none" ? text : whole
 
 function withLimits(command: Command): Command {
   return command
-    .option("--per-minute <count>", 'tool calls and run starts a minute, or "none" for no limit', limit)
+    .option("--per-minute <count>", 'tool calls, messages and starts a minute, or "none" for no limit', limit)
     .option("--per-day <count>", "the same for each day, in UTC", limit)
     .option("--per-month <count>", "the same for each month", limit);
 }

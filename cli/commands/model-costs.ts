@@ -72,8 +72,12 @@ export async function deletePrice(name: string, options: SharedOptions): Promise
 
 function showCapOf(options: ScopeOptions, view: CapView): void {
   const spent = `${formatUsd(view.spentUsd)} spent${options.session ? "" : " this month"}`;
-  const noCap = options.session ? "with no cap but its agent's budgetUsd, if it has one" : "with no cap";
-  show(options, view, `${spent}, ${view.capUsd === null ? noCap : `of a cap of ${formatUsd(view.capUsd)}`}.`);
+  const which = view.isDefault ? "the default" : "a";
+  show(
+    options,
+    view,
+    `${spent}, ${view.capUsd === null ? "with no cap" : `of ${which} cap of ${formatUsd(view.capUsd)}`}.`,
+  );
 }
 
 export async function showCap(options: ScopeOptions): Promise<void> {

@@ -1,4 +1,5 @@
-// How many runs one holder, a token or a member, may start in a project. A tool call is a start.
+// How many runs one holder, a token or a member, may start in a project. A tool call is a start, and so are
+// a new session and a message to one.
 import { z } from "zod";
 
 export const LIMIT_MAX_COUNT = 1_000_000_000;
@@ -13,7 +14,9 @@ export const Limits = z.strictObject({
 });
 export type Limits = z.infer<typeof Limits>;
 
-export const OwnLimits = Limits.partial().describe("Of tool calls and run starts. One that is left out is the default");
+export const OwnLimits = Limits.partial().describe(
+  "Of tool calls, messages to agents, and starts of runs and sessions. One that is left out is the default",
+);
 export type OwnLimits = z.infer<typeof OwnLimits>;
 
 /** In place of a holder's id: the limits of all who have none of their own. */

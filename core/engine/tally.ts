@@ -62,7 +62,7 @@ function refuseQuota(limit: keyof Limits, count: number, untilMs: number, nowMs:
   const [period, resetsAt] = [limit === "perDay" ? "day" : "month", new Date(untilMs).toISOString()];
   refuse(
     "over_limit",
-    `You have used all ${count} tool calls and run starts that you have each ${period}, so nothing was started. ` +
+    `You have used all ${count} tool calls, messages and starts that you have each ${period}, so nothing was started. ` +
       `Do not try again before ${resetsAt}. The project's owner can raise the limit.`,
     { limit, retryAfterSeconds: Math.ceil((untilMs - nowMs) / 1000), resetsAt },
   );
@@ -77,7 +77,7 @@ export function roomOf({ atMs, recent, today, thisMonth }: Tally, { perMinute, p
     const retryAfterSeconds = Math.ceil((((recent + 1 - perMinute) * MINUTE_MS) / perMinute + 1) / 1000);
     refuse(
       "over_limit",
-      `You may make ${perMinute} tool calls and run starts a minute, so nothing was started. ` +
+      `You may make ${perMinute} tool calls, messages and starts a minute, so nothing was started. ` +
         `Wait ${retryAfterSeconds} s, then send the same call again.`,
       { limit: "perMinute", retryAfterSeconds },
     );

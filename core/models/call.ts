@@ -23,6 +23,8 @@ export interface Reading {
   /** Absent where the provider has told none. */
   tokens?: Tokens;
   isComplete: boolean;
+  /** The call is over. */
+  isLast?: boolean;
   /** Only in the last reading, of a call that ended without its full usage. The caps are charged this instead. */
   estimate?: Tokens;
 }

@@ -112,10 +112,11 @@ export const modelUsage = {
 export const CapView = z.object({
   capUsd: z.number().nullable(),
   spentUsd: z.number().describe("This month in UTC; for a session, in all its life"),
+  isDefault: z.boolean().describe("Nobody has set or lifted it"),
 });
 export type CapView = z.infer<typeof CapView>;
 
-const cap = { capUsd: z.number().min(0).max(1_000_000).nullable().describe("Null removes it") };
+const cap = { capUsd: z.number().min(0).max(1_000_000).nullable().describe("Null lifts it") };
 const inSession = { ...inProject, sessionId: SessionId };
 
 const CAP_PATH = "/api/spending-cap";
@@ -156,7 +157,7 @@ export const spendingCaps = {
     output: CapView,
   }),
   ofSession: contract({
-    summary: "Show a session's own cap on what it spends on models, and what it has spent",
+    summary: "Show a session's cap on what it spends on models, and what it has spent",
     method: "GET",
     path: SESSION_CAP_PATH,
     permission: "sessions:read",

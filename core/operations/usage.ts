@@ -14,7 +14,7 @@ export type LimitsView = z.infer<typeof LimitsView>;
 
 export const limits = {
   own: contract({
-    summary: "Show the caller's own limits on tool calls and run starts, and how much of them is used",
+    summary: "Show the caller's own limits on tool calls, messages and starts, and how much of them is used",
     method: "GET",
     path: `${PROJECT_PATH}/me/limits`,
     permission: "project",

@@ -1,7 +1,7 @@
-// The organization and each project have a cap for each calendar month, and a session one for its whole life. A cap
-// is checked before a call, so those in flight can pass it.
+// The organization and each project have a cap for each calendar month, and a session one for its whole life. A
+// project and a session have a default one until theirs is set or lifted.
 import type { ModelCall } from "../../core/models/call.ts";
-import { NANO_PER_USD } from "../../core/models/price.ts";
+import { NANO_PER_USD, type Rates } from "../../core/models/price.ts";
 import type { CapView } from "../../core/operations/model-costs.ts";
 
 /** With neither, the organization. */
@@ -10,12 +10,29 @@ export interface Scope {
   sessionId?: string;
 }
 
-const keyOf = ({ projectId = "", sessionId = "" }: Scope): string => `${projectId}/${sessionId}`;
+export const DEFAULT_PROJECT_CAP_USD = 500;
+export const DEFAULT_SESSION_CAP_USD = 50;
+
+/** What the default caps are charged for a model with no price. It is above most models' own. */
+export const STAND_IN_RATES: Rates = { inputPerMtok: 10, outputPerMtok: 50, cacheReadPerMtok: 1 };
+
+/** Stored for a cap that has been lifted. */
+const LIFTED = -1;
+
+/** A cap that holds for a call. */
+export interface Bound {
+  scope: Scope;
+  capUsd: number;
+  leftNano: number;
+  isDefault: boolean;
+}
+
+export const keyOf = ({ projectId = "", sessionId = "" }: Scope): string => `${projectId}/${sessionId}`;
 
 const monthOf = ({ sessionId }: Scope, atMs: number): string =>
   sessionId ? "" : new Date(atMs).toISOString().slice(0, 7);
 
-const scopesOf = ({ projectId, rootSessionId }: ModelCall): Scope[] => [
+export const scopesOf = ({ projectId, rootSessionId }: ModelCall): Scope[] => [
   {},
   { projectId },
   { projectId, sessionId: rootSessionId },
@@ -27,11 +44,12 @@ export function startOfNextMonth(nowMs: number): number {
 }
 
 /** Whoever talks to an agent reads this, so it tells no more than their own session's figures. */
-function describeReached({ projectId, sessionId }: Scope, capUsd: number): string {
+export function describeReached({ scope: { projectId, sessionId }, capUsd, isDefault }: Bound): string {
+  const which = isDefault ? "default " : "";
   if (sessionId)
-    return `This session has reached its spending cap of $${capUsd}. It goes on when the cap is raised: \`foldwork caps set USD --session ${sessionId}\`.`;
+    return `This session has reached its ${which}spending cap of $${capUsd}. It goes on when the cap is raised: \`foldwork caps set USD --session ${sessionId}\`.`;
   const [who, flag] = projectId ? ["project", ""] : ["organization", " --organization"];
-  return `The ${who} has reached its monthly spending cap. The work goes on next month, or when an owner raises the cap: \`foldwork caps set USD${flag}\`.`;
+  return `The ${who} has reached its ${which}monthly spending cap. The work goes on next month, or when an owner raises the cap: \`foldwork caps set USD${flag}\`.`;
 }
 
 export class Caps {
@@ -41,8 +59,8 @@ export class Caps {
     this.#sql = sql;
   }
 
-  view(scope: Scope, nowMs: number): CapView {
-    const { capUsd, nano } = this.#sql
+  view(scope: Scope, nowMs: number, budgetUsd?: number): CapView {
+    const { capUsd: setUsd, nano } = this.#sql
       .exec<{ capUsd: number | null; nano: number | null }>(
         `SELECT (SELECT usd FROM caps WHERE scope = ?1) AS capUsd,
                 (SELECT nano FROM spent WHERE scope = ?1 AND month = ?2) AS nano`,
@@ -50,12 +68,15 @@ export class Caps {
         monthOf(scope, nowMs),
       )
       .one();
-    return { capUsd, spentUsd: (nano ?? 0) / NANO_PER_USD };
+    const spentUsd = (nano ?? 0) / NANO_PER_USD;
+    const chosenUsd = setUsd ?? (scope.sessionId ? budgetUsd : undefined);
+    if (chosenUsd !== undefined) return { capUsd: chosenUsd === LIFTED ? null : chosenUsd, spentUsd, isDefault: false };
+    const capUsd = scope.sessionId ? DEFAULT_SESSION_CAP_USD : scope.projectId ? DEFAULT_PROJECT_CAP_USD : null;
+    return { capUsd, spentUsd, isDefault: true };
   }
 
   set(scope: Scope, capUsd: number | null): void {
-    if (capUsd === null) this.#sql.exec("DELETE FROM caps WHERE scope = ?", keyOf(scope));
-    else this.#sql.exec("INSERT OR REPLACE INTO caps VALUES (?, ?)", keyOf(scope), capUsd);
+    this.#sql.exec("INSERT OR REPLACE INTO caps VALUES (?, ?)", keyOf(scope), capUsd ?? LIFTED);
   }
 
   charge(call: ModelCall, nano: number): void {
@@ -67,17 +88,14 @@ export class Caps {
       );
   }
 
-  /** `reached` tells of the widest cap that is. */
-  standingOf(call: ModelCall, nowMs: number): { isUnderCap: boolean; reached?: string } {
-    let isUnderCap = false;
-    for (const scope of scopesOf(call)) {
-      const view = this.view(scope, nowMs);
-      const capUsd = view.capUsd ?? (scope.sessionId ? call.budgetUsd : undefined);
-      if (capUsd === undefined) continue;
-      isUnderCap = true;
-      if (view.spentUsd >= capUsd) return { isUnderCap, reached: describeReached(scope, capUsd) };
-    }
-    return { isUnderCap };
+  /** The widest first. */
+  boundsOf(call: ModelCall, nowMs: number): Bound[] {
+    return scopesOf(call).flatMap((scope) => {
+      const { capUsd, spentUsd, isDefault } = this.view(scope, nowMs, call.budgetUsd);
+      return capUsd === null
+        ? []
+        : { scope, capUsd, isDefault, leftNano: Math.round((capUsd - spentUsd) * NANO_PER_USD) };
+    });
   }
 
   pause(call: ModelCall): void {

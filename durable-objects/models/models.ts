@@ -5,7 +5,14 @@ import { type Actor, auditEntry } from "../../core/audit.ts";
 import { type Answer, answer, messageOf } from "../../core/errors.ts";
 import { newId } from "../../core/ids.ts";
 import type { ModelCall, Reading } from "../../core/models/call.ts";
-import { costNanoOf, type OwnPrice, promptTokensOf, type Tokens } from "../../core/models/price.ts";
+import {
+  costNanoOf,
+  NO_TOKENS,
+  type OwnPrice,
+  promptTokensOf,
+  type Rates,
+  type Tokens,
+} from "../../core/models/price.ts";
 import { splitModelName } from "../../core/models/provider.ts";
 import type {
   CapView,
@@ -22,17 +29,37 @@ import type { ModelUsage } from "../../core/sessions/state.ts";
 import type { Env } from "../env.ts";
 import { AuditOutbox } from "../shared/audit-outbox.ts";
 import { migrate } from "../shared/migrate.ts";
-import { Caps, type Scope, startOfNextMonth } from "./caps.ts";
+import { type Bound, Caps, describeReached, type Scope, STAND_IN_RATES, startOfNextMonth } from "./caps.ts";
+import { Holds } from "./holds.ts";
 import { type Days, Ledger } from "./ledger.ts";
 import { Prices } from "./prices.ts";
 import { type OpenProvider, Providers } from "./providers.ts";
 import { SCHEMA } from "./schema.ts";
 
 const WAKE_RETRY_MS = 30_000;
+const CROWDED_WAIT_MS = 5000;
 
 /** Why a call may not go, and what would let it. */
 interface Capped {
   cappedBecause: string;
+}
+
+/** The calls in flight may use up a cap. It has waited for one to end, and can be asked about again at once. */
+interface Crowded {
+  isCrowded: true;
+}
+
+export type Opening = OpenProvider | Capped | Crowded;
+
+/** No rates are a model's that has no price. */
+function whyCapped({ model }: ModelCall, bounds: Bound[], rates: Rates | undefined): string | undefined {
+  const reached = bounds.find(({ leftNano }) => leftNano <= 0);
+  if (rates) return reached && describeReached(reached);
+  const remedy = "An owner can give it one with `foldwork prices set`";
+  if (reached) return `${describeReached(reached)} ${model} has no price, and was counted at a high rate. ${remedy}.`;
+  // Whoever chose a cap means real dollars.
+  if (bounds.every(({ isDefault }) => isDefault)) return undefined;
+  return `${model} has no price, so its calls cannot be counted against the spending cap. ${remedy}, and the work then goes on.`;
 }
 
 export class Models extends DurableObject<Env> {
@@ -43,19 +70,33 @@ export class Models extends DurableObject<Env> {
   readonly #prices = new Prices(this.ctx.storage.sql, this.#providers);
   readonly #ledger = new Ledger(this.ctx.storage.sql);
   readonly #caps = new Caps(this.ctx.storage.sql);
+  readonly #holds = new Holds();
 
   constructor(ctx: DurableObjectState, env: Env) {
     super(ctx, env);
     migrate(ctx.storage, SCHEMA);
   }
 
-  /** It writes nothing, so a call waits for no disk. */
-  open(call: ModelCall): Promise<Answer<OpenProvider | Capped>> {
+  /** It writes nothing, so a call waits for no disk. The cost of `most` is held until its last reading, or `release`. */
+  open(call: ModelCall, most: Tokens = NO_TOKENS): Promise<Answer<Opening>> {
     return answer(async () => {
-      const cappedBecause = await this.#whyCapped(call);
+      const rates = await this.#prices.ratesOf(call.model, Date.now(), promptTokensOf(most));
       const provider = this.#providers.open(splitModelName(call.model).provider);
-      return cappedBecause ? { cappedBecause } : provider;
+      const bounds = this.#caps.boundsOf(call, Date.now());
+      const cappedBecause = whyCapped(call, bounds, rates);
+      if (cappedBecause) return { cappedBecause };
+      if (!this.#holds.leaveRoomUnder(bounds)) {
+        await this.#holds.untilRelease(CROWDED_WAIT_MS);
+        return { isCrowded: true as const };
+      }
+      this.#holds.add(call, costNanoOf(most, rates ?? STAND_IN_RATES));
+      return provider;
     });
+  }
+
+  /** For a call that the provider did not take. */
+  release(callId: string): void {
+    this.#holds.release(callId);
   }
 
   async record(call: ModelCall, reading: Reading): Promise<ModelUsage> {
@@ -64,7 +105,10 @@ export class Models extends DurableObject<Env> {
       return rates ? costNanoOf(tokens, rates) : null;
     };
     const costNano = await costOf(reading.tokens);
-    const untoldNano = Math.max(0, ((await costOf(reading.estimate)) ?? 0) - (costNano ?? 0));
+    const last = reading.isLast ? (reading.estimate ?? reading.tokens) : undefined;
+    const chargeNano = last ? ((await costOf(last)) ?? costNanoOf(last, STAND_IN_RATES)) : 0;
+    const untoldNano = Math.max(0, chargeNano - (costNano ?? 0));
+    if (reading.isLast) this.#holds.release(call.id);
     return this.ctx.storage.transactionSync(() => {
       const { usage, addedNano } = this.#ledger.put(call, reading, costNano);
       if (addedNano !== undefined) this.#caps.charge(call, addedNano + untoldNano);
@@ -108,8 +152,8 @@ export class Models extends DurableObject<Env> {
     return this.#ledger.calls(projectId, sessionId, before, limit);
   }
 
-  cap(scope: Scope): CapView {
-    return this.#caps.view(scope, Date.now());
+  cap(scope: Scope, budgetUsd?: number): CapView {
+    return this.#caps.view(scope, Date.now(), budgetUsd);
   }
 
   setCap(scope: Scope, capUsd: number | null, actor: Actor): Promise<Answer<CapView>> {
@@ -194,12 +238,8 @@ export class Models extends DurableObject<Env> {
     if (atMs < ((await this.ctx.storage.getAlarm()) ?? Infinity)) await this.ctx.storage.setAlarm(atMs);
   }
 
-  /** No cap could stop a model that has no price, so under a cap it is not called. */
   async #whyCapped(call: ModelCall): Promise<string | undefined> {
-    const nowMs = Date.now();
-    const { isUnderCap, reached } = this.#caps.standingOf(call, nowMs);
-    if (!isUnderCap || reached) return reached;
-    if (await this.#prices.ratesOf(call.model, nowMs, 0)) return undefined;
-    return `${call.model} has no price, so its calls cannot be counted against the spending cap. An owner can give it one with \`foldwork prices set\`, and the work then goes on.`;
+    const rates = await this.#prices.ratesOf(call.model, Date.now(), 0);
+    return whyCapped(call, this.#caps.boundsOf(call, Date.now()), rates);
   }
 }

@@ -24,6 +24,7 @@ import type { Env } from "../env.ts";
 import { Alarm } from "../runs/alarm.ts";
 import { migrate, schemaVersion } from "../shared/migrate.ts";
 import { operationsOf } from "../shared/operations.ts";
+import { Waiters } from "../shared/waiters.ts";
 import { Asking } from "./asking.ts";
 import { Chores } from "./chores.ts";
 import { Driver } from "./driver.ts";
@@ -59,7 +60,7 @@ export class Session extends DurableObject<Env> {
   readonly #placement = new Placement(this.env, projectOfObject(this.ctx.id));
   readonly #alarm = new Alarm(this.ctx.storage);
   readonly #receipts = new Receipts(this.ctx.storage.sql);
-  readonly #waiters = new Set<() => void>();
+  readonly #waiters = new Waiters();
   readonly #log: Log;
   readonly #driver: Driver;
   readonly #chores: Chores;
@@ -108,7 +109,7 @@ export class Session extends DurableObject<Env> {
   /** Its state as JSON, once no turn is working or the time is up. */
   snapshot(waitMs: number): Promise<Answer<string>> {
     return this.#answer(async () => {
-      if (waitMs > 0 && activityOf(this.#log.state) === "working") await this.#untilRested(waitMs);
+      if (waitMs > 0 && activityOf(this.#log.state) === "working") await this.#waiters.wait(waitMs);
       return JSON.stringify(this.#log.state);
     });
   }
@@ -237,8 +238,8 @@ export class Session extends DurableObject<Env> {
     for (const socket of rows.length > 0 ? this.ctx.getWebSockets() : []) {
       if (socket.readyState === WebSocket.OPEN) for (const row of rows) socket.send(row);
     }
-    if (activityOf(this.#log.state) !== "working") for (const wake of this.#waiters) wake();
     this.#asking.wake();
+    if (activityOf(this.#log.state) !== "working") this.#waiters.wakeAll();
     this.#carryOn();
   }
 
@@ -246,17 +247,5 @@ export class Session extends DurableObject<Env> {
     if (this.#log.work.active?.attempt || this.#chores.areDue) this.#alarm.ringBy(Date.now() + WATCH_MS, Date.now());
     this.#driver.drive();
     void this.#chores.finishSoon();
-  }
-
-  #untilRested(waitMs: number): Promise<void> {
-    return new Promise((resolve) => {
-      const wake = (): void => {
-        clearTimeout(timer);
-        this.#waiters.delete(wake);
-        resolve();
-      };
-      const timer = setTimeout(wake, waitMs);
-      this.#waiters.add(wake);
-    });
   }
 }

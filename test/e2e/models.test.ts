@@ -190,6 +190,26 @@ test("a long stream is in the ledger before it ends, and after its harness has l
   await expect.poll(latest).toMatchObject({ inputTokens: 4321, outputTokens: 9 });
 });
 
+test("calls that are sent together pass a cap by one call, and one that fails holds nothing", async () => {
+  const { client, projectId } = project;
+  const attempt = await holdAttempt(project, { dataDir: stack.dataDir, model, agent: "metered-a" });
+  held.crowded = attempt;
+  const at = { projectId, sessionId: attempt.sessionId };
+  await client.modelPrices.set({ provider: "metered-a", model: "dear", inputPerMtok: 0, outputPerMtok: 1000 });
+  // The call that holds the attempt is in flight too, and may cost up to $1.28.
+  await client.spendingCaps.setOfSession({ ...at, capUsd: 25 });
+  const statusOf = async (reply: ModelReply) => {
+    const headers = { "x-api-key": attempt.grant };
+    const response = await call("messages", reply, { model: "dear", max_tokens: 10_000 }, { headers });
+    return response.text().then(() => response.status);
+  };
+  for (let count = 0; count < 3; count++) expect(await statusOf({ status: 500 })).toBe(500);
+  const statuses = await Promise.all(Array.from({ length: 12 }, () => statusOf({ usage: { output: 10_000 } })));
+  expect(statuses.sort()).toEqual([...Array(3).fill(200), ...Array(9).fill(402)]);
+  expect((await client.spendingCaps.ofSession(at)).spentUsd).toBeCloseTo(30, 1);
+  await client.spendingCaps.setOfSession({ ...at, capUsd: null });
+});
+
 test("a grant ends with its attempt, and the sessions' usage adds up to the project's", async () => {
   const { client, projectId } = project;
   for (const attempt of Object.values(held)) await attempt.end();
@@ -252,10 +272,12 @@ test("work waits for a price and at each cap, and goes on by itself, also after 
   await client.modelPrices.set({ provider: "metered-a", model: "new", inputPerMtok: 2000, outputPerMtok: 0 });
   await waitsWith("This session has reached its spending cap of $1");
   expect(calls).toBe(1);
-  await client.spendingCaps.setOfProject({ projectId, capUsd: 3 });
+  const { spentUsd } = await client.spendingCaps.ofProject({ projectId });
+  await client.spendingCaps.setOfProject({ projectId, capUsd: spentUsd + 1 });
   expect(await client.spendingCaps.setOfSession({ projectId, sessionId, capUsd: 50 })).toEqual({
     capUsd: 50,
     spentUsd: 2,
+    isDefault: false,
   });
   await waitsWith("The project has reached");
   expect(calls).toBe(2);

@@ -190,6 +190,30 @@ test("a command counts once, an attachment reaches the agent, and an archived se
   expect(await newest("archived")).toMatchObject({ id: session.at.sessionId });
 });
 
+test("new sessions, forks and messages count against their caller's limits, and repeats and stops do not", async () => {
+  const { projectId } = project;
+  const { client, id: holderId, token } = await tokenWith(server, project, ["guest"]);
+  await project.client.limits.set({ projectId, holderId, perDay: 3 });
+  const create = () => client.sessions.create({ projectId, agent: "one", idempotencyKey: "first" });
+  const session = sessionAt(client, projectId, (await create()).id);
+  await session.command({ type: "fork" });
+  const send = () => session.command({ type: "send", text: "Hello" }, "sent");
+  await send();
+  await Promise.all([create(), send(), session.command({ type: "interrupt" })]);
+  for (const command of [
+    { type: "send", text: "More" },
+    { type: "retry", turnId: "turn_1" },
+    { type: "fork" },
+  ] as const)
+    await expect(session.command(command)).rejects.toMatchObject({ code: "over_limit" });
+  const { status, headers } = await fetch(`${server.url}/api/projects/${projectId}/sessions`, {
+    method: "POST",
+    headers: { authorization: `Bearer ${token}`, "content-type": "application/json" },
+    body: JSON.stringify({ agent: "one" }),
+  });
+  expect([status, Number(headers.get("retry-after")) > 0]).toEqual([429, true]);
+});
+
 test("only one who may change an agent's definition chooses another model for it", async () => {
   const { projectId } = project;
   const { client } = await tokenWith(server, project, ["guest"]);

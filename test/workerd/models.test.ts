@@ -30,7 +30,7 @@ async function newModels() {
     ...more,
   });
   const record = (call: ModelCall, tokens: Partial<Tokens>, revision = 1) =>
-    models.record(call, { revision, tokens: { ...NO_TOKENS, ...tokens }, isComplete: true });
+    models.record(call, { revision, tokens: { ...NO_TOKENS, ...tokens }, isComplete: true, isLast: true });
   const whyCapped = async (more?: Partial<ModelCall>) =>
     Reflect.get(unwrap(await models.open(callOf(more))), "cappedBecause");
   return { models, callOf, record, whyCapped };
@@ -55,17 +55,17 @@ test("readings of one call replace each other, in whatever order and however oft
   expect((await models.usage({})).byModel).toMatchObject([
     { calls: 1, inputTokens: 1000, outputTokens: 400, costUsd: 0.005, unpricedCalls: 0 },
   ]);
-  expect(await models.cap({ projectId: "prj_a" })).toEqual({ capUsd: null, spentUsd: 0.005 });
+  expect(await models.cap({ projectId: "prj_a" })).toEqual({ capUsd: 500, spentUsd: 0.005, isDefault: true });
 });
 
 test("an estimate is charged to the caps once, and stays out of the ledger", async () => {
   const { models, callOf } = await newModels();
   const [call, tokens] = [callOf(), { ...NO_TOKENS, input: 1000 }];
-  const reading = { revision: 1, tokens, isComplete: false, estimate: { ...tokens, output: 400 } };
+  const reading = { revision: 1, tokens, isComplete: false, isLast: true, estimate: { ...tokens, output: 400 } };
   await models.record(call, reading);
   await models.record(call, reading);
   expect((await models.usage({})).total).toMatchObject({ outputTokens: 0, costUsd: 0.001 });
-  expect(await models.cap({})).toEqual({ capUsd: null, spentUsd: 0.005 });
+  expect(await models.cap({})).toEqual({ capUsd: null, spentUsd: 0.005, isDefault: true });
 });
 
 test("the catalog prices exact names and aliases, with the tier of each call", async () => {
@@ -107,3 +107,22 @@ test("each cap counts its own scope, and only a session's outlasts the month", a
   await models.setCap({}, 2, actor);
   expect(await whyCapped({ projectId: "prj_b" })).toContain("The organization has reached");
 });
+
+test.each([
+  ["claude/own", 5_000_000, 50],
+  ["claude/unknown", 1_000_000, 0],
+])(
+  "by default %s stops at a session's cap and then at the project's, until each is lifted",
+  async (model, output, costUsd) => {
+    const { models, callOf, record, whyCapped } = await newModels();
+    expect(await whyCapped({ model })).toBeUndefined();
+    expect(await record(callOf({ model }), { output })).toMatchObject({ costUsd });
+    expect(await whyCapped({ model })).toMatch(/default spending cap of \$50\..*caps set USD --session ses_1/);
+    await models.setCap({ projectId: "prj_a", sessionId: "ses_1" }, null, actor);
+    expect(await whyCapped({ model, budgetUsd: 1 })).toBeUndefined();
+    await record(callOf({ model }), { output: 9 * output });
+    expect(await whyCapped({ model, rootSessionId: "ses_2" })).toContain("project has reached its default monthly");
+    await models.setCap({ projectId: "prj_a" }, null, actor);
+    expect(await whyCapped({ model })).toBeUndefined();
+  },
+);

@@ -89,6 +89,10 @@ export async function findAgent(
   return { ...(definition ?? refuseUnknownAgent(slug)), instructions };
 }
 
+export async function budgetOf(project: ProjectHandle, slug: string): Promise<number | undefined> {
+  return (await read(project, slug, true)).definition?.budgetUsd;
+}
+
 /** The caller checks who may talk to it. */
 export async function resolveAgent(
   env: Env,

@@ -4,6 +4,7 @@ import { toPage } from "../../core/operations/contract.ts";
 import type { CapView } from "../../core/operations/model-costs.ts";
 import type { Scope } from "../../durable-objects/models/caps.ts";
 import { actorOf } from "../access/principal.ts";
+import { budgetOf } from "../agents/resolve.ts";
 import { type Handlers, type OperationContext, pageByName } from "../operations/handler.ts";
 import { modelsOf } from "./providers.ts";
 
@@ -59,8 +60,8 @@ export const spendingCapHandlers: Handlers<"spendingCaps"> = {
   ofProject: capOf,
   setOfProject: setCap,
   ofSession: async (scope, context) => {
-    unwrap(await context.project.session(scope.sessionId).info());
-    return capOf(scope, context);
+    const { agent } = unwrap(await context.project.session(scope.sessionId).info());
+    return modelsOf(context).cap(scope, await budgetOf(context.project, agent));
   },
   setOfSession: async (wanted, context) => {
     unwrap(await context.project.session(wanted.sessionId).info());

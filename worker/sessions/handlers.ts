@@ -13,12 +13,15 @@ import { findAgent } from "../agents/resolve.ts";
 import { pusherOf } from "../files/callers.ts";
 import { type Handlers, type ProjectContext, refuseCursor } from "../operations/handler.ts";
 import type { ProjectHandle } from "../projects/project-handle.ts";
+import { countStart } from "../usage/limits.ts";
 import { follow } from "./events.ts";
 import { checkAttachments, readFile, storeAttachment } from "./files.ts";
 
 function sourceOf({ run }: Principal, kind?: SessionSource["kind"]): SessionSource {
   return run ? { kind: kind ?? "workflow", runId: run.id, workflowName: run.workflowName } : { kind: kind ?? "api" };
 }
+/** They make a session or a turn. Whoever is past a limit can still stop an agent, and answer it. */
+const COUNTED_COMMANDS = ["send", "retry", "fork"];
 
 /** The same for a request that is sent again. */
 const idFrom = (...parts: string[]): string => `ses_${sha256Hex(JSON.stringify(parts)).slice(0, 24)}`;
@@ -67,6 +70,7 @@ export const sessionHandlers: Handlers<"sessions"> = {
       ? ((await session.info()) as { value?: SessionInfo }).value
       : undefined;
     if (!info) {
+      await countStart(project, principal.caller);
       const workspace = { reach: reachOf(principal.access), originId: id };
       await findAgent(project, agent, workspace.reach !== "empty");
       const baseSha = await callBranch(project, { ...workspace, sessionId: id }, "start", ref, pusherOf(principal));
@@ -97,6 +101,8 @@ export const sessionHandlers: Handlers<"sessions"> = {
     const sender = senderOf(principal);
     const forkId = command.type === "fork" ? idFrom(sessionId, sender.id, commandId) : undefined;
     const isNew = async (): Promise<boolean> => !unwrap(await session.receipt(commandId, command, sender));
+    if (COUNTED_COMMANDS.includes(command.type) && !principal.isOwner && (await isNew()))
+      await countStart(project, principal.caller);
     if (command.type === "send" && command.attachments)
       await checkAttachments(project, (await infoOf(project, sessionId)).workspace, command.attachments);
     if (command.type === "switch" && command.agent && (await isNew()))

@@ -1,8 +1,8 @@
 import { DEFAULT_HOLDER, type Limits } from "../../core/access/limits.ts";
 import { OWNER_ROLE } from "../../core/access/role.ts";
-import type { Caller } from "../../core/caller.ts";
+import { type Caller, standsForProject } from "../../core/caller.ts";
 import type { Metered } from "../../core/engine/tally.ts";
-import { refuse } from "../../core/errors.ts";
+import { refuse, unwrap } from "../../core/errors.ts";
 import { slotOfKey } from "../../core/ids.ts";
 import type { LimitsView } from "../../core/operations/usage.ts";
 import { actorOf, forgetAccess, rememberedLimits } from "../access/principal.ts";
@@ -24,6 +24,12 @@ async function limitsOf(project: ProjectHandle, { id, roles }: Caller): Promise<
 /** For a token or a member. Undefined for one who has no limit. */
 export async function meteredAs(project: ProjectHandle, caller: Caller): Promise<Metered | undefined> {
   return meteredBy(project, caller.id, await limitsOf(project, caller));
+}
+
+/** For a session that is created, or set to work. Refuses past the caller's limits. */
+export async function countStart(project: ProjectHandle, caller: Caller): Promise<void> {
+  const metered = standsForProject(caller) ? undefined : await meteredAs(project, caller);
+  if (metered) unwrap(await project.shard(metered.homeShard).lendStarts(metered, 1));
 }
 
 async function viewOf(project: ProjectHandle, holderId: string, limits: Limits | undefined): Promise<LimitsView> {

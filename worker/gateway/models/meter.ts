@@ -1,15 +1,15 @@
 // Takes what one call has used to the organization's ledger, and then to its session.
 import { messageOf } from "../../../core/errors.ts";
-import type { ModelCall } from "../../../core/models/call.ts";
+import type { ModelCall, Reading } from "../../../core/models/call.ts";
 import { NO_TOKENS, type Tokens } from "../../../core/models/price.ts";
 import type { ModelUsage } from "../../../core/sessions/state.ts";
 import type { Models } from "../../../durable-objects/models/models.ts";
 import type { Session } from "../../../durable-objects/session/session.ts";
+import { CHARACTERS_PER_TOKEN } from "./request.ts";
 
 /** A stream's counts are stored this long after they change: soon for a crash, and too late to slow its first token. */
 const INTERIM_AFTER_MS = 1000;
 
-const CHARACTERS_PER_TOKEN = 4;
 /** A larger request is mostly images, whose size says little of their tokens. */
 const ESTIMATED_INPUT_MAX_TOKENS = 200_000;
 
@@ -67,7 +67,11 @@ export class Meter {
     if (this.#timer) clearTimeout(this.#timer);
     const { turnId, id } = this.#call;
     const isUntold = ending === "cut_off" || (ending === "complete" && !this.#tokens);
-    this.#settled ??= this.#store(ending === "complete", isUntold ? this.#estimate() : undefined)
+    this.#settled ??= this.#store({
+      isLast: true,
+      isComplete: ending === "complete",
+      estimate: isUntold ? this.#estimate() : undefined,
+    })
       .then((usage) => persistently(async () => this.#keepers.session().recordUsage(turnId, id, usage)))
       .catch((error) => this.#log(error));
     return this.#settled;
@@ -83,12 +87,12 @@ export class Meter {
   #storeSoon(): void {
     this.#timer ??= setTimeout(() => {
       this.#timer = undefined;
-      this.#store(false).catch((error) => this.#log(error));
+      this.#store({ isComplete: false }).catch((error) => this.#log(error));
     }, INTERIM_AFTER_MS);
   }
 
-  #store(isComplete: boolean, estimate?: Tokens): Promise<ModelUsage> {
-    const reading = { revision: ++this.#revision, tokens: this.#tokens, isComplete, estimate };
+  #store(standing: Omit<Reading, "revision" | "tokens">): Promise<ModelUsage> {
+    const reading = { revision: ++this.#revision, tokens: this.#tokens, ...standing };
     return persistently(async () => this.#keepers.models().record(this.#call, reading));
   }
 

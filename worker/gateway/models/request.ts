@@ -4,9 +4,17 @@ import { z } from "zod";
 import { refuse } from "../../../core/errors.ts";
 import { describeIssues } from "../../../core/issues.ts";
 import { REQUEST_MAX_BYTES } from "../../../core/limits.ts";
+import { NO_TOKENS, type Tokens } from "../../../core/models/price.ts";
 import { ModelId } from "../../../core/models/provider.ts";
 import type { RequestBody } from "../../http/body.ts";
 import { chat, type Dialect } from "./dialects.ts";
+
+export const CHARACTERS_PER_TOKEN = 4;
+
+/** No model takes more. */
+const INPUT_MAX_TOKENS = 1_000_000;
+/** Also for a request that names no limit. */
+const OUTPUT_MAX_TOKENS = 128_000;
 
 const OUTSIDE = "is refused, since the provider would act outside the sandbox";
 const UNPRICED = "must be the standard one, since no other is priced";
@@ -14,8 +22,14 @@ const UNPRICED = "must be the standard one, since no other is priced";
 const NotOutside = z.null(OUTSIDE).optional();
 const NotStored = z.null("is refused, since it names what the provider's account has stored").optional();
 
+const Count = z.int().min(0).nullish();
+
 const ModelRequest = z.object({
   model: ModelId,
+  max_tokens: Count,
+  max_completion_tokens: Count,
+  max_output_tokens: Count,
+  n: z.int().min(1).max(128).nullish(),
   stream: z.boolean().nullish(),
   stream_options: z.looseObject({}).nullish(),
   background: z.literal(false, "must be false, since the usage of such a call never passes the gateway").nullish(),
@@ -30,17 +44,25 @@ const ModelRequest = z.object({
   speed: z.literal("standard", UNPRICED).nullish(),
 });
 
+/** What a call may use, as far as its request tells. */
+function mostOf(request: z.infer<typeof ModelRequest>, characters: number): Tokens {
+  const limit = Math.max(request.max_tokens ?? 0, request.max_completion_tokens ?? 0, request.max_output_tokens ?? 0);
+  const input = Math.min(Math.ceil(characters / CHARACTERS_PER_TOKEN), INPUT_MAX_TOKENS);
+  return { ...NO_TOKENS, input, output: Math.min(limit || Infinity, OUTPUT_MAX_TOKENS) * (request.n ?? 1) };
+}
+
 export async function readRequest(
   dialect: Dialect,
   body: RequestBody,
-): Promise<{ model: string; sent: Uint8Array | string }> {
+): Promise<{ model: string; sent: Uint8Array | string; most: Tokens }> {
   const fields = await body.json();
   const parsed = ModelRequest.safeParse(fields);
   if (!parsed.success) refuse("invalid_request", describeIssues(parsed.error.issues, ""));
   const { model, stream, stream_options } = parsed.data;
-  if (dialect !== chat || !stream || stream_options?.include_usage === true)
-    return { model, sent: await body.bytes(REQUEST_MAX_BYTES) };
   // A Chat stream tells its usage only when asked.
-  const asking = { ...(fields as object), stream_options: { ...stream_options, include_usage: true } };
-  return { model, sent: JSON.stringify(asking) };
+  const sent =
+    dialect === chat && stream && stream_options?.include_usage !== true
+      ? JSON.stringify({ ...(fields as object), stream_options: { ...stream_options, include_usage: true } })
+      : await body.bytes(REQUEST_MAX_BYTES);
+  return { model, sent, most: mostOf(parsed.data, sent.length) };
 }

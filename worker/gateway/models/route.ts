@@ -8,6 +8,7 @@ import type { ModelCall } from "../../../core/models/call.ts";
 import { splitModelName } from "../../../core/models/provider.ts";
 import { fetchOutside } from "../../../core/outbound.ts";
 import { modelsOfOrganization } from "../../../core/placement.ts";
+import type { Opening } from "../../../durable-objects/models/models.ts";
 import type { OpenProvider } from "../../../durable-objects/models/providers.ts";
 import type { RequestBody } from "../../http/body.ts";
 import { type App, type RequestContext, route } from "../../http/route.ts";
@@ -18,6 +19,9 @@ import { KeyGuard } from "./key-guard.ts";
 import { type Keepers, Meter, persistently } from "./meter.ts";
 import { readRequest } from "./request.ts";
 import { SILENCE_MAX_MS } from "./stream.ts";
+
+/** A call waits this long for those in flight that may use up its cap. */
+const CROWDED_MAX_MS = 4 * 60_000;
 
 function callOf({ project: { projectId }, admission }: Admitted, model: string): ModelCall {
   const { sessionId, rootSessionId, turnId, caller, agent } = admission;
@@ -40,6 +44,11 @@ async function send(
   dialect: Dialect,
   body: BodyInit,
 ): Promise<Response> {
+  if (provider.api !== dialect.api)
+    refuse(
+      "invalid_request",
+      `The model provider ${provider.name} speaks the ${provider.api} API, and this call is ${dialect.api}'s.`,
+    );
   // Compression would hold events back.
   const headers = new Headers({
     "content-type": "application/json",
@@ -65,26 +74,32 @@ async function serveModel(context: RequestContext, body: RequestBody): Promise<R
   const name = splitModelName(admission.agent.model).provider;
   if (req.param("provider") !== name) refuse("forbidden", `This agent may call only its own model provider, ${name}.`);
 
-  const { model, sent } = await readRequest(dialect, body);
+  const { model, sent, most } = await readRequest(dialect, body);
   const call = callOf(admitted, `${name}/${model}`);
   const keepers: Keepers = {
     models: () => modelsOfOrganization(env, project.routing.organizationId),
     session: () => project.session(call.sessionId),
   };
-  const provider = unwrap(await keepers.models().open(call));
+  const open = async (): Promise<Opening> => unwrap(await keepers.models().open(call, most));
+  let provider = await open();
+  for (; "isCrowded" in provider; provider = await open()) {
+    if (Date.now() - call.atMs > CROWDED_MAX_MS)
+      return modelError(429, "over_limit", "Other calls in flight may use up the spending cap.", {
+        "retry-after": "5",
+      });
+    await admitGrant(env, req.raw);
+  }
   if ("cappedBecause" in provider) {
     // A harness's side call, as for a title, must not stop the turn. The agent's own next call does.
     if (call.model === admission.agent.model) await pause(keepers, call, admission.attemptId, provider.cappedBecause);
     return modelError(402, "spending_cap", provider.cappedBecause, { "x-should-retry": "false" });
   }
-  if (provider.api !== dialect.api)
-    refuse(
-      "invalid_request",
-      `The model provider ${name} speaks the ${provider.api} API, and this call is ${dialect.api}'s.`,
-    );
 
   const waitUntil = (work: Promise<unknown>): void => context.executionCtx.waitUntil(work);
-  const answering = send(context, provider, dialect, sent).then((response) => {
+  const sending = send(context, provider, dialect, sent);
+  const release = (): Promise<void> => persistently(async () => keepers.models().release(call.id));
+  waitUntil(sending.then(({ ok }) => (ok ? undefined : release()), release));
+  const answering = sending.then((response) => {
     if (!response.ok) return failedAnswer(response, provider);
     const meter = new Meter(keepers, call, sent.length);
     const relay = { provider: name, dialect, guard: new KeyGuard(provider.apiKey), meter };
