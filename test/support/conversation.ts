@@ -50,6 +50,7 @@ export async function newAgent(
   return {
     project,
     model,
+    modelName: name,
     open,
     /** The model gives these replies in turn, and then "Done.". */
     script(...replies: (ModelReply | ToolCall)[]) {

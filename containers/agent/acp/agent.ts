@@ -18,6 +18,7 @@ import type { Harness, HarnessSetting, Prompt, TurnHost } from "../harness.ts";
 import { IMAGE_TYPES, imageAt } from "../images.ts";
 import type { Launch, Profile } from "./profile.ts";
 import { Program } from "./program.ts";
+import { Saves } from "./saves.ts";
 import { openSession, type Session, wordsOf } from "./session.ts";
 import { type Carried, State } from "./state.ts";
 import { onlyLooks, Transcript } from "./transcript.ts";
@@ -35,20 +36,16 @@ const STOP_NOTICES: Partial<Record<StopReason, string>> = {
 class AcpAgent implements Harness {
   readonly #setting: HarnessSetting;
   readonly #launch: Launch;
-  readonly #state: State;
   readonly #program: Program;
   readonly #connection: ClientConnection;
   #session!: Session;
-  #carried!: Carried;
+  #saves!: Saves;
   /** Updates between turns, as those that replay a conversation, are dropped. */
   #turn: { transcript: Transcript; host: TurnHost } | undefined;
-  #saving: Promise<void> = Promise.resolve();
-  #isSaveQueued = false;
 
-  constructor(setting: HarnessSetting, launch: Launch, state: State) {
+  constructor(setting: HarnessSetting, launch: Launch) {
     this.#setting = setting;
     this.#launch = launch;
-    this.#state = state;
     this.#program = new Program(launch, setting);
     this.#connection = client({ name: "foldwork" })
       .onNotification("session/update", ({ params }) => this.#turn?.transcript.take(params.update))
@@ -66,7 +63,7 @@ class AcpAgent implements Harness {
     return this.#connection.signal.aborted;
   }
 
-  async start(carried: Carried | undefined): Promise<void> {
+  async start(state: State, carried: Carried | undefined): Promise<void> {
     const late = new Error(`No answer in the Agent Client Protocol came within ${START_MAX_MS / 1000} seconds.`);
     const timer = setTimeout(() => this.#connection.close(late), START_MAX_MS);
     try {
@@ -78,11 +75,12 @@ class AcpAgent implements Harness {
     } finally {
       clearTimeout(timer);
     }
-    this.#carried = carried && this.hasResumed ? carried : { version: 1, sessionId: this.#session.sessionId };
+    const now: Carried = carried && this.hasResumed ? carried : { version: 1, sessionId: this.#session.sessionId };
+    this.#saves = new Saves(this.#launch, this.#program, state, now);
   }
 
   async turn(prompt: Prompt, host: TurnHost): Promise<void> {
-    const transcript = new Transcript(host, this.#setting.workspace, () => this.#save(host));
+    const transcript = new Transcript(host, this.#setting.workspace, (id) => this.#saves.afterTool(id, host));
     this.#turn = { transcript, host };
     for (const text of this.#session.notices.splice(0)) transcript.notice(text);
     const cancel = (): void => {
@@ -96,7 +94,11 @@ class AcpAgent implements Harness {
       let blocks = [...this.#newInstructions(), ...(await this.#blocksOf(prompt))];
       while (blocks.length > 0 && !host.signal.aborted) blocks = await this.#prompt(blocks, host, transcript);
     } catch (error) {
-      throw await this.#failure(error, "failed");
+      const failure = await this.#failure(error, "failed");
+      // The program takes a 401 for its own login.
+      if (error instanceof RequestError && error.code === RequestError.authRequired().code)
+        failure.message += `\nCheck the key of the provider "${splitModelName(this.#setting.agent.model).provider}".`;
+      throw failure;
     } finally {
       host.signal.removeEventListener("abort", cancel);
       clearTimeout(timer);
@@ -104,8 +106,7 @@ class AcpAgent implements Harness {
       transcript.endMessage("failed");
       // A cancel leaves commands running, and nothing tells them from the processes that the program needs.
       if (this.isGone || (host.signal.aborted && transcript.hasUsedTools)) await this.close();
-      await this.#saving;
-      await this.#keep();
+      await this.#saves.afterTurn();
     }
   }
 
@@ -149,8 +150,8 @@ class AcpAgent implements Harness {
 
   #newInstructions(): ContentBlock[] {
     const { instructions } = this.#setting.agent;
-    if (this.#session.hasInstructions || this.#carried.instructions === instructions) return [];
-    this.#carried.instructions = instructions;
+    if (this.#session.hasInstructions || this.#saves.carried.instructions === instructions) return [];
+    this.#saves.carried.instructions = instructions;
     return [
       { type: "text", text: `Your instructions for this conversation:\n\n${instructions}\n\nThey end here.\n\n` },
     ];
@@ -180,24 +181,6 @@ class AcpAgent implements Harness {
     return { outcome: option ? { outcome: "selected", optionId: option.optionId } : { outcome: "cancelled" } };
   }
 
-  /** One at a time. The tools that end during one share the next. */
-  #save(host: TurnHost): Promise<void> {
-    if (this.#isSaveQueued) return this.#saving;
-    this.#isSaveQueued = true;
-    this.#saving = this.#saving
-      .then(async () => {
-        this.#isSaveQueued = false;
-        await this.#keep();
-        await host.save();
-      })
-      .catch(console.error);
-    return this.#saving;
-  }
-
-  #keep(): Promise<void> {
-    return this.#program.whilePaused(() => this.#state.keep(this.#carried));
-  }
-
   async #failure(error: unknown, what: string): Promise<Error> {
     const { name } = this.#launch;
     if (error instanceof RequestError) return new Error(`${name} ${what}: ${wordsOf(error)}`);
@@ -216,7 +199,7 @@ export async function openAcp(setting: HarnessSetting, profile: Profile): Promis
     await mkdir(dirname(path), { recursive: true });
     await writeFile(path, text);
   }
-  const agent = new AcpAgent(setting, launch, state);
-  await agent.start(carried);
+  const agent = new AcpAgent(setting, launch);
+  await agent.start(state, carried);
   return agent;
 }

@@ -19,6 +19,8 @@ export interface Launch {
   files?: Record<string, string>;
   /** Globs from `home` of the files and folders that hold its conversation. They are copied while it is paused. */
   state: string[];
+  /** For a program that reports a tool's end before its files hold it. A save waits a moment for this. */
+  hasRecorded?(sessionId: string, toolCallId: string): Promise<boolean>;
   /** Set if `env` or `files` give it the agent's instructions. Otherwise the adapter does. */
   hasInstructions?: true;
   /** The `_meta` of the request that opens or resumes the session. */

@@ -40,12 +40,12 @@ export class Transcript {
   readonly #host: TurnHost;
   readonly #workspace: string;
   /** Resolves once a save that began after the call has ended. */
-  readonly #save: () => Promise<void>;
+  readonly #save: (toolCallId: string) => Promise<void>;
   readonly #calls = new Map<string, Call>();
   readonly #planId = randomUUID();
   #said: { item: Item; messageId: unknown } | undefined;
 
-  constructor(host: TurnHost, workspace: string, save: () => Promise<void>) {
+  constructor(host: TurnHost, workspace: string, save: (toolCallId: string) => Promise<void>) {
     this.#host = host;
     this.#workspace = workspace;
     this.#save = save;
@@ -126,7 +126,7 @@ export class Transcript {
     this.#calls.set(toolCallId, { toolCallId, id: call.id, output: "", hasEnded: true });
     if (onlyLooks(call.kind)) this.#host.item(ended);
     // The save comes first, or the log could show as done what a lost sandbox takes with it.
-    else void this.#save().then(() => this.#host.item(ended));
+    else void this.#save(toolCallId).then(() => this.#host.item(ended));
   }
 
   #itemOf({ id, kind, title, locations, content, rawInput }: Call): Omit<Item, "text"> {
