@@ -12,6 +12,7 @@ import {
   share,
   showConnection,
 } from "./commands/connections.ts";
+import { addConnector, listConsents, searchConnectors, withdrawConsent } from "./commands/connectors.ts";
 
 export function ofAnyOwner(command: Command): Command {
   return command
@@ -55,6 +56,24 @@ export function addConnectionCommands(program: Command): void {
     .argument("[action]", "the operation (default: list them)")
     .argument("[args]", "JSON, @FILE, or - for stdin")
     .action((alias, action, source, _options, command) => call(alias, action, source, command.optsWithGlobals()));
+  connections
+    .command("search <query>")
+    .description("search the MCP registry for servers, by name")
+    .option("--cursor <cursor>", "go on from an earlier page")
+    .action((query, _options, command) => searchConnectors(query, command.optsWithGlobals()));
+  connections
+    .command("add <server> <name>")
+    .description("add a server of the MCP registry as a connection, and say what it still needs")
+    .argument("[variables...]", "NAME=VALUE, for those that the search lists")
+    .action((server, name, pairs, _options, command) => addConnector(server, name, pairs, command.optsWithGlobals()));
+  connections
+    .command("consents")
+    .description("list the agents that may use your own connections")
+    .action((_options, command) => listConsents(command.optsWithGlobals()));
+  connections
+    .command("withdraw <agent>")
+    .description("stop an agent from using your own connections")
+    .action((agent, _options, command) => withdrawConsent(agent, command.optsWithGlobals()));
   connections
     .command("asks")
     .description("list the calls that wait for your answer")

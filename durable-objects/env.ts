@@ -36,6 +36,8 @@ export interface Env extends PlacementEnv, SealingEnv {
   MAIL_FROM?: string;
   /** Set by the local stack: with no MAIL_URL, mail is shown in its terminal. */
   PRINT_MAIL?: boolean;
+  /** In place of the official MCP registry. */
+  MCP_REGISTRY_URL?: string;
   /** How long a sandbox with nothing to do stays up. */
   SANDBOX_IDLE_SECONDS: number;
   /** Set by the local stack, where `ctx.container` is undefined. */

@@ -11,6 +11,7 @@ const Settings = z.object({
   FOLDWORK_MAIL_URL: z.url({ protocol: /^https?$/ }).optional(),
   FOLDWORK_MAIL_TOKEN: z.string().optional(),
   FOLDWORK_MAIL_FROM: z.string().optional(),
+  FOLDWORK_MCP_REGISTRY_URL: z.url({ protocol: /^https?$/ }).optional(),
 });
 
 export function signInSettings(environment: NodeJS.ProcessEnv): Record<string, Json> {

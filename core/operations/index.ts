@@ -4,6 +4,7 @@ import { agents } from "./agents.ts";
 import { alertChannels, alerts } from "./alerts.ts";
 import { codeHost, pullRequests } from "./code-hosts.ts";
 import { connections, organizationConnections, ownConnections } from "./connections.ts";
+import { connectors, consents } from "./connectors.ts";
 import type { Contract } from "./contract.ts";
 import { deliveries, ownDeliveries } from "./deliveries.ts";
 import { deployments, settings, workflows } from "./deployments.ts";
@@ -71,6 +72,8 @@ export const operations = {
   connections,
   ownConnections,
   organizationConnections,
+  connectors,
+  consents,
   modelProviders,
   modelPrices,
   modelUsage,

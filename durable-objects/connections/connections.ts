@@ -7,7 +7,7 @@ import { type ToolPolicy, verdictOf } from "../../core/access/tool-policy.ts";
 import { type Actor, auditEntry } from "../../core/audit.ts";
 import { type Proof, proofOf } from "../../core/connections/credential.ts";
 import type { TokenScope } from "../../core/connections/github.ts";
-import { isGitAction, type Service, type Settings } from "../../core/connections/settings.ts";
+import { type Auth, isGitAction, type Service, type Settings } from "../../core/connections/settings.ts";
 import { query } from "../../core/database.ts";
 import { type Answer, answer, refuse } from "../../core/errors.ts";
 import { newId, newToken } from "../../core/ids.ts";
@@ -24,6 +24,8 @@ import { migrate } from "../shared/migrate.ts";
 import { type Answerer, type Ask, Asks, type Outcome } from "./asks.ts";
 import { Authorizations, type Begun, checkUnchanged, exchangeCode } from "./authorizations.ts";
 import { changedRow } from "./changes.ts";
+import { Consents } from "./consents.ts";
+import type { ConsentView } from "../../core/operations/connectors.ts";
 import { alertOfExpiry } from "./expiry-alerts.ts";
 import { mintInstallationToken } from "./github.ts";
 import { canRenew, isUsable, Renewals, withTokens } from "./renewals.ts";
@@ -56,6 +58,12 @@ export interface Opened extends Reach {
   canRenew: boolean;
 }
 
+interface Added {
+  view: ConnectionView;
+  auth?: Auth;
+  hasClient: boolean;
+}
+
 function refuseUnknown(name: string): never {
   refuse("not_found", `There is no connection "${name}".`);
 }
@@ -72,6 +80,7 @@ export class Connections extends DurableObject<Env> {
   readonly #renewals = new Renewals(this.#table, this.#audit);
   readonly #authorizations = new Authorizations(this.ctx.storage.sql);
   readonly #asks = new Asks(this.#audit);
+  readonly #consents = new Consents(this.ctx.storage.sql, this.#audit);
 
   constructor(ctx: DurableObjectState, env: Env) {
     super(ctx, env);
@@ -91,17 +100,20 @@ export class Connections extends DurableObject<Env> {
 
   /** All or none. */
   set(memberId: string, changes: ConnectionChange[], reach: Reach, actor: Actor): Promise<Answer<ConnectionView[]>> {
+    // An alias goes before the names that take from it.
+    const sorted = changes.toSorted((a, b) => Number(a.name.includes("/")) - Number(b.name.includes("/")));
+    return this.#change(() => sorted.map((change) => this.#set(memberId, change, reach, actor)));
+  }
+
+  /** It replaces nothing. One of that name and base URL is left as it is. */
+  add(change: ConnectionChange, reach: Reach, actor: Actor): Promise<Answer<Added>> {
     return this.#change(() => {
-      this.ctx.storage.kv.put("reach", reach);
-      // An alias goes before the names that take from it.
-      return changes
-        .toSorted((a, b) => Number(a.name.includes("/")) - Number(b.name.includes("/")))
-        .map((change) => {
-          const { name, baseUrl, gitUrl, toolPolicy, approvers, projects } = change;
-          const row = changedRow(this.#table, this.#rowOrNew({ memberId, name }), change, reach);
-          const changed = Object.keys(change).filter((field) => field !== "name");
-          return this.#put(row, actor, "connection.set", { changed, baseUrl, gitUrl, toolPolicy, approvers, projects });
-        });
+      const key = { memberId: "", name: change.name };
+      if (!this.#table.get(key)) this.#set("", change, reach, actor);
+      const standing = standingOf(this.#table, this.#rowOrNew(key));
+      if (standing.settings.baseUrl !== change.baseUrl)
+        refuse("already_exists", `There is a connection "${change.name}" already. Choose another name.`);
+      return { view: viewOf(standing), auth: standing.settings.auth, hasClient: "clientId" in standing.credential };
     });
   }
 
@@ -119,13 +131,14 @@ export class Connections extends DurableObject<Env> {
 
   /** For one who has no membership in the project. An owner of the organization needs none, and keeps theirs. */
   async forgetMember(memberId: string, actor: Actor): Promise<void> {
-    if (!memberId || this.#table.list(memberId, "", 1).length === 0) return;
+    if (!memberId || this.#table.list(memberId, "", 1).length + this.consents(memberId, "", 1).length === 0) return;
     const [member] = await query(
       directoryOf(this.env).select({ role: members.role }).from(members).where(eq(members.id, memberId)),
     );
     if (member?.role === "owner") return;
     this.ctx.storage.transactionSync(() => {
       for (const row of this.#table.list(memberId, "", OWN_CONNECTIONS_MAX_COUNT)) this.#delete(row, actor);
+      this.#consents.forget(memberId);
     });
   }
 
@@ -180,6 +193,22 @@ export class Connections extends DurableObject<Env> {
 
   answer(askId: string, allowed: boolean, by: Answerer): Promise<Answer<void>> {
     return answer(() => this.#asks.answer(askId, allowed, by));
+  }
+
+  hasConsent(memberId: string, agent: string, hash: string): boolean {
+    return this.#consents.has(memberId, agent, hash);
+  }
+
+  consents(memberId: string, after: string, limit: number): ConsentView[] {
+    return this.#consents.list(memberId, after, limit);
+  }
+
+  giveConsent(memberId: string, agent: string, hash: string): Promise<Answer<void>> {
+    return this.#change(() => this.#consents.give(memberId, agent, hash));
+  }
+
+  withdrawConsent(memberId: string, agent: string): Promise<Answer<void>> {
+    return this.#change(() => this.#consents.withdraw(memberId, agent));
   }
 
   flushAudit(): Promise<Answer<void>> {
@@ -239,6 +268,14 @@ export class Connections extends DurableObject<Env> {
 
   #change<Value>(write: () => Value): Promise<Answer<Value>> {
     return answer(() => this.ctx.storage.transactionSync(write));
+  }
+
+  #set(memberId: string, change: ConnectionChange, reach: Reach, actor: Actor): ConnectionView {
+    const { name, baseUrl, gitUrl, toolPolicy, approvers, projects } = change;
+    this.ctx.storage.kv.put("reach", reach);
+    const row = changedRow(this.#table, this.#rowOrNew({ memberId, name }), change, reach);
+    const changed = Object.keys(change).filter((field) => field !== "name");
+    return this.#put(row, actor, "connection.set", { changed, baseUrl, gitUrl, toolPolicy, approvers, projects });
   }
 
   #put(changed: Row, actor: Actor, action: string, details?: object): ConnectionView {

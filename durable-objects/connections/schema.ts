@@ -17,4 +17,13 @@ export const SCHEMA = [
   ) WITHOUT ROWID;
   CREATE INDEX authorizations_by_age ON authorizations (expires_at);
   `,
+  `
+  CREATE TABLE consents (
+    member_id TEXT NOT NULL,
+    agent TEXT NOT NULL,
+    hash TEXT NOT NULL,
+    agreed_at TEXT NOT NULL,
+    PRIMARY KEY (member_id, agent)
+  ) WITHOUT ROWID;
+  `,
 ];

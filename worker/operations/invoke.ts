@@ -92,6 +92,8 @@ const HANDLERS: { [Group in keyof Operations]: Handlers<Group> } = {
   connections: connectionHandlers,
   ownConnections: ownConnectionHandlers,
   organizationConnections: organizationConnectionHandlers,
+  connectors: loadedOnUse(async () => (await import("../connectors/handlers.ts")).connectorHandlers),
+  consents: loadedOnUse(async () => (await import("../connectors/handlers.ts")).consentHandlers),
   modelProviders: modelProviderHandlers,
   modelPrices: modelPriceHandlers,
   modelUsage: modelUsageHandlers,
