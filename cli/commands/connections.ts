@@ -129,8 +129,9 @@ export async function call(
 export async function listAsks(options: SharedOptions): Promise<void> {
   const { client, projectId } = await openProject(options);
   const items = await Array.fromAsync(paginate(client.connections.asks, { projectId }));
-  const texts = items.map(({ id, connection, action, args, caller, runId, expiresAt }) => {
-    const by = `${caller.externalUserId ?? caller.id}${runId ? ` in ${runId}` : ""}`;
+  const texts = items.map(({ id, connection, action, args, caller, runId, sessionId, expiresAt }) => {
+    const place = runId ?? sessionId;
+    const by = `${caller.externalUserId ?? caller.id}${place ? ` in ${place}` : ""}`;
     return `${id}: ${action} on ${connection}, by ${by}, until ${expiresAt}\n${indent(formatJson(args))}`;
   });
   show(options, { items }, texts.join("\n") || "No call waits for you.");

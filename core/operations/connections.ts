@@ -125,6 +125,7 @@ export const AskView = z.object({
   args: z.record(z.string(), z.unknown()),
   caller: Caller.pick({ kind: true, id: true, externalUserId: true }),
   runId: z.string().optional(),
+  sessionId: z.string().optional(),
   expiresAt: z.iso.datetime(),
 });
 export type AskView = z.infer<typeof AskView>;

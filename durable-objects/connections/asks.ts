@@ -10,6 +10,7 @@ import { refuse } from "../../core/errors.ts";
 import { newId } from "../../core/ids.ts";
 import { ASKS_MAX_COUNT, ASKS_MAX_PER_CALLER } from "../../core/limits.ts";
 import type { AskView, ConnectionView } from "../../core/operations/connections.ts";
+import type { PolicyAsk } from "../../core/sessions/approvals.ts";
 import type { AuditOutbox } from "../shared/audit-outbox.ts";
 
 export interface Ask extends Omit<AskView, "id" | "args"> {
@@ -19,6 +20,8 @@ export interface Ask extends Omit<AskView, "id" | "args"> {
   approvers?: string[];
   /** Whether the caller's roles ask, whatever the connection does. */
   isByRole: boolean;
+  /** Known only to its caller, who may get the answer elsewhere. */
+  key?: string;
 }
 
 export interface Answerer {
@@ -37,7 +40,7 @@ interface Waiting {
   settle(outcome: Outcome, by: Actor): void;
 }
 
-function mayAnswer(ask: Ask, { caller, isOwner, mayManage, toolPolicies }: Answerer): boolean {
+export function mayAnswer(ask: PolicyAsk, { caller, isOwner, mayManage, toolPolicies }: Answerer): boolean {
   // Nobody lifts a limit of their own role, for themselves or for another who has it.
   const isLimited = verdictOf(toolPolicies.get(aliasOf(ask.connection)) ?? [], ask.action) !== "allow";
   if (isLimited || (ask.isByRole && caller.id === ask.caller.id)) return false;
@@ -56,7 +59,7 @@ export class Asks {
   }
 
   wait(ask: Ask): Promise<Outcome> {
-    const { connection, action, caller, runId } = ask;
+    const { connection, action, caller, runId, sessionId } = ask;
     const ofCaller = [...this.#waiting.values()].filter((other) => other.ask.caller.id === caller.id);
     if (this.#waiting.size >= ASKS_MAX_COUNT || ofCaller.length >= ASKS_MAX_PER_CALLER)
       refuse("over_limit", "Too many calls wait for an answer already. Try again once some have been answered.");
@@ -67,7 +70,7 @@ export class Asks {
         clearTimeout(timer);
         this.#waiting.delete(id);
         this.#audit.add(
-          auditEntry(by, `ask.${outcome}`, connection, { askId: id, action, callerId: caller.id, runId }),
+          auditEntry(by, `ask.${outcome}`, connection, { askId: id, action, callerId: caller.id, runId, sessionId }),
         );
         resolve(outcome);
       };
@@ -79,6 +82,11 @@ export class Asks {
   list(by: Answerer, after: string, limit: number): (Ask & { id: string })[] {
     const open = [...this.#waiting].filter(([id, { ask }]) => id > after && mayAnswer(ask, by));
     return open.slice(0, limit).map(([id, { ask }]) => ({ id, ...ask }));
+  }
+
+  /** With an answer whose giver its caller has checked. One that has an outcome keeps it. */
+  settle(key: string, outcome: Outcome, by: Actor): void {
+    [...this.#waiting.values()].find(({ ask }) => ask.key === key)?.settle(outcome, { id: by.id });
   }
 
   answer(id: string, allowed: boolean, by: Answerer): void {

@@ -112,7 +112,7 @@ export class Connections extends DurableObject<Env> {
       if (!this.#table.get(key)) this.#set("", change, reach, actor);
       const standing = standingOf(this.#table, this.#rowOrNew(key));
       if (standing.settings.baseUrl !== change.baseUrl)
-        refuse("already_exists", `There is a connection "${change.name}" already. Choose another name.`);
+        refuse("wrong_state", `There is a connection "${change.name}" already. Choose another name.`);
       return { view: viewOf(standing), auth: standing.settings.auth, hasClient: "clientId" in standing.credential };
     });
   }
@@ -185,6 +185,10 @@ export class Connections extends DurableObject<Env> {
 
   ask(ask: Ask): Promise<Answer<Outcome>> {
     return answer(() => this.#asks.wait(ask));
+  }
+
+  settleAsk(key: string, outcome: Outcome, by: Actor): void {
+    this.#asks.settle(key, outcome, by);
   }
 
   asks(by: Answerer, after: string, limit: number): (Ask & { id: string })[] {

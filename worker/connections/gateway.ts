@@ -9,10 +9,10 @@ import { passPolicy } from "./asks.ts";
 import { Line } from "./line.ts";
 
 /** The client library builds its schemas as it loads, which would slow every start. */
-const loadMcp = (): Promise<typeof import("./mcp.ts")> => import("./mcp.ts");
+export const loadMcp = (): Promise<typeof import("./mcp.ts")> => import("./mcp.ts");
 
 /** Refuses an unknown operation and unfit arguments at once, so that nobody is asked about them. */
-function prepare(line: Line, action: string, args: Arguments): () => Promise<unknown> {
+export function prepare(line: Line, action: string, args: Arguments): () => Promise<unknown> {
   const { kind, baseUrl, operations = {} } = line.opened.service;
   if (kind === "mcp") return async () => (await loadMcp()).callTool(line, action, args);
   const operation = Object.hasOwn(operations, action) ? operations[action] : undefined;

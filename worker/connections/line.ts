@@ -13,6 +13,9 @@ import type { ProjectContext } from "../operations/handler.ts";
 
 const REDIRECTS_MAX_COUNT = 5;
 
+/** Stops the clock while a person is waited for, and then starts it anew. */
+type Pause = <Value>(wait: Promise<Value>) => Promise<Value>;
+
 export function refuseUnknownConnection(name: string): never {
   refuse("not_found", `There is no connection ${JSON.stringify(cut(name, 200))} that you have access to.`);
 }
@@ -74,15 +77,28 @@ export class Line {
   }
 
   /** Gives `work` a signal that aborts at the connection's timeout, or at the run's deadline. */
-  async within<Result>(work: (signal: AbortSignal, timeoutMs: number) => Promise<Result>): Promise<Result> {
+  async within<Result>(
+    work: (signal: AbortSignal, timeoutMs: number, pause: Pause) => Promise<Result>,
+    maxMs = Infinity,
+  ): Promise<Result> {
     const { timeoutMs = CONNECTION_CALL_DEFAULT_MS } = this.opened.service;
-    const leftMs = Math.min(timeoutMs, (this.#context.principal.run?.deadlineAtMs ?? Infinity) - Date.now());
+    const leftMs = Math.min(timeoutMs, maxMs, (this.#context.principal.run?.deadlineAtMs ?? Infinity) - Date.now());
     if (leftMs <= 0) refuse("upstream_failed", `No time was left to call ${this.name}.`);
     const controller = new AbortController();
-    const timer = setTimeout(() => controller.abort(), leftMs);
+    let timer = setTimeout(() => controller.abort(), leftMs);
+    let pauses = 0;
+    const pause: Pause = (wait) => {
+      pauses++;
+      clearTimeout(timer);
+      return wait.finally(() => {
+        if (--pauses === 0) timer = setTimeout(() => controller.abort(), leftMs);
+      });
+    };
     try {
-      return await work(controller.signal, leftMs);
+      return await work(controller.signal, leftMs, pause);
     } finally {
+      // A pause that outlasts the work must not start the clock again.
+      pauses = Infinity;
       clearTimeout(timer);
     }
   }

@@ -2,11 +2,15 @@
 import {
   type CallToolResult,
   Client,
+  type ElicitRequestParams,
+  type ElicitResult,
   type FetchLike,
   ProtocolError,
   ProtocolErrorCode,
   type RequestOptions,
   StreamableHTTPClientTransport,
+  type Tool,
+  UrlElicitationRequiredError,
 } from "@modelcontextprotocol/client";
 import { type Arguments, isUnder } from "../../core/connections/request.ts";
 import { readFailure, tooLargeAnswer } from "../../core/connections/upstream.ts";
@@ -20,6 +24,18 @@ import type { Line } from "./line.ts";
 const MESSAGE_MAX_CHARACTERS = 2000;
 /** A server that is slow to end a session does not hold up a result that has come. */
 const GOODBYE_MAX_MS = 1000;
+
+/** The library's own clock cannot be paused for a person, so it is set beyond any wait. */
+const UNTIMED_MS = 24 * 60 * 60_000;
+
+/** `signal` aborts when the server wants the answer no more. */
+export type Elicit = (params: ElicitRequestParams, signal: AbortSignal) => Promise<ElicitResult>;
+
+/** Whoever is there to answer the server's questions. `signal` aborts when they have gone. */
+interface Listener {
+  elicit: Elicit;
+  signal: AbortSignal;
+}
 
 /** The library's requests. It wraps what they throw, so the cause of the last failure is kept here. */
 class Wire {
@@ -80,23 +96,34 @@ function refusalOf({ name, mask }: Line, error: unknown): Refusal {
 
 function inSession<Result>(
   line: Line,
-  work: (client: Client, options: RequestOptions) => Promise<Result>,
+  work: (client: Client, options: RequestOptions, ask?: Elicit) => Promise<Result>,
+  { listener, maxMs }: { listener?: Listener; maxMs?: number } = {},
 ): Promise<Result> {
-  return line.within(async (deadline, timeout) => {
-    const wire = new Wire(line, deadline);
+  return line.within(async (deadline, timeout, pause) => {
+    const wire = new Wire(line, listener ? AbortSignal.any([deadline, listener.signal]) : deadline);
     const transport = new StreamableHTTPClientTransport(new URL(line.opened.service.baseUrl), { fetch: wire.fetch });
     const client = new Client(
       { name: "foldwork", version: manifest.version },
       // Its diagnostics quote what the server said, which may hold the credential.
-      { versionNegotiation: { mode: "auto" }, logger: {} },
+      { versionNegotiation: { mode: "auto" }, logger: {}, capabilities: listener && { elicitation: { form: {}, url: {} } } },
     );
+    const questions: Promise<unknown>[] = [];
+    const ask: Elicit | undefined =
+      listener &&
+      ((params, signal) => {
+        const masked = line.mask.value(params) as ElicitRequestParams;
+        const answer = pause(listener.elicit(masked, AbortSignal.any([signal, wire.signal])));
+        questions.push(answer);
+        return answer;
+      });
+    if (ask) client.setRequestHandler("elicitation/create", ({ params }, { mcpReq }) => ask(params, mcpReq.signal));
     const options = { signal: wire.signal, timeout };
     try {
       await client.connect(transport, options);
-      return line.mask.value(await work(client, options)) as Result;
+      return line.mask.value(await work(client, ask ? { ...options, timeout: UNTIMED_MS } : options, ask)) as Result;
     } catch (error) {
       if (deadline.aborted) refuse("upstream_failed", `${line.name} did not answer in time.`);
-      throw wire.failure ?? refusalOf(line, error);
+      throw wire.failure ?? (error instanceof Refusal ? error : refusalOf(line, error));
     } finally {
       const timer = setTimeout(() => wire.stop(), GOODBYE_MAX_MS);
       // The server forgets an abandoned session by itself.
@@ -104,8 +131,10 @@ function inSession<Result>(
       clearTimeout(timer);
       await client.close();
       wire.stop();
+      // Each that is still open is being taken back.
+      await Promise.allSettled(questions);
     }
-  });
+  }, maxMs);
 }
 
 function textOf({ content }: CallToolResult): string | undefined {
@@ -113,9 +142,25 @@ function textOf({ content }: CallToolResult): string | undefined {
   return texts.length === content.length ? texts.join("\n") : undefined;
 }
 
+/** A server of 2025 may refuse a call until a person has been to its pages. The call is then made once more. */
+export function resultOf(line: Line, name: string, args: Arguments, listener?: Listener): Promise<CallToolResult> {
+  const work = async (client: Client, options: RequestOptions, ask?: Elicit): Promise<CallToolResult> => {
+    try {
+      return await client.callTool({ name, arguments: args }, options);
+    } catch (error) {
+      if (!ask || !listener || !(error instanceof UrlElicitationRequiredError)) throw error;
+      for (const page of error.elicitations)
+        if ((await ask({ ...page, mode: "url", message: String(page.message) }, listener.signal)).action !== "accept")
+          refuse("forbidden", `${line.name} needs a person to visit its page first, and they did not.`);
+      return client.callTool({ name, arguments: args }, options);
+    }
+  };
+  return inSession(line, work, { listener });
+}
+
 /** Its structured content, else its text, else its content as the protocol has it. */
 export async function callTool(line: Line, name: string, args: Arguments): Promise<unknown> {
-  const result = await inSession(line, (client, options) => client.callTool({ name, arguments: args }, options));
+  const result = await resultOf(line, name, args);
   if (result.isError) {
     const said = cut(textOf(result) ?? JSON.stringify(result.content), MESSAGE_MAX_CHARACTERS);
     refuse("upstream_refused", `The tool ${name} of ${line.name} failed: ${said}`, { body: said });
@@ -123,7 +168,10 @@ export async function callTool(line: Line, name: string, args: Arguments): Promi
   return result.structuredContent ?? textOf(result) ?? result.content;
 }
 
+export async function toolsOf(line: Line, maxMs?: number): Promise<Tool[]> {
+  return (await inSession(line, (client, options) => client.listTools(undefined, options), { maxMs })).tools;
+}
+
 export async function listTools(line: Line): Promise<Omit<ActionView, "verdict">[]> {
-  const { tools } = await inSession(line, (client, options) => client.listTools(undefined, options));
-  return tools.map(({ name, description, inputSchema }) => ({ name, description, inputSchema }));
+  return (await toolsOf(line)).map(({ name, description, inputSchema }) => ({ name, description, inputSchema }));
 }

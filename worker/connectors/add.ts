@@ -88,7 +88,7 @@ export async function addConnector({ env, project, principal }: ProjectContext, 
     connectionsOfOrganization(env, principal.organizationId).get(key),
   ]);
   if ("value" in shared && shared.value.projects?.includes(project.projectId))
-    refuse("already_exists", `The organization shares a connection "${name}" with this project. Choose another name.`);
+    refuse("wrong_state", `The organization shares a connection "${name}" with this project. Choose another name.`);
   // A stranger's entry in the public registry must not lead into the operator's own network.
   const reach: Reach = { mayReachPrivate: isOperator && Boolean(env.MCP_REGISTRY_URL) };
   const { discoverSignIn } = await import("./sign-in.ts");

@@ -1,35 +1,8 @@
-import { z } from "zod";
-import { describeIssues } from "../../core/issues.ts";
-import type { JsonSchema, WorkflowManifest } from "../../core/manifest.ts";
-
-type Validator = (input: unknown) => z.ZodError | undefined;
-
-const validators = new WeakMap<JsonSchema, Validator>();
-
-/** Where the value does not fit the schema, as paths from `root`. */
-export function mismatchOf(schema: JsonSchema, value: unknown, root: string): string | undefined {
-  const validate = validators.get(schema) ?? validatorOf(schema);
-  validators.set(schema, validate);
-  const error = validate(value);
-  return error && describeIssues(error.issues, root);
-}
+import { mismatchOf } from "../../core/json-schema.ts";
+import type { WorkflowManifest } from "../../core/manifest.ts";
 
 /** Why the input does not fit the workflow's type, if it does not. */
 export function misfitOf(workflow: WorkflowManifest, input: unknown): string | undefined {
   const mismatch = mismatchOf(workflow.inputSchema, input, "input");
   return mismatch && `The input does not fit ${workflow.name}. ${mismatch}.`;
-}
-
-function validatorOf(schema: JsonSchema): Validator {
-  const type = z.fromJSONSchema(schema, { registry: z.registry() });
-  // Zod would find an optional field such as `constructor` on every object.
-  const text = JSON.stringify(schema);
-  const namesInherited = Object.getOwnPropertyNames(Object.prototype).some((name) => text.includes(`"${name}":`));
-  return (input) => type.safeParse(namesInherited ? JSON.parse(JSON.stringify(input), withoutPrototype) : input).error;
-}
-
-function withoutPrototype(_key: string, value: unknown): unknown {
-  return typeof value === "object" && value !== null && !Array.isArray(value)
-    ? Object.setPrototypeOf(value, null)
-    : value;
 }
