@@ -16,6 +16,7 @@ import { formatFailure } from "../failure.ts";
 import { print } from "../output.ts";
 import type { OpenProject } from "../projects.ts";
 import { reopening } from "../reopening.ts";
+import { answerOf } from "./form.ts";
 import type { Keyboard } from "./keyboard.ts";
 import { describeChanges, describeRequest, Transcript } from "./transcript.ts";
 
@@ -39,8 +40,10 @@ export async function sendCommand(
   return client.sessions.command(request);
 }
 
-function responseOf({ kind, options = [], schema }: SessionRequest, text: string): AskResponse {
+function responseOf(request: SessionRequest, text: string): AskResponse {
+  const { kind, options = [], schema, call } = request;
   const typed = text.trim();
+  if (call?.connector) return answerOf(request, typed);
   if (kind === "approval") {
     if (!/^(y|yes|n|no)$/i.test(typed)) refuse("invalid_request", "The agent waits for an approval. Answer yes or no.");
     return { approved: /^y/i.test(typed) };

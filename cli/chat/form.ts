@@ -44,6 +44,9 @@ export function answerOf({ schema }: SessionRequest, typed: string): AskResponse
   try {
     return { value: isBare ? { [only[0]]: JSON.parse(typed) } : JSON.parse(typed) };
   } catch {
-    refuse("invalid_request", "That is not JSON. Answer with the fields that the connector asks for, or decline or cancel.");
+    refuse(
+      "invalid_request",
+      "That is not JSON. Answer with the fields that the connector asks for, or decline or cancel.",
+    );
   }
 }

@@ -2,6 +2,7 @@
 import { cut } from "../../core/json.ts";
 import type { SessionItem, SessionRequest, Turn } from "../../core/sessions/state.ts";
 import { harmless, indent, notice } from "../output.ts";
+import { describeForm } from "./form.ts";
 
 const LINE_MAX_CHARACTERS = 200;
 
@@ -18,7 +19,9 @@ export function describeItem({ type, text, title = "", input = "", status }: Ses
   return status === "failed" || status === "uncertain" ? `${call}\n  ${status}: ${oneLine(text)}` : call;
 }
 
-export function describeRequest({ kind, text, options = [] }: SessionRequest): string {
+export function describeRequest(request: SessionRequest): string {
+  const { kind, text, options = [], call } = request;
+  if (call?.connector) return describeForm(request, call.connector);
   return [`[${kind}] ${text}`, ...options.map((option, index) => indent(`${index + 1}. ${option}`))].join("\n");
 }
 

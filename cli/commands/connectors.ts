@@ -15,7 +15,12 @@ export async function searchConnectors(query: string, options: SharedOptions & {
   show(options, page, texts.join("\n") || "No server has that in its name.");
 }
 
-export async function addConnector(server: string, name: string, pairs: string[], options: SharedOptions): Promise<void> {
+export async function addConnector(
+  server: string,
+  name: string,
+  pairs: string[],
+  options: SharedOptions,
+): Promise<void> {
   const variables = pairs.map(
     (pair) => /^([^=]+)=(.*)$/s.exec(pair)?.slice(1) ?? refuse("invalid_request", "Give each variable as NAME=VALUE."),
   );

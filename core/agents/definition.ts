@@ -86,6 +86,8 @@ export interface Agent extends AgentDefinition {
   api: ModelApi;
   /** The standing prompt, the persona and the list of skills. */
   instructions: string;
+  /** Of the definition and the persona. A member agrees to it before it uses their own credentials. */
+  hash: string;
   /** For a subagent that may change nothing. */
   isReadOnly?: true;
 }

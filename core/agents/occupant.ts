@@ -11,5 +11,7 @@ const HARMLESS_FIELDS = ["name", "description", "instructions", "model", "api", 
 /** Runs of one workflow and commit hold the same for one caller. */
 export function occupantOf(caller: Caller, agent: Agent, run?: SendingRun): string {
   const declarer = [run?.deploymentId, run?.workflowName, run?.enabledAs];
-  return JSON.stringify([caller, declarer, Object.entries(agent).filter(([name]) => !HARMLESS_FIELDS.includes(name))]);
+  // What one persona left behind must not run on the consent that a member gives to the next.
+  const harmless = agent.connections?.length ? HARMLESS_FIELDS : [...HARMLESS_FIELDS, "hash"];
+  return JSON.stringify([caller, declarer, Object.entries(agent).filter(([name]) => !harmless.includes(name))]);
 }

@@ -56,5 +56,6 @@ export const AskResponse = z.strictObject({
   text: Text.optional(),
   approved: z.boolean().optional(),
   value: z.unknown().optional(),
+  action: z.enum(["accept", "decline", "cancel"]).optional().describe("For a connector. With a value it is accept"),
 });
 export type AskResponse = z.infer<typeof AskResponse>;

@@ -170,15 +170,19 @@ export class Session extends DurableObject<Env> {
     return this.#answer(() => this.#asking.ask(attemptId, raise));
   }
 
+  withdraw(attemptId: string, digest: string): void {
+    this.#apply([{ type: "withdrawn", attemptId, digest }]);
+  }
+
   isHeld(callDigest: string): boolean {
     return isHeld(this.#log, callDigest);
   }
 
-  /** Undefined for a question. */
+  /** Undefined for a question, unless it is a connector's. */
   needsOfApproval(requestId: string): Promise<Answer<Requirement[] | undefined>> {
     return this.#answer(() => {
       const request = this.#log.state.requests.find(({ id }) => id === requestId) ?? refuseUnknownRequest(requestId);
-      return request.kind === "approval" ? (request.call?.needs ?? []) : undefined;
+      return request.kind === "approval" || request.call?.connector ? (request.call?.needs ?? []) : undefined;
     });
   }
 

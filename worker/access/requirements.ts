@@ -2,15 +2,21 @@
 import { hasName } from "../../core/access/access.ts";
 import { refuse } from "../../core/errors.ts";
 import type { Requirement } from "../../core/sessions/approvals.ts";
+import { mayAnswer } from "../../durable-objects/connections/asks.ts";
+import { answererOf } from "../connections/asks.ts";
 import type { ProjectHandle } from "../projects/project-handle.ts";
 import { admit, checkReach } from "./authorize.ts";
 import type { Principal } from "./principal.ts";
 
 export async function checkNeeds(needs: Requirement[], principal: Principal, project: ProjectHandle): Promise<void> {
-  for (const { need, connection, ...named } of needs) {
+  for (const { need, connection, callerId, policy, ...named } of needs) {
     await checkReach(need, admit(need, principal, project.projectId), project, named);
     if (connection !== undefined && !hasName(principal.access.connections, connection))
       refuse("forbidden", `That needs a role that lists the connection ${connection}.`);
+    if (callerId !== undefined && principal.caller.id !== callerId)
+      refuse("forbidden", "Only the member whose credential it is can answer that.");
+    if (policy && !mayAnswer(policy, answererOf(principal)))
+      refuse("forbidden", `The rules of ${policy.connection} do not let you answer for ${policy.action}.`);
   }
 }
 

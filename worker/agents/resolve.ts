@@ -9,6 +9,7 @@ import {
   type Effort,
 } from "../../core/agents/definition.ts";
 import { type Answer, refuse, unwrap } from "../../core/errors.ts";
+import { sha256Hex } from "../../core/ids.ts";
 import { cut } from "../../core/json.ts";
 import { type ModelApi, splitModelName } from "../../core/models/provider.ts";
 import { modelsOfOrganization } from "../../core/placement.ts";
@@ -41,6 +42,7 @@ interface Known {
   definition?: AgentDefinition;
   problem?: string;
   instructions: string;
+  hash: string;
 }
 
 const known = new QuickLRU<string, Known>({ maxSize: 25 });
@@ -71,6 +73,7 @@ async function read(project: ProjectHandle, slug: string, hasProgram: boolean): 
     definition,
     problem: file?.problem ?? (definition && problemOfKind(definition)),
     instructions: instructionsOf(sources, hasProgram),
+    hash: sha256Hex(JSON.stringify([definition, sources.persona])),
   };
   known.set(key, now);
   return now;
@@ -81,12 +84,12 @@ export async function findAgent(
   project: ProjectHandle,
   slug: string,
   hasProgram = true,
-): Promise<AgentDefinition & { instructions: string }> {
-  const { definition, problem, instructions } = await read(project, slug, hasProgram);
+): Promise<AgentDefinition & Pick<Agent, "instructions" | "hash">> {
+  const { definition, problem, instructions, hash } = await read(project, slug, hasProgram);
   // A problem can quote the file.
   if (problem)
     refuse("invalid_input", `${AGENTS_FOLDER}/${slug}.json cannot be used.${hasProgram ? ` ${problem}` : ""}`);
-  return { ...(definition ?? refuseUnknownAgent(slug)), instructions };
+  return { ...(definition ?? refuseUnknownAgent(slug)), instructions, hash };
 }
 
 export async function budgetOf(project: ProjectHandle, slug: string): Promise<number | undefined> {

@@ -105,7 +105,11 @@ function inSession<Result>(
     const client = new Client(
       { name: "foldwork", version: manifest.version },
       // Its diagnostics quote what the server said, which may hold the credential.
-      { versionNegotiation: { mode: "auto" }, logger: {}, capabilities: listener && { elicitation: { form: {}, url: {} } } },
+      {
+        versionNegotiation: { mode: "auto" },
+        logger: {},
+        capabilities: listener && { elicitation: { form: {}, url: {} } },
+      },
     );
     const questions: Promise<unknown>[] = [];
     const ask: Elicit | undefined =

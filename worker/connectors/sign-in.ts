@@ -65,7 +65,10 @@ async function discoverOAuth(
     authorizeParameters: { resource: audience },
     tokenParameters: { resource: audience },
   });
-  const given = client && { clientId: client.client_id, ...(client.client_secret && { clientSecret: client.client_secret }) };
+  const given = client && {
+    clientId: client.client_id,
+    ...(client.client_secret && { clientSecret: client.client_secret }),
+  };
   return auth && { auth, credential: Credential.safeParse(given).data };
 }
 

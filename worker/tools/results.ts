@@ -2,9 +2,9 @@
 import { type CallToolResult, isSpecType } from "@modelcontextprotocol/server";
 import { z } from "zod";
 import { cut } from "../../core/json.ts";
+import { mismatchOf } from "../../core/json-schema.ts";
 import type { WorkflowManifest } from "../../core/manifest.ts";
 import { hasEnded, type RunError, type RunView, type WaitView } from "../../core/operations/runs.ts";
-import { mismatchOf } from "../../core/json-schema.ts";
 import { failure, textBlock } from "./answers.ts";
 import { CONTENT_FIELD, HANDLE_FIELD, shapeOf } from "./schemas.ts";
 

@@ -17,7 +17,7 @@ import {
   type Standing,
 } from "./change.ts";
 import { obey } from "./commands.ts";
-import { type Raise, raise } from "./raised.ts";
+import { type Raise, raise, withdraw } from "./raised.ts";
 import { abandon, lose, takeReport } from "./reports.ts";
 import { takeResult } from "./results.ts";
 import { settle, stopAttempt } from "./turns.ts";
@@ -36,6 +36,7 @@ type AttemptInput =
       | { type: "dispatched"; runnerId: string }
       | { type: "refused" | "lost" | "capped"; reason: string }
       | { type: "raised"; raise: Raise }
+      | { type: "withdrawn"; digest: string }
       | { type: "tick" }
     ));
 
@@ -107,6 +108,9 @@ function takeOfAttempt(change: Change, input: AttemptInput): void {
       break;
     case "raised":
       raise(change, active, attempt, input.raise);
+      break;
+    case "withdrawn":
+      withdraw(change, active, input.digest);
       break;
     case "tick":
       tick(change, active, attempt);

@@ -4,6 +4,7 @@ import { refuse } from "../../errors.ts";
 import { cut } from "../../json.ts";
 import { KIB } from "../../limits.ts";
 import type { CommandOf, SessionCommand } from "../commands.ts";
+import { checkAnswer } from "../elicitation.ts";
 import { ITEM_TEXT_MAX_CHARACTERS } from "../items.ts";
 import { checkResultSchema } from "../result-schema.ts";
 import { isOpen, type Sender } from "../state.ts";
@@ -76,6 +77,7 @@ function respond(change: Change, { requestId, response }: CommandOf<"respond">, 
   const json = JSON.stringify(response);
   if (json.length > ITEM_TEXT_MAX_CHARACTERS)
     refuse("too_large", `A response is at most ${ITEM_TEXT_MAX_CHARACTERS} characters of JSON.`);
+  if (request.call?.connector && request.schema) checkAnswer(request.schema, response);
   change.emit({ type: "request_changed", requestId, changes: { status: "resolved", response, respondedBy } });
   if (!active.attempt || active.attempt.stopping) {
     const asked =

@@ -7,7 +7,7 @@ import type { AskingCall } from "../approvals.ts";
 import type { Ask } from "../items.ts";
 import type { SessionRequest } from "../state.ts";
 import type { ActiveTurn, Change, LiveAttempt, Standing } from "./change.ts";
-import { asksTooMuch } from "./turns.ts";
+import { asksTooMuch, expireRequests } from "./turns.ts";
 
 export interface Raise {
   ask: Omit<Ask, "id">;
@@ -49,6 +49,13 @@ export function raise(change: Change, active: ActiveTurn, attempt: LiveAttempt, 
   });
 }
 
+/** Its call wants the answer no more. */
+export function withdraw(change: Change, active: ActiveTurn, digest: string): void {
+  const standing = active.raised?.find((one) => one.digest === digest && !one.takerId);
+  active.raised = active.raised?.filter((one) => one !== standing);
+  expireRequests(change, ({ id }) => id === standing?.requestId);
+}
+
 export function takenBy(standing: Standing, takerId: string): SessionRequest | undefined {
   return requestOf(
     standing,
@@ -59,7 +66,9 @@ export function takenBy(standing: Standing, takerId: string): SessionRequest | u
 /** True while that call has asked and has not had its answer, and so has gone no further. */
 export function isHeld(standing: Standing, callDigest: string): boolean {
   const { raised = [] } = standing.work.active ?? {};
-  return raised.some((one) => one.callDigest === callDigest && !one.takerId && requestOf(standing, one));
+  const open = raised.filter((one) => one.callDigest === callDigest && !one.takerId);
+  // A connector that asks has been called already.
+  return open.map((one) => requestOf(standing, one)).some((request) => request && !request.call?.connector);
 }
 
 /** For the attempt after the one that asked. */

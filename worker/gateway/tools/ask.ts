@@ -11,7 +11,7 @@ import { errorBodyOf } from "../../http/route.ts";
 import { textBlock } from "../../tools/answers.ts";
 import { principalNow } from "./context.ts";
 import { defineTool } from "./define.ts";
-import type { Answered, ToolCall } from "./tool.ts";
+import type { Answered, AskOptions, ToolCall } from "./tool.ts";
 
 const RETRY_MS = 500;
 const RETRIES_MAX_COUNT = 60;
@@ -30,30 +30,36 @@ export async function askFor(
   { tool, callDigest }: { tool: string; callDigest: string },
   given: Omit<Ask, "id">,
   needs: Requirement[],
+  { connector, until }: AskOptions,
 ): Promise<Answered> {
   const { project, admission, signal } = call;
   const { data: ask, error } = Unnamed.safeParse(given);
   // What is approved is shown whole or not at all.
   if (error) refuse("too_large", `That cannot be shown to a person. ${describeIssues(error.issues, "request")}.`);
-  const digest = digestOf([callDigest, ask, needs]);
-  const raise = { ask, call: { tool, needs }, callDigest, digest, takerId: crypto.randomUUID() };
-  for (let failures = 0; !signal.aborted; ) {
-    let answer: Answer<string | undefined>;
+  const digest = digestOf([callDigest, ask, needs, connector]);
+  const raise = { ask, call: { tool, needs, connector }, callDigest, digest, takerId: crypto.randomUUID() };
+  const over = new Promise<undefined>((resolve) => until?.addEventListener("abort", () => resolve(undefined)));
+  let { session } = call;
+  for (let failures = 0; !signal.aborted && !until?.aborted; ) {
+    let answer: Answer<string | undefined> | undefined;
     try {
       // A stub is of no more use once its object has been reset.
-      answer = await project.session(admission.sessionId).ask(admission.attemptId, raise);
+      session = project.session(admission.sessionId);
+      answer = await Promise.race([session.ask(admission.attemptId, raise), over]);
       failures = 0;
     } catch (error) {
       if (errorBodyOf(error).code !== "unavailable" || ++failures > RETRIES_MAX_COUNT) throw error;
       await scheduler.wait(RETRY_MS);
       continue;
     }
-    const { response, respondedBy }: Partial<SessionRequest> = JSON.parse(unwrap(answer) ?? "{}");
+    const { response, respondedBy }: Partial<SessionRequest> = JSON.parse((answer && unwrap(answer)) ?? "{}");
     if (!response || !respondedBy) continue;
     call.session = project.session(admission.sessionId);
     call.principal = await principalNow(call);
     return { response, respondedBy };
   }
+  // On the stub that asked, so that it arrives after the question.
+  if (until?.aborted) await session.withdraw(admission.attemptId, digest);
   refuse("wrong_state", "The call was given up before an answer came.");
 }
 

@@ -41,7 +41,12 @@ const add = defineTool({
     ].join("\n");
     const { response, respondedBy } = await call.ask({ kind: "approval", text }, [{ need: "secrets:write" }]);
     if (!response.approved) refuse("forbidden", "That was denied, and nothing was added.");
-    const approver = await principalOfCaller(env, project, { ...respondedBy, externalUserId: null, roles: [], grants: {} });
+    const approver = await principalOfCaller(env, project, {
+      ...respondedBy,
+      externalUserId: null,
+      roles: [],
+      grants: {},
+    });
     const principal = { ...admit("secrets:write", approver, project.projectId), sessionId: call.admission.sessionId };
     return { content: [textBlock(JSON.stringify(await addConnector({ env, project, principal }, plan)))] };
   },

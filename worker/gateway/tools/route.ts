@@ -58,7 +58,7 @@ async function callTool(
     ...context,
     signal,
     idempotencyKey: digestOf([sessionId, attemptId, callDigest, _meta[CALL_ID_META] ?? crypto.randomUUID()]),
-    ask: (ask, needs = []) => askFor(call, { tool: name, callDigest }, ask, needs),
+    ask: (ask, needs = [], options = {}) => askFor(call, { tool: name, callDigest }, ask, needs, options),
   };
   return tool.call(given, call);
 }

@@ -1,6 +1,6 @@
 // A tool that the gateway serves to an agent over MCP. It runs in the Worker, so nothing in a sandbox can skip its checks.
 import type { CallToolResult } from "@modelcontextprotocol/server";
-import type { Requirement } from "../../../core/sessions/approvals.ts";
+import type { AskingCall, Requirement } from "../../../core/sessions/approvals.ts";
 import type { Ask, AskResponse } from "../../../core/sessions/items.ts";
 import type { Sender } from "../../../core/sessions/state.ts";
 import type { Env } from "../../../durable-objects/env.ts";
@@ -18,6 +18,11 @@ export interface Answered {
   respondedBy: Sender;
 }
 
+export interface AskOptions extends Pick<AskingCall, "connector"> {
+  /** Once it aborts, the request expires and `ask` throws. */
+  until?: AbortSignal;
+}
+
 export interface ToolCall extends AgentContext {
   /** Aborts when the harness has given the call up. */
   signal: AbortSignal;
@@ -27,7 +32,7 @@ export interface ToolCall extends AgentContext {
    * Shows a request in the session, and waits for a person. Throws if the attempt ends first. An approval can be
    * answered only by one who holds `needs`. `permit` is the usual way to one.
    */
-  ask(ask: Omit<Ask, "id">, needs?: Requirement[]): Promise<Answered>;
+  ask(ask: Omit<Ask, "id">, needs?: Requirement[], options?: AskOptions): Promise<Answered>;
 }
 
 export interface AgentTool {

@@ -108,6 +108,8 @@ export async function callOperation(
   if (reason) refuse("forbidden", `${name} is not offered here. ${reason}`);
   if (name === "sessions.command" && valueAtPath(fields, "response.approved") !== undefined)
     refuse("forbidden", "Answering an agent's approval is not offered here. It is a person's decision.");
+  if (name === "sessions.command" && ["response.value", "response.action"].some((at) => valueAtPath(fields, at)))
+    refuse("forbidden", "Answering a connector's question is not offered here. It is a person's decision.");
   const notify = progressOf(context);
   const heartbeat = setInterval(() => notify?.(`${name} is under way`), HEARTBEAT_MS);
   const output = await invokeAsBuilder(contract, call, fields).finally(() => clearInterval(heartbeat));

@@ -68,7 +68,8 @@ export async function callConnection(
   args: Arguments,
 ): Promise<CallToolResult> {
   const refuseIfDenied = (line: Line): void => {
-    if (verdictOn(call, line, action) === "deny") refuse("forbidden", `The tool policy denies ${action} on ${line.name}.`);
+    if (verdictOn(call, line, action) === "deny")
+      refuse("forbidden", `The tool policy denies ${action} on ${line.name}.`);
   };
   let line = await openLine(call, alias, action);
   refuseIfDenied(line);
@@ -83,7 +84,8 @@ export async function callConnection(
   // Under a policy that asks, this line has no credential yet to list an MCP server's tools with.
   const actions = await actionsOf(call, isMcp && !line.opened.proof ? await openWithConsent(call, name) : line);
   const isReading = actions?.find((one) => one.name === action)?.isReading === true;
-  if (!isReading && mayOnlyRead(call)) refuse("forbidden", `This agent may only read, and ${action} can change things.`);
+  if (!isReading && mayOnlyRead(call))
+    refuse("forbidden", `This agent may only read, and ${action} can change things.`);
 
   const mustAsk = verdictOn(call, line, action) === "ask";
   const { host } = new URL(line.opened.service.baseUrl);

@@ -1,4 +1,4 @@
-// A connector's question to the person. The model sees neither it nor the answer.
+// A connector's question to the person.
 import type { ElicitRequestParams, ElicitResult } from "@modelcontextprotocol/client";
 import { refuse } from "../../../../core/errors.ts";
 import { describeIssues } from "../../../../core/issues.ts";

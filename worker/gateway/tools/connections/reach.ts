@@ -21,7 +21,9 @@ export async function namesOf(context: AgentContext): Promise<string[]> {
     project.connections().list("", "", SCANNED_MAX_COUNT),
     connectionsOfOrganization(env, principal.organizationId).list("", "", SCANNED_MAX_COUNT, project.projectId),
   ]);
-  return [...new Set(lists.flatMap((list) => list.map(({ name }) => name)))].filter((name) => !name.includes("/")).sort();
+  return [...new Set(lists.flatMap((list) => list.map(({ name }) => name)))]
+    .filter((name) => !name.includes("/"))
+    .sort();
 }
 
 export function openLine(context: AgentContext, alias: string, action?: string): Promise<Line> {

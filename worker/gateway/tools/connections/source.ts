@@ -29,7 +29,9 @@ interface Listed {
 }
 
 const offered = (context: AgentContext, line: Line, actions: Action[]): Action[] =>
-  actions.filter(({ name, isReading }) => verdictOn(context, line, name) !== "deny" && (isReading || !mayOnlyRead(context)));
+  actions.filter(
+    ({ name, isReading }) => verdictOn(context, line, name) !== "deny" && (isReading || !mayOnlyRead(context)),
+  );
 
 /** Undefined for a connection that does not exist. */
 async function list(context: AgentContext, label: string): Promise<Listed | undefined> {
