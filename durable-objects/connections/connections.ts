@@ -113,7 +113,7 @@ export class Connections extends DurableObject<Env> {
       const standing = standingOf(this.#table, this.#rowOrNew(key));
       if (standing.settings.baseUrl !== change.baseUrl)
         refuse("wrong_state", `There is a connection "${change.name}" already. Choose another name.`);
-      return { view: viewOf(standing), auth: standing.settings.auth, hasClient: "clientId" in standing.credential };
+      return { view: viewOf(standing), auth: standing.settings.auth, hasClient: Boolean(standing.credential.clientId) };
     });
   }
 

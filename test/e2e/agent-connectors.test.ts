@@ -166,7 +166,9 @@ test("operations and tools are offered under safe names, and the credential stay
 });
 
 test("with propose, a write waits for an approval of that call", async () => {
-  expect((await proposer.reach("crm__remove", { id: "1" }))?.text).toMatch(/"remove" on the connection crm.*"id": "1"/s);
+  expect((await proposer.reach("crm__remove", { id: "1" }))?.text).toMatch(
+    /"remove" on the connection crm.*"id": "1"/s,
+  );
   await proposer.answer({ approved: false });
   expect(await proposer.result()).toContain("denied");
   await proposer.reach("crm__remove", { id: "2" });

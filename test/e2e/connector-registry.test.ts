@@ -54,7 +54,10 @@ const entry = (name: string, remote?: object, status = "active") => ({
     name: named(name),
     version: "1.0.0",
     description: "Line one\n\u001b[2Jline two",
-    remotes: remote && [{ type: "sse", url: `${open.url}/sse` }, { type: "streamable-http", ...remote }],
+    remotes: remote && [
+      { type: "sse", url: `${open.url}/sse` },
+      { type: "streamable-http", ...remote },
+    ],
   },
   _meta: { "io.modelcontextprotocol.registry/official": { status } },
 });
@@ -83,7 +86,11 @@ test("a search pages, leaves out what is broken or deleted, and keeps text harml
     { server: named("open"), description: "Line one [2Jline two", variables: ["tenant"] },
     { server: named("local") },
   ]);
-  const rest = await client.connectors.search({ projectId, query: `com.${projectId}`, cursor: String(first.nextCursor) });
+  const rest = await client.connectors.search({
+    projectId,
+    query: `com.${projectId}`,
+    cursor: String(first.nextCursor),
+  });
   expect([rest.items.length, rest.nextCursor]).toEqual([4, null]);
 });
 

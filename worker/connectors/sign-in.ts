@@ -24,6 +24,12 @@ interface SignIn {
   credential?: Credential;
 }
 
+/** The operator's own connections may use http, which a stranger's entry must not get the benefit of. */
+function checkSecure(url: string, { mayReachPrivate }: Reach): void {
+  if (!mayReachPrivate && !url.startsWith("https://"))
+    refuse("upstream_refused", "A server from the registry, and its sign-in, must be reached over https.");
+}
+
 async function discoverOAuth(
   env: Env,
   resource: string,
@@ -73,6 +79,7 @@ async function discoverOAuth(
 }
 
 export async function discoverSignIn(env: Env, { settings, key }: Plan, reach: Reach): Promise<SignIn> {
+  checkSecure(settings.baseUrl, reach);
   const signal = AbortSignal.timeout(DISCOVERY_MAX_MS);
   const fetchFn: FetchLike = async (url, init) => {
     const headers = new Headers(init?.headers);
@@ -87,8 +94,12 @@ export async function discoverSignIn(env: Env, { settings, key }: Plan, reach: R
   await response.body?.cancel();
   const { status } = response;
   if (key?.isRequired) return { auth: key.auth };
-  if (status === 401 || status === 403)
-    return (await discoverOAuth(env, settings.baseUrl, response, fetchFn)) ?? { auth: key?.auth ?? { type: "bearer" } };
+  if (status === 401 || status === 403) {
+    const found = await discoverOAuth(env, settings.baseUrl, response, fetchFn);
+    if (found?.auth.type !== "oauth2") return { auth: key?.auth ?? { type: "bearer" } };
+    for (const url of [found.auth.tokenUrl, String(found.auth.authorizeUrl)]) checkSecure(url, reach);
+    return found;
+  }
   // A server with sessions answers 400 to a request outside one.
   if (!response.ok && status !== 400) refuse("upstream_failed", `${settings.baseUrl} answered ${status}.`);
   return { auth: { type: "none" } };
