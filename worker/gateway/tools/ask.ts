@@ -9,6 +9,7 @@ import type { SessionRequest } from "../../../core/sessions/state.ts";
 import { checkNeeds } from "../../access/requirements.ts";
 import { errorBodyOf } from "../../http/route.ts";
 import { textBlock } from "../../tools/answers.ts";
+import { requireConsent } from "./connections/consent.ts";
 import { principalNow } from "./context.ts";
 import { defineTool } from "./define.ts";
 import type { Answered, AskOptions, ToolCall } from "./tool.ts";
@@ -72,6 +73,7 @@ export async function permit(call: ToolCall, text: string, needs: Requirement[],
   if (sandboxing === "contained")
     refuse("forbidden", 'This agent is "contained", so it can change nothing outside its sandbox and its branch.');
   await checkNeeds(needs, call.principal, call.project);
+  await requireConsent(call, needs);
   if (sandboxing === "publish" && !mustAsk) return;
   const { response } = await call.ask({ kind: "approval", text }, needs);
   if (response.approved !== true)

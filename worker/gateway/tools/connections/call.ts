@@ -23,7 +23,7 @@ const QUESTIONS_MAX_COUNT = 10;
 export async function openWithConsent(call: ToolCall, alias: string): Promise<Line> {
   const line = await openLine(call, alias);
   if (!(await lacksConsent(call, line))) return line;
-  await askConsent(call, line);
+  await askConsent(call, line.name);
   return openLine(call, line.name);
 }
 
@@ -77,7 +77,7 @@ export async function callConnection(
   const isMcp = line.opened.service.kind === "mcp";
   if (!isMcp) prepare(line, action, args);
   if (await lacksConsent(call, line)) {
-    await askConsent(call, line);
+    await askConsent(call, line.name);
     line = await openLine(call, name, action);
     refuseIfDenied(line);
   }
