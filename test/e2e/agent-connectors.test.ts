@@ -99,6 +99,7 @@ await project.commit({
     sandboxing: "publish",
     toolPolicies: { current: { tools: { wipe: "deny", find: "ask" } } },
   }),
+  ".work/agents/claude.json": agent({ kind: "claude-code", connections: ["crm", "current"] }),
   ".work/agents/personal.json": agent({ connections: ["notes"] }),
   ...roleFiles({
     customer: { agents: ["*"], connections: ["crm/{customer}"], toolPolicies: { crm: { tools: { remove: "deny" } } } },
@@ -290,6 +291,14 @@ test("foldwork chat shows a connector's question, which only one who has the con
   const bystander = await tokenWith(stack, project, ["bystander"]);
   await expect(proposer.answer({ action: "decline" }, bystander.client)).rejects.toMatchObject({ code: "forbidden" });
   expect((await chat("3")).stdout).toContain('{"seats":3}');
+});
+
+test("Claude Code calls a connector, and waits for the answer to its question", async () => {
+  const session = await talk("claude");
+  await session.reach("mcp__foldwork__current__book");
+  expect(offeredNames().filter((name) => !/^\w{1,64}$/.test(name))).toEqual([]);
+  await session.answer({ value: { seats: 4 } });
+  expect(await session.result()).toContain('{"seats":4}');
 });
 
 test("a member's own credential is used only once they have agreed to that definition", async () => {
