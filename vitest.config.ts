@@ -2,6 +2,9 @@ import { randomBytes } from "node:crypto";
 import { cloudflareTest } from "@cloudflare/vitest-plugin";
 import { defineConfig } from "vitest/config";
 
+// For each stack that a test starts with this environment.
+process.env.FOLDWORK_PRICES_URL = "off";
+
 export default defineConfig({
   test: {
     maxWorkers: 2,
@@ -18,7 +21,7 @@ export default defineConfig({
           cloudflareTest({
             main: "./test/workerd/objects.ts",
             wrangler: { configPath: "./wrangler.toml" },
-            miniflare: { bindings: { MASTER_KEY: randomBytes(32).toString("base64") } },
+            miniflare: { bindings: { MASTER_KEY: randomBytes(32).toString("base64"), PRICES_URL: "off" } },
           }),
         ],
         test: {

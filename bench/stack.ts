@@ -18,6 +18,7 @@ export class BenchStack {
   async start(...flags: string[]): Promise<void> {
     const args = ["start", "--port", this.url ? new URL(this.url).port : "0", "--data", this.dataDir, ...flags];
     const child = spawn(process.execPath, [packagePath("cli/launcher/foldwork.js"), ...args], {
+      env: { ...process.env, FOLDWORK_PRICES_URL: "off" },
       stdio: ["ignore", "pipe", "inherit"],
     });
     this.#process = child;

@@ -75,6 +75,10 @@ export function addSessionCommands(program: Command): void {
       .action((id, turnId, _options, command) => sessions.command(id, { type, turnId }, command.optsWithGlobals()));
   }
   group
+    .command("delete <session>")
+    .description("delete it for good; its forks, its branch and its usage stay")
+    .action((id, _options, command) => sessions.remove(id, command.optsWithGlobals()));
+  group
     .command("archive <session>")
     .description("stop it, and take it off the list")
     .option("--undo", "take it back")

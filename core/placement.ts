@@ -77,6 +77,11 @@ export function modelsOfOrganization<Env extends PlacementEnv>(env: Env, organiz
   return env.MODELS.getByName(organizationId) as Stub<Env["MODELS"]>;
 }
 
+/** For what is public, and the installation's own. Its keys are outside `projects/`. */
+export function commonBucketOf(env: PlacementEnv): R2Bucket {
+  return Reflect.get(env, String(env.REGIONS[0]?.bucket));
+}
+
 export function refuseUnknownProject(projectId: string): never {
   refuse("not_found", `There is no project "${projectId.slice(0, 100)}" that you have access to.`);
 }

@@ -24,7 +24,12 @@ export const TenantPolicy = z.strictObject({
     .max(QUEUE_WEIGHT_MAX)
     .optional()
     .describe("Its share of a machine's processors, against the 1 of others"),
-  retentionDays: z.int().min(1).max(36_500).optional().describe("How long finished runs are kept"),
+  retentionDays: z
+    .int()
+    .min(1)
+    .max(36_500)
+    .optional()
+    .describe("How long finished runs and archived sessions are kept"),
   rateLimitOverrides: RateLimitOverrides.optional().describe("By globalKey. The lower of this and the author's holds"),
 });
 export type TenantPolicy = z.infer<typeof TenantPolicy>;

@@ -38,6 +38,8 @@ export interface Env extends PlacementEnv, SealingEnv {
   PRINT_MAIL?: boolean;
   /** In place of the official MCP registry. */
   MCP_REGISTRY_URL?: string;
+  /** Where the catalog of prices is fetched from each day, or "off". */
+  PRICES_URL: string;
   /** How long a sandbox with nothing to do stays up. */
   SANDBOX_IDLE_SECONDS: number;
   /** Set by the local stack, where `ctx.container` is undefined. */

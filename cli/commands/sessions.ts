@@ -71,6 +71,11 @@ export async function command(sessionId: string, given: SessionCommand, options:
   show(options, receipt, receipt.sessionId ?? "Done.");
 }
 
+export async function remove(sessionId: string, options: SharedOptions): Promise<void> {
+  const { client, projectId } = await openProject(options);
+  show(options, await client.sessions.delete({ projectId, sessionId }), `Deleted ${sessionId}.`);
+}
+
 export async function diff(sessionId: string, turnId: string | undefined, options: SharedOptions): Promise<void> {
   const { client, projectId } = await openProject(options);
   const request = { projectId, sessionId, turnId, limit: PAGE_MAX_ITEMS };

@@ -1,7 +1,7 @@
 // What the Worker finds in its `env` locally, over what wrangler.toml gives it.
 import type { Json } from "miniflare";
+import { operatorSettings } from "./operator-settings.ts";
 import { connectionString, DIRECTORY_SCHEMA, schemaOfRegion } from "./postgres/schemas.ts";
-import { signInSettings } from "./sign-in-settings.ts";
 
 const SANDBOX_IDLE_SECONDS = 5;
 
@@ -43,7 +43,7 @@ export function localBindings({ url, masterKey, postgres, containers, ...sources
       LOCAL_CONTAINERS: { url: containers.url, secret: containers.secret },
       OPERATOR_ONLY: sources.operatorOnly,
       SANDBOX_IDLE_SECONDS,
-      ...signInSettings(process.env),
+      ...operatorSettings(process.env),
     },
     buckets: Object.fromEntries(regions.map(({ id, bucket }) => [bucket, `foldwork-${id}`])),
   };

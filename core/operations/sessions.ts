@@ -96,6 +96,14 @@ export const sessions = {
     }),
     output: Receipt,
   }),
+  delete: contract({
+    summary: "Delete a session for good. Its forks, its branch and its usage stay",
+    method: "DELETE",
+    path: SESSION_PATH,
+    permission: "own_sessions:write",
+    input: z.strictObject(inSession),
+    output: z.object({ id: z.string() }),
+  }),
   events: contract({
     summary: "Follow a session's events, as server-sent events or over a WebSocket",
     method: "GET",

@@ -1,6 +1,14 @@
 // Makers' list prices. The library also matches names by their start, which would give a new model an older one's
 // price, so only the names that it spells out count here.
-import { calcPrice, findProvider, type MatchLogic, type ModelInfo } from "@pydantic/genai-prices";
+import {
+  calcPrice,
+  findProvider,
+  type MatchLogic,
+  type ModelInfo,
+  type ModelPrice,
+  type Provider,
+  updatePrices,
+} from "@pydantic/genai-prices";
 import type { Rates } from "../../core/models/price.ts";
 
 export interface Seller {
@@ -13,6 +21,23 @@ function isSpelledOut(match: MatchLogic, model: string): boolean {
   return "or" in match ? match.or.some((one) => isSpelledOut(one, model)) : "equals" in match && match.equals === model;
 }
 
+function pricesOf(provider: Provider, model: ModelInfo, atMs: number): ModelPrice | undefined {
+  const models = [{ ...model, match: { equals: "it" } }];
+  return calcPrice({}, "it", { provider: { ...provider, models }, timestamp: new Date(atMs) })?.model_price;
+}
+
+/** Throws unless the library can price every model in it. */
+export function checkedList(list: object[]): Provider[] {
+  const providers = list as Provider[];
+  for (const provider of providers) for (const model of provider.models) pricesOf(provider, model, Date.now());
+  return providers;
+}
+
+/** For the whole isolate, in place of the data that came with the library. */
+export function useList(providers: Provider[]): void {
+  updatePrices(({ setProviderData }) => setProviderData(providers));
+}
+
 /** A tier holds for the whole of a call whose prompt is longer than its start. */
 export function listedRates(seller: Seller, model: string, atMs: number, promptTokens: number): Rates | undefined {
   const provider =
@@ -21,8 +46,7 @@ export function listedRates(seller: Seller, model: string, atMs: number, promptT
   const listed =
     provider?.models.find(({ id }) => id === model) ?? provider?.models.find(({ match }) => isSpelledOut(match, model));
   if (!provider || !listed) return undefined;
-  const models: ModelInfo[] = [{ ...listed, match: { equals: "it" } }];
-  const prices = calcPrice({}, "it", { provider: { ...provider, models }, timestamp: new Date(atMs) })?.model_price;
+  const prices = pricesOf(provider, listed, atMs);
   const rate = (name: string): number | undefined => {
     const price = prices?.[`${name}_mtok`];
     if (typeof price !== "object") return price;

@@ -67,7 +67,7 @@ export class Models extends DurableObject<Env> {
   readonly #sealer = sealerOf(this.env);
   readonly #audit = new AuditOutbox(this.ctx.storage.kv, this.#organizationId, () => directoryOf(this.env));
   readonly #providers = new Providers(this.ctx.storage.sql, this.#sealer, this.#organizationId);
-  readonly #prices = new Prices(this.ctx.storage.sql, this.#providers);
+  readonly #prices = new Prices(this.ctx.storage.sql, this.#providers, this.env);
   readonly #ledger = new Ledger(this.ctx.storage.sql);
   readonly #caps = new Caps(this.ctx.storage.sql);
   readonly #holds = new Holds();

@@ -3,15 +3,19 @@ import { refuse } from "../../core/errors.ts";
 import type { OwnPrice, Rates } from "../../core/models/price.ts";
 import { splitModelName } from "../../core/models/provider.ts";
 import type { PriceView } from "../../core/operations/model-costs.ts";
+import type { Env } from "../env.ts";
+import { currentCatalog } from "./fetched-prices.ts";
 import type { Providers } from "./providers.ts";
 
 const PRICES_MAX_COUNT = 2000;
 
 export class Prices {
+  readonly #env: Env;
   readonly #sql: SqlStorage;
   readonly #providers: Providers;
 
-  constructor(sql: SqlStorage, providers: Providers) {
+  constructor(sql: SqlStorage, providers: Providers, env: Env) {
+    this.#env = env;
     this.#sql = sql;
     this.#providers = providers;
   }
@@ -52,8 +56,7 @@ export class Prices {
   async #directRates(name: string, atMs: number, promptTokens: number): Promise<Rates | undefined> {
     const own = this.#own(name);
     if (own) return "sameAs" in own ? undefined : own;
-    // Its data would slow the start of every isolate.
-    const { listedRates } = await import("./catalog.ts");
+    const { listedRates } = await currentCatalog(this.#env);
     const { provider, model } = splitModelName(name);
     const { baseUrl, api = provider } = this.#providers.find(provider) ?? {};
     return listedRates({ baseUrl, id: api }, model, atMs, promptTokens);

@@ -27,7 +27,14 @@ import type { NewToken } from "./holders.ts";
 import { Releases } from "./releases.ts";
 import type { KeyedSchedule } from "./schedules.ts";
 import { SCHEMA } from "./schema.ts";
-import { admitSession, findSessions, listSession, type SessionFilter } from "./sessions.ts";
+import {
+  admitSession,
+  findSessions,
+  listSession,
+  type SessionFilter,
+  sessionsArchivedBefore,
+  unlistSession,
+} from "./sessions.ts";
 import { openStores } from "./stores.ts";
 import {
   type AgreedDeclaration,
@@ -129,8 +136,16 @@ export class Project extends DurableObject<Env> {
     return declarationOf(this.#stores, deploymentId, workflowName, memberId);
   }
 
-  listSession(summary: SessionSummary, sequence: number): void {
-    listSession(this.ctx.storage.sql, summary, sequence);
+  listSession(summary: SessionSummary, sequence: number, originId: string = summary.id): void {
+    listSession(this.ctx.storage.sql, summary, sequence, originId);
+  }
+
+  unlistSession(id: string, originId: string): { hasRelatives: boolean } {
+    return unlistSession(this.ctx.storage.sql, id, originId);
+  }
+
+  sessionsArchivedBefore(beforeMs: number, limit: number): string[] {
+    return sessionsArchivedBefore(this.ctx.storage.sql, beforeMs, limit);
   }
 
   admitSession(id: string): Promise<Answer<void>> {

@@ -73,4 +73,12 @@ export const SCHEMA = [
   CREATE INDEX sessions_by_creator ON sessions (created_by, is_archived);
   CREATE TABLE working_sessions (position INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, created_by TEXT NOT NULL);
   `,
+  `
+  ALTER TABLE sessions ADD COLUMN origin_id TEXT;
+  ALTER TABLE sessions ADD COLUMN archived_at_ms INTEGER;
+  CREATE INDEX sessions_by_origin ON sessions (origin_id);
+  CREATE INDEX sessions_by_archiving ON sessions (archived_at_ms) WHERE archived_at_ms IS NOT NULL;
+  -- Where each was in the list, for a cursor that names it.
+  CREATE TABLE deleted_sessions (id TEXT PRIMARY KEY, position INTEGER NOT NULL) WITHOUT ROWID;
+  `,
 ];

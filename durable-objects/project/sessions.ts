@@ -6,6 +6,8 @@ import type { SessionSummary } from "../../core/sessions/state.ts";
 export const WORKING_MAX_COUNT = 64;
 export const WORKING_MAX_PER_STARTER = 16;
 
+const PLACES = "SELECT id, position FROM sessions UNION ALL SELECT id, position FROM deleted_sessions";
+
 export interface SessionFilter {
   createdBy?: string;
   isArchived: boolean;
@@ -15,7 +17,7 @@ export interface SessionFilter {
 }
 
 /** One that comes late changes nothing. */
-export function listSession(sql: SqlStorage, summary: SessionSummary, sequence: number): void {
+export function listSession(sql: SqlStorage, summary: SessionSummary, sequence: number, originId: string): void {
   const { rowsWritten } = sql.exec(
     `INSERT INTO sessions (id, created_by, is_archived, sequence, summary) VALUES (?, ?, ?, ?, ?)
      ON CONFLICT (id) DO UPDATE SET is_archived = excluded.is_archived, sequence = excluded.sequence, summary = excluded.summary
@@ -27,9 +29,28 @@ export function listSession(sql: SqlStorage, summary: SessionSummary, sequence: 
     JSON.stringify(summary),
   );
   if (rowsWritten === 0) return;
+  sql.exec(
+    `UPDATE sessions SET origin_id = ?, archived_at_ms = iif(is_archived, ?, NULL)
+     WHERE id = ? AND (origin_id IS NULL OR is_archived = (archived_at_ms IS NULL))`,
+    ...[originId, Date.now(), summary.id],
+  );
   if (summary.activity !== "working") sql.exec("DELETE FROM working_sessions WHERE id = ?", summary.id);
   else
     sql.exec("INSERT OR IGNORE INTO working_sessions (id, created_by) VALUES (?, ?)", summary.id, summary.createdBy.id);
+}
+
+/** Its relatives are the other sessions that share its files. */
+export function unlistSession(sql: SqlStorage, id: string, originId: string): { hasRelatives: boolean } {
+  sql.exec("INSERT OR REPLACE INTO deleted_sessions SELECT id, position FROM sessions WHERE id = ?", id);
+  for (const table of ["sessions", "working_sessions"]) sql.exec(`DELETE FROM ${table} WHERE id = ?`, id);
+  return {
+    hasRelatives: sql.exec("SELECT 1 FROM sessions WHERE origin_id = ? LIMIT 1", originId).toArray().length > 0,
+  };
+}
+
+export function sessionsArchivedBefore(sql: SqlStorage, beforeMs: number, limit: number): string[] {
+  const rows = sql.exec<{ id: string }>("SELECT id FROM sessions WHERE archived_at_ms < ? LIMIT ?", beforeMs, limit);
+  return rows.toArray().map(({ id }) => id);
 }
 
 /** Sessions get their sandboxes in the order in which they began to work. */
@@ -55,7 +76,7 @@ export function findSessions(
   const conditions = [
     ["is_archived = ?", Number(isArchived)],
     ["created_by = ?", createdBy],
-    ["position < (SELECT position FROM sessions WHERE id = ?)", cursor],
+    [`position < (SELECT position FROM (${PLACES}) WHERE id = ?)`, cursor],
   ].filter(([, value]) => value !== undefined);
   const where = conditions.map(([condition]) => condition).join(" AND ");
   const query = `SELECT summary FROM sessions WHERE ${where} ORDER BY position DESC LIMIT ?`;

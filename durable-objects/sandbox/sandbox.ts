@@ -27,9 +27,7 @@ export class Sandbox extends DurableObject<Env> {
     invariant(container, "the Sandbox class has no container in wrangler.toml");
     this.#container = container;
     // Stored, since a container outlives a reset of its object.
-    const stored = ctx.storage.kv.get<string>("daemon_secret");
-    this.#secret = stored ?? newToken();
-    if (!stored) ctx.storage.kv.put("daemon_secret", this.#secret);
+    this.#secret = ctx.storage.kv.get<string>("daemon_secret") ?? newToken();
     if (container.running) void ctx.blockConcurrencyWhile(() => container.setInactivityTimeout(INACTIVITY_TIMEOUT_MS));
   }
 
@@ -48,6 +46,12 @@ export class Sandbox extends DurableObject<Env> {
   /** The next request starts another. */
   stop(): Promise<void> {
     return this.#container.destroy();
+  }
+
+  /** With its storage. */
+  async delete(): Promise<void> {
+    await this.stop();
+    await this.ctx.storage.deleteAll();
   }
 
   #forward(request: Request): Promise<Response> {
@@ -80,6 +84,8 @@ export class Sandbox extends DurableObject<Env> {
     const network = isAgent ? "gateway" : await this.#networkOf(kind);
     const image = this.#container.images.sandbox;
     invariant(image, "wrangler.toml has no image named sandbox");
+    this.ctx.storage.kv.put("daemon_secret", this.#secret);
+    await this.ctx.storage.sync();
     this.#container.start({
       image,
       instance: "standard-1",

@@ -57,7 +57,7 @@ export class Chores {
     return this.#turns.take("list", async () => {
       const summary = this.#summary();
       if (summary === this.#listed) return;
-      await placement.project().listSession(JSON.parse(summary), log.state.sequence);
+      await placement.project().listSession(JSON.parse(summary), log.state.sequence, log.state.workspace.originId);
       kv.put("listed", summary);
       this.#listed = summary;
     });

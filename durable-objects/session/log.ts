@@ -66,6 +66,11 @@ export class Log implements Past, Standing {
     return this.#head?.taken;
   }
 
+  /** The next Log on this storage does not exist. */
+  disown(): void {
+    this.#storage.kv.delete("head");
+  }
+
   turn(id: string): Turn | undefined {
     return this.turns.get(id);
   }

@@ -27,6 +27,7 @@ import { operationsOf } from "../shared/operations.ts";
 import { Waiters } from "../shared/waiters.ts";
 import { Asking } from "./asking.ts";
 import { Chores } from "./chores.ts";
+import { Deletion } from "./deletion.ts";
 import { Driver } from "./driver.ts";
 import { countFile } from "./file-tally.ts";
 import { Log, type Taken } from "./log.ts";
@@ -61,6 +62,7 @@ export class Session extends DurableObject<Env> {
   readonly #alarm = new Alarm(this.ctx.storage);
   readonly #receipts = new Receipts(this.ctx.storage.sql);
   readonly #waiters = new Waiters();
+  readonly #deletion = new Deletion(this.ctx, this.#placement);
   readonly #log: Log;
   readonly #driver: Driver;
   readonly #chores: Chores;
@@ -92,14 +94,28 @@ export class Session extends DurableObject<Env> {
   /** Creating it again changes nothing. */
   create(info: SessionInfo, inheritance: Inheritance): Promise<Answer<SessionInfo>> {
     return answer(async () => {
+      await this.#deletion.finish();
       if (!this.#log.exists) {
         migrate(this.ctx.storage, SCHEMA);
+        // An alarm of an earlier session with this id went with its storage.
+        this.#alarm.fired();
         this.#log.commit(() => this.#log.add(create(info, inheritance, this.#log)));
         this.#carryOn();
       }
       await this.#chores.finish();
       return SessionInfo.parse(this.#log.state);
     });
+  }
+
+  /** For a session that exists it throws, and the next call finishes. False if it stays, since it is not archived. */
+  async delete(onlyIfArchived: boolean): Promise<boolean> {
+    if (this.#log.exists) {
+      const { isArchived, workspace } = this.#log.state;
+      if (onlyIfArchived && !isArchived) return false;
+      await this.#deletion.begin({ ...workspace, sessionId: this.#id }, () => this.#log.disown());
+    }
+    await this.#deletion.finish();
+    return true;
   }
 
   info(): Promise<Answer<SessionInfo>> {
@@ -192,13 +208,13 @@ export class Session extends DurableObject<Env> {
 
   /** Of one model call, which counts once however often it is told. Its attempt may have ended. */
   recordUsage(turnId: string, callId: string, usage: ModelUsage): void {
-    if (this.#receipts.find([callId], null)) return;
+    if (!this.#log.exists || this.#receipts.find([callId], null)) return;
     this.#apply([{ type: "used", turnId, usage }], { write: () => this.#receipts.add([callId], null, true) });
   }
 
   /** The turn saves its work and waits. `reason` is shown in the session. */
   waitAtCap(attemptId: string, reason: string): void {
-    this.#apply([{ type: "capped", attemptId, reason }]);
+    if (this.#log.exists) this.#apply([{ type: "capped", attemptId, reason }]);
   }
 
   /** A turn that waits at a cap tries again. */
@@ -218,8 +234,9 @@ export class Session extends DurableObject<Env> {
     socket.close(1000);
   }
 
-  override alarm(): void {
+  override async alarm(): Promise<void> {
     this.#alarm.fired();
+    if (!this.#log.exists) return this.#deletion.finish();
     this.#carryOn();
     this.#driver.watch(Date.now());
   }

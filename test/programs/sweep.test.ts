@@ -4,6 +4,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { type Provider, waitForUpdate } from "@pydantic/genai-prices";
 import { Miniflare } from "miniflare";
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { localBindings } from "../../cli/stack/bindings.ts";
@@ -17,6 +18,7 @@ import { runIdSource } from "../../core/ids.ts";
 import { runs } from "../../core/schema/region.ts";
 import { createClient } from "../../sdk/client/index.ts";
 import { ensureBuilt } from "../support/built.ts";
+import { sendJson, startService } from "../support/service.ts";
 
 vi.mock("node:timers/promises", { spy: true });
 
@@ -30,6 +32,10 @@ let database: Database;
 let server: { url: string; token: string };
 let projectIds: string[];
 
+let published: { status: number; body?: unknown } = { status: 404 };
+const priceHost = await startService((_, response) => sendJson(response, published.status, published.body ?? {}));
+let restart: (pricesUrl: string) => Promise<void>;
+
 beforeAll(async () => {
   ensureBuilt(["worker", "postgres"]);
   const regions = ["here"];
@@ -41,15 +47,21 @@ beforeAll(async () => {
   const masterKey = randomBytes(32).toString("base64");
   // Nothing here starts a sandbox.
   const containers = { url, secret: "" };
-  const bindings = localBindings({ url, masterKey, regions, postgres, containers, operatorOnly: false });
-  miniflare = new Miniflare(miniflareOptions({ dataDir, port, bindings }, join(dataDir, "scratch")));
-  await miniflare.ready;
+  restart = async (pricesUrl) => {
+    await miniflare?.dispose();
+    vi.stubEnv("FOLDWORK_PRICES_URL", pricesUrl);
+    const bindings = localBindings({ url, masterKey, regions, postgres, containers, operatorOnly: false });
+    miniflare = new Miniflare(miniflareOptions({ dataDir, port, bindings }, join(dataDir, "scratch")));
+    await miniflare.ready;
+  };
+  await restart("off");
   server = { url, token: postgres.token };
   const { create } = createClient(server).projects;
   projectIds = await Promise.all(["one", "other"].map(async (name) => (await create({ name })).id));
 });
 afterAll(async () => {
   await miniflare?.dispose();
+  priceHost.stop();
   await postgres?.stop();
   rmSync(dataDir, { recursive: true });
 });
@@ -102,4 +114,41 @@ test("the local timer sweeps after a minute and then hourly, outlives a failure,
   await sweeper.stop();
   expect(waits.map(({ ms }) => ms)).toEqual([60_000, 3_600_000, 3_600_000]);
   expect(logged.mock.calls).toEqual([[expect.stringContaining("the next sweep tries again")]]);
+});
+
+test("the sweep fetches prices once a day, and only a good list replaces the last", async () => {
+  const bundled = (await waitForUpdate()) as Provider[];
+  const listWith = (prices: unknown) =>
+    bundled.map((seller) => {
+      const added = { id: "claude-next", match: { equals: "claude-next" }, prices };
+      return seller.id === "anthropic" ? { ...seller, models: [...seller.models, added] } : seller;
+    });
+  const rate = () =>
+    createClient(server)
+      .modelPrices.get({ provider: "anthropic", model: "claude-next" })
+      .then(
+        (price) => Reflect.get(price, "inputPerMtok"),
+        ({ code }) => code,
+      );
+  const sweepWith = async (status: number, body?: unknown) => {
+    published = { status, body };
+    priceHost.received.length = 0;
+    expect(await (await miniflare.getWorker()).scheduled({ cron: "17 * * * *" })).toMatchObject({ outcome: "ok" });
+    return { fetches: priceHost.received.length, rate: await rate() };
+  };
+  const prices = { input_mtok: 7, output_mtok: 9 };
+  await restart(priceHost.url);
+  expect(await rate()).toBe("not_found");
+  const dated = [{ prices: { ...prices, input_mtok: 1 } }, { constraint: { start_date: "2020-01-01" }, prices }];
+  expect(await sweepWith(200, listWith(dated))).toEqual({ fetches: 1, rate: 7 });
+  expect(await sweepWith(200, bundled)).toEqual({ fetches: 0, rate: 7 });
+
+  await restart(`${priceHost.url}/another`);
+  expect(await sweepWith(500)).toEqual({ fetches: 1, rate: 7 });
+  for (const bad of [[], listWith({ ...prices, input_mtok: -1 }), listWith([{ constraint: { moon: "full" }, prices }])])
+    expect(await sweepWith(200, bad)).toEqual({ fetches: 1, rate: 7 });
+  expect(await sweepWith(200, listWith({ ...prices, input_mtok: 8 }))).toEqual({ fetches: 1, rate: 8 });
+
+  await restart("off");
+  expect(await sweepWith(200, bundled)).toEqual({ fetches: 0, rate: "not_found" });
 });

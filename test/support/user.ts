@@ -20,7 +20,10 @@ export function newUser() {
   const children: { child: ChildProcess; ended: Promise<unknown> }[] = [];
 
   function launch(program: string, args: string[], { cwd = home, env, stdin }: Typed = {}) {
-    const child = spawn(program, args, { cwd, env: { PATH: process.env.PATH, HOME: home, ...env } });
+    const child = spawn(program, args, {
+      cwd,
+      env: { PATH: process.env.PATH, HOME: home, FOLDWORK_PRICES_URL: "off", ...env },
+    });
     child.stdin.end(stdin);
     const output = { stdout: "", stderr: "" };
     for (const stream of ["stdout", "stderr"] as const) {

@@ -1,4 +1,5 @@
 // The objects without the routes, which would add seconds to every test file.
+import { DurableObject } from "cloudflare:workers";
 import type { Activation } from "../../core/protocol/activations.ts";
 import type { Env } from "../../durable-objects/env.ts";
 import { Operations as NoTriggers } from "../support/no-triggers.ts";
@@ -11,6 +12,11 @@ export { Project } from "../../durable-objects/project/project.ts";
 export { Repository } from "../../durable-objects/repository/repository.ts";
 export { Runs } from "../../durable-objects/runs/runs.ts";
 export { Session } from "../../durable-objects/session/session.ts";
+
+/** There are no containers here. */
+export class Sandbox extends DurableObject {
+  delete() {}
+}
 
 export class Operations extends NoTriggers {
   async schedulesAreDue(projectId: string, due: Activation[]) {

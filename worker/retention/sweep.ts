@@ -9,10 +9,12 @@ import type { SweepReport } from "../../core/operations/operating.ts";
 import { directoryOf, Placement } from "../../core/placement.ts";
 import { organizations, projects } from "../../core/schema/directory.ts";
 import type { Env } from "../../durable-objects/env.ts";
+import { refreshPrices } from "../../durable-objects/models/fetched-prices.ts";
 import { errorBodyOf } from "../http/route.ts";
 import { type Handlers, refuseCursor } from "../operations/handler.ts";
 import { purgeDeliveries } from "./deliveries.ts";
 import { purgeBatch } from "./purge.ts";
+import { purgeSessions } from "./sessions.ts";
 
 const DAY_MS = 86_400_000;
 const STEP_MAX_PROJECTS = 50;
@@ -32,6 +34,7 @@ interface Step {
 /** Ends with the first batch that purges something. */
 async function sweepStep(env: Env, { nowMs, organizationId, cursor }: Step): Promise<SweepReport> {
   const [, from = "0", fromRunId = ""] = cursor ? (CURSOR.exec(cursor) ?? refuseCursor()) : [];
+  if (!cursor && !organizationId) await refreshPrices(env);
   const page = await query(
     directoryOf(env)
       .select({ id: projects.id, position: projects.position, policy: organizations.policy })
@@ -57,6 +60,8 @@ async function sweepStep(env: Env, { nowMs, organizationId, cursor }: Step): Pro
         return { ...report, nextCursor: `${position}.${afterRunId}` };
       const batch = await purgeBatch(placement, endedBeforeMs, afterRunId);
       if (batch.afterId !== undefined) report.nextCursor = `${position}.${batch.afterId}`;
+      if (batch.afterId === undefined && (await purgeSessions(placement, endedBeforeMs)))
+        return { ...report, purged: batch.count, nextCursor: `${position}.` };
       if (batch.count > 0) return { ...report, purged: batch.count };
     } catch (error) {
       // One region that is away must not keep the others from being swept.

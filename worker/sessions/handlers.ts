@@ -3,6 +3,7 @@ import { type Answer, refuse, unwrap } from "../../core/errors.ts";
 import { newId, sha256Hex } from "../../core/ids.ts";
 import { describeIssues } from "../../core/issues.ts";
 import { toPage } from "../../core/operations/contract.ts";
+import { refuseUnknownSession } from "../../core/placement.ts";
 import { type Receipt, SessionCommand } from "../../core/sessions/commands.ts";
 import type { SessionInfo, SessionSource } from "../../core/sessions/state.ts";
 import type { PageRequest } from "../../durable-objects/session/session.ts";
@@ -14,6 +15,7 @@ import { pusherOf } from "../files/callers.ts";
 import { type Handlers, type ProjectContext, refuseCursor } from "../operations/handler.ts";
 import type { ProjectHandle } from "../projects/project-handle.ts";
 import { countStart } from "../usage/limits.ts";
+import { deleteSession } from "./delete.ts";
 import { follow } from "./events.ts";
 import { checkAttachments, readFile, storeAttachment } from "./files.ts";
 
@@ -56,6 +58,11 @@ async function fork(
   const baseSha = inheritance.position.sha;
   const info = { ...source, ...identityOf(id, principal), baseSha, isArchived: false, forkedFrom: sourceId };
   unwrap(await project.session(id).create({ ...info, source: sourceOf(principal) }, inheritance));
+  // A deletion that began before the fork was listed takes the files that the two share.
+  if (((await project.session(sourceId).info()) as Answer<unknown>).refusal) {
+    await deleteSession(project, id);
+    refuseUnknownSession(sourceId);
+  }
 }
 
 export const sessionHandlers: Handlers<"sessions"> = {
@@ -113,6 +120,12 @@ export const sessionHandlers: Handlers<"sessions"> = {
     }
     if (command.type === "fork" && forkId && (await isNew())) await fork(context, sessionId, forkId, command.turnId);
     return unwrap((await session.command(commandId, command, sender, forkId)) as Answer<Receipt>);
+  },
+
+  delete: async ({ sessionId }, { project }) => {
+    await infoOf(project, sessionId);
+    await deleteSession(project, sessionId);
+    return { id: sessionId };
   },
 
   events: ({ sessionId, after, lastEventId, durationMs }, { project, left }) =>
