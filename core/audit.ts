@@ -3,6 +3,7 @@
 import { randomBytes } from "node:crypto";
 import type { BatchItem } from "drizzle-orm/batch";
 import type { Database } from "./database.ts";
+import { cut } from "./json.ts";
 import { organizationAudit } from "./schema/directory.ts";
 import { projectAudit } from "./schema/region.ts";
 
@@ -45,6 +46,22 @@ const AUDITED_PATHS_MAX_COUNT = 200;
 
 export function auditOfRoles(actor: Actor, paths: string[], commitSha: string): AuditEntry {
   return auditEntry(actor, "roles.changed", commitSha, { paths: paths.slice(0, AUDITED_PATHS_MAX_COUNT) });
+}
+
+/** The session's request has all of it. */
+const AUDITED_TEXT_MAX_CHARACTERS = 2000;
+
+/** Of what an agent's call would do outside its sandbox, in the words of its approval. */
+export function auditOfCall(
+  actor: Actor,
+  action: string,
+  sessionId: string,
+  text: string,
+  details: object,
+): AuditEntry {
+  // The rest may be a document's text or a run's input, which a reader of this log need not be allowed.
+  const what = cut(text.split("\n\n", 1).join(), AUDITED_TEXT_MAX_CHARACTERS);
+  return auditEntry(actor, action, sessionId, { ...details, what });
 }
 
 /** `scopeId` is a project's id or an organization's. */

@@ -56,6 +56,17 @@ function responseOf(request: SessionRequest, text: string): AskResponse {
   }
 }
 
+/** Whoever answers with a new command has not seen what is pending now, and so must name what they agree to. */
+function agreedIn(request: SessionRequest, text: string): string {
+  const [word = "", id] = text.trim().split(/\s+/);
+  if (request.kind !== "approval") return text;
+  if (id === request.id || (!id && /^no?$/i.test(word))) return word;
+  refuse(
+    "invalid_request",
+    `The agent waits for this. Answer "yes ${request.id}" or "no".\n${describeRequest(request)}`,
+  );
+}
+
 export class Conversation {
   readonly #project: OpenProject;
   readonly #keyboard: Keyboard | undefined;
@@ -77,7 +88,7 @@ export class Conversation {
     const request = this.#state.requests.find(({ status }) => status === "pending");
     const { turnId } = await this.#command(
       request
-        ? { type: "respond", requestId: request.id, response: responseOf(request, text) }
+        ? { type: "respond", requestId: request.id, response: responseOf(request, agreedIn(request, text)) }
         : { type: "send", text },
     );
     if (request) this.#answered.add(request.id);
@@ -158,8 +169,10 @@ export class Conversation {
   #conclude(turn: Turn): Turn {
     const { id } = this.#state;
     if (isOpen(turn)) {
-      const next = this.#asking
-        ? `Answer with: foldwork chat --session ${id} ANSWER`
+      const request = this.#state.requests.find((one) => one.id === this.#asking?.id);
+      const answer = request?.kind === "approval" ? `"yes ${request.id}" (or "no")` : "ANSWER";
+      const next = request
+        ? `Answer with: foldwork chat --session ${id} ${answer}`
         : "It goes on once the cap is raised.";
       this.#transcript.say(`The session is waiting. ${next}`);
     } else {

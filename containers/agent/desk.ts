@@ -17,7 +17,7 @@ import { loadDialects } from "./builtin/dialects.ts";
 import { SessionFiles } from "./files.ts";
 import type { Harness, HarnessSetting, OpenHarness, Prompt } from "./harness.ts";
 import type { Relay } from "./relay.ts";
-import { Workspace } from "./workspace.ts";
+import { type Checkpoint, Workspace } from "./workspace.ts";
 
 const PROJECT_FOLDER = workspacePath("agent", "project");
 const HOME_FOLDER = workspacePath("agent", "home");
@@ -107,11 +107,21 @@ export class Desk {
     return { text, attachments: attachments.map((one) => ({ ...one, path: pathOf(one) })) };
   }
 
+  /** Of the files alone. */
+  async checkpoint({ agent, message }: Attempt): Promise<Checkpoint> {
+    const checkpoint = await this.workspace.checkpoint(
+      `${agent.name}: ${message.text.trim().replace(/\n.*/s, "").slice(0, 60)}`,
+    );
+    this.#at &&= { ...this.#at, sha: checkpoint.sha };
+    return checkpoint;
+  }
+
   /** Saves as much as it can. */
-  async save({ agent, message, grant }: Attempt): Promise<Saved> {
+  async save(attempt: Attempt): Promise<Saved> {
+    const { agent, grant } = attempt;
     if (!this.#at) throw new Error("There is nothing to save yet.");
     const [checkpoint, conversation] = await Promise.allSettled([
-      this.workspace.checkpoint(`${agent.name}: ${message.text.trim().replace(/\n.*/s, "").slice(0, 60)}`),
+      this.checkpoint(attempt),
       this.#store(`${prefixOf(agent.kind)}${markOfAttempt(grant)}.${randomUUID()}.tar.gz`),
     ]);
     const failed = [checkpoint, conversation].find((result) => result.status === "rejected");

@@ -55,6 +55,10 @@ export class Turn {
   async run(): Promise<void> {
     const { grant, from } = this.#attempt;
     this.#desk.relay.grant = grant;
+    this.#desk.relay.checkpoint = async (): Promise<void> => {
+      const { notice } = await this.#desk.checkpoint(this.#attempt);
+      if (notice) this.#notice(notice);
+    };
     const ending = await this.#work().catch(
       (error): Ending => ({
         type: "ended",

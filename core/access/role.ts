@@ -4,7 +4,7 @@ import { KIB } from "../limits.ts";
 import { DisplayName } from "../names.ts";
 import { parseJsonFile } from "../saved-files.ts";
 import { OwnLimits } from "./limits.ts";
-import { PermissionPattern } from "./permissions.ts";
+import { PermissionPattern, permissionsOf } from "./permissions.ts";
 import { ToolPolicy } from "./tool-policy.ts";
 
 export const ROLES_FOLDER = ".work/roles";
@@ -62,6 +62,14 @@ export const Declaration = z.object({
   permissions: z.array(PermissionPattern).optional(),
 });
 export type Declaration = z.infer<typeof Declaration>;
+
+/** As much of it as changes nothing. */
+export function readsOf({ documents = [], permissions = [] }: Declaration): Declaration {
+  return {
+    documents: documents.map((entry) => (typeof entry === "string" ? entry : entry.path)),
+    permissions: permissions.flatMap(permissionsOf).filter((permission) => permission.endsWith(":read")),
+  };
+}
 
 /** A policy under a longer name would never apply. */
 const Alias = z.string().regex(/^[\w-]{1,64}$/, 'must be an alias, such as "crm", which covers each name under it');

@@ -27,6 +27,7 @@ import { runs } from "./runs.ts";
 import { ownSchedules, schedules } from "./schedules.ts";
 import { masterKey, secrets } from "./secrets.ts";
 import { sessionChanges } from "./session-changes.ts";
+import { sessionDrafts } from "./session-drafts.ts";
 import { sessions } from "./sessions.ts";
 import { triggerKinds } from "./trigger-kinds.ts";
 import { tools, webhooks } from "./triggers.ts";
@@ -90,6 +91,7 @@ export const operations = {
   alertChannels,
   agents,
   sessionChanges,
+  sessionDrafts,
   triggerKinds,
   webhooks,
   deliveries,

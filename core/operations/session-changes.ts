@@ -6,6 +6,8 @@ import { FileDifference } from "./history.ts";
 import { ExpectedHead, MergeOutcome, merges } from "./merges.ts";
 import { inSession, SESSION_PATH } from "./sessions.ts";
 
+const expectedSha = ExpectedHead.describe("The checkpoint that the session must be at, as its diff gave it");
+
 export const sessionChanges = {
   diff: contract({
     summary: "List the files that a session has changed since it left main, or that one turn has. A page may be short",
@@ -22,7 +24,7 @@ export const sessionChanges = {
     permission: "own_sessions:read",
     input: merges.create.input.omit({ from: true, into: true }).extend({
       ...inSession,
-      expectedSha: ExpectedHead.describe("The checkpoint that the session must be at, as its diff gave it"),
+      expectedSha,
     }),
     output: MergeOutcome,
   }),
@@ -31,7 +33,10 @@ export const sessionChanges = {
     method: "POST",
     path: `${SESSION_PATH}/pull-request`,
     permission: "own_sessions:read",
-    input: pullRequests.open.input.omit({ ref: true, name: true }).partial({ title: true }).extend(inSession),
+    input: pullRequests.open.input
+      .omit({ ref: true, name: true })
+      .partial({ title: true })
+      .extend({ ...inSession, expectedSha }),
     output: PullRequest,
   }),
 };

@@ -1,6 +1,7 @@
 // What the server adds to a request that it raises for a tool's call. A sandbox cannot report any of it.
 import { z } from "zod";
 import type { Need } from "../access/need.ts";
+import { Declaration } from "../access/role.ts";
 
 /** What decides who answers where a tool policy asks. */
 export const PolicyAsk = z.object({
@@ -21,6 +22,11 @@ export const Requirement = z.object({
   connection: z.string().optional(),
   callerId: z.string().optional().describe("The only one who may answer"),
   policy: PolicyAsk.optional().describe("Only those whom the connection's rules allow may answer"),
+  declared: z.array(Declaration).optional().describe("All that this gives a workflow"),
+  merge: z
+    .object({ sessionId: z.string(), expectedSha: z.string() })
+    .optional()
+    .describe("A checkpoint that changes roles"),
 });
 export type Requirement = z.infer<typeof Requirement>;
 

@@ -15,6 +15,13 @@ export interface DraftBuild {
   deployment: Deployment;
 }
 
+/** Whose code a slot runs. An agent's has no internet, and its runs can only read. */
+export type Drafter = "owner" | "member" | "agent";
+
+const AGENT_PREFIX = "agent of ";
+
+export const agentsDrafter = (senderId: string): Enabler => ({ id: AGENT_PREFIX + senderId, isOwner: false });
+
 export class DraftBuilds {
   readonly #sql: SqlStorage;
 
@@ -43,8 +50,15 @@ export class DraftBuilds {
     return slot;
   }
 
-  isOwners(slot: number): boolean {
-    return this.#sql.exec("SELECT 1 FROM draft_slots WHERE slot = ? AND is_owner", slot).toArray().length > 0;
+  drafterOf(slot: number): Drafter {
+    const query = "SELECT member_id, is_owner FROM draft_slots WHERE slot = ?";
+    const row = this.#sql.exec<{ member_id: string; is_owner: number }>(query, slot).one();
+    return row.member_id.startsWith(AGENT_PREFIX) ? "agent" : row.is_owner ? "owner" : "member";
+  }
+
+  isAgents(id: string): boolean {
+    const [row] = this.#sql.exec<{ slot: number }>("SELECT slot FROM draft_builds WHERE id = ?", id);
+    return row !== undefined && this.drafterOf(row.slot) === "agent";
   }
 
   ofCommit(slot: number, commitSha: string): Deployment | undefined {

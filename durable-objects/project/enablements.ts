@@ -1,6 +1,7 @@
 // An enablement lets a workflow's triggers start runs of one deployment. The project's own follows new deployments
 // while what was agreed to stays the same, and otherwise stays put. A member's is pinned to its commit.
 import { type Access, accessOf, excessOf } from "../../core/access/access.ts";
+import { Declaration } from "../../core/access/role.ts";
 import { type Actor, auditEntry } from "../../core/audit.ts";
 import { refuse } from "../../core/errors.ts";
 import { sha256Hex } from "../../core/ids.ts";
@@ -56,11 +57,15 @@ export function previewOf(
 }
 
 /** The project's runs hold all that their workflow declares, so agreeing to that is handing it out. */
-function checkConsenter(workflow: WorkflowManifest, { access }: Consenter): void {
+export function handedOutBy(workflow: Declaration & Pick<WorkflowManifest, "triggers">): Declaration[] {
   // Its runs are given the inputs and errors of others' runs.
   const told = workflow.triggers.some(({ kind }) => kind === "run.failed") ? [{ permissions: ["runs:read"] }] : [];
+  return [Declaration.parse(workflow), ...told];
+}
+
+function checkConsenter(workflow: WorkflowManifest, { access }: Consenter): void {
   const excess = access.permissions.has("automations:write")
-    ? excessOf(accessOf([workflow, ...told], {}), access)
+    ? excessOf(accessOf(handedOutBy(workflow), {}), access)
     : "the permission automations:write";
   if (excess) refuse("forbidden", `Enabling ${workflow.name} takes ${excess}, which you do not hold.`);
 }

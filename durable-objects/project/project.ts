@@ -4,7 +4,7 @@
 import { DurableObject } from "cloudflare:workers";
 import type { Limits, OwnLimits } from "../../core/access/limits.ts";
 import type { Holding } from "../../core/access/role.ts";
-import type { Actor } from "../../core/audit.ts";
+import type { Actor, AuditEntry } from "../../core/audit.ts";
 import type { DeploymentPlan } from "../../core/engine/run.ts";
 import { type Answer, answer, invariant } from "../../core/errors.ts";
 import type { MembershipView, TokenView } from "../../core/operations/access.ts";
@@ -20,7 +20,7 @@ import type { Env } from "../env.ts";
 import { migrate, schemaVersion } from "../shared/migrate.ts";
 import { ProjectAlarm } from "./alarm.ts";
 import { planOfDeployment } from "./deployments.ts";
-import type { DraftBuild } from "./draft-builds.ts";
+import type { DraftBuild, Drafter } from "./draft-builds.ts";
 import type { Consenter } from "./enablements.ts";
 import type { Identity, NewIdentity } from "./facts.ts";
 import type { NewToken } from "./holders.ts";
@@ -92,12 +92,12 @@ export class Project extends DurableObject<Env> {
     return answer(() => this.#releases.deploy(commitSha, deployer, enable));
   }
 
-  buildDraft(commitSha: string, member: Enabler): Promise<Answer<DraftBuild>> {
-    return answer(() => this.#releases.buildDraft(commitSha, member));
+  buildDraft(commitSha: string, member: Enabler, owner?: string): Promise<Answer<DraftBuild>> {
+    return answer(() => this.#releases.buildDraft(commitSha, member, owner));
   }
 
-  isOwnersDraft(slot: number): boolean {
-    return this.#stores.draftBuilds.isOwners(slot);
+  drafterOf(slot: number): Drafter {
+    return this.#stores.draftBuilds.drafterOf(slot);
   }
 
   deployedCommits(): string[] {
@@ -205,6 +205,11 @@ export class Project extends DurableObject<Env> {
 
   setLimits(holderId: string, limits: OwnLimits, actor: Actor): void {
     this.#stores.holders.setLimits(holderId, limits, actor);
+  }
+
+  /** An entry counts once, however often it comes. */
+  audit(entries: AuditEntry[]): void {
+    for (const entry of entries) this.#stores.audit.add(entry);
   }
 
   flushAudit(): Promise<Answer<void>> {

@@ -34,13 +34,14 @@ export class Releases {
     );
   }
 
-  buildDraft(commitSha: string, member: Enabler): Promise<DraftBuild> {
+  /** `owner` is whose the commit is, where it is private. */
+  buildDraft(commitSha: string, member: Enabler, owner = member.id): Promise<DraftBuild> {
     const { placement, draftBuilds } = this.#stores;
     return this.#builds.take(member.id, async () => {
       const slot = draftBuilds.slotOf(member) ?? (await this.#change(() => draftBuilds.assign(member)));
       const deployment =
         draftBuilds.ofCommit(slot, commitSha) ??
-        draftBuilds.add(slot, await buildCommit(placement, placement.sandboxOfShard(slot), commitSha, member.id));
+        draftBuilds.add(slot, await buildCommit(placement, placement.sandboxOfShard(slot), commitSha, owner));
       return { slot, deployment };
     });
   }

@@ -1,5 +1,5 @@
 // What the edge, the shards and their sandboxes are told of a project. Nothing here writes.
-import { Declaration } from "../../core/access/role.ts";
+import { Declaration, readsOf } from "../../core/access/role.ts";
 import { isDraftSlot } from "../../core/ids.ts";
 import { QUEUE_WEIGHT_MAX } from "../../core/limits.ts";
 import type { SecretsCommand } from "../../core/protocol/link.ts";
@@ -87,8 +87,9 @@ export function declarationOf(
 ): AgreedDeclaration {
   const deployment = draftBuilds.get(deploymentId) ?? deployments.get(deploymentId);
   const workflow = deployment.manifest.workflows.find(({ name }) => name === workflowName);
+  const declaration = Declaration.parse(workflow ?? {});
   return {
-    declaration: Declaration.parse(workflow ?? {}),
+    declaration: draftBuilds.isAgents(deploymentId) ? readsOf(declaration) : declaration,
     wasAgreed: enablements.wasAgreed(deployment, workflowName, memberId),
   };
 }

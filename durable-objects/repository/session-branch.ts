@@ -116,15 +116,21 @@ export class SessionBranch {
     return { ...(await listDifferences(view, request)), sha: commitIds[0] ?? ref };
   }
 
+  /** Its last, and whose that is if it is private. */
+  checkpoint(expectedSha?: string): { sha: string; owner: string } {
+    const sha = this.#own.refs.target(this.#ref) ?? refuse("wrong_state", "This session has saved no files.");
+    if (expectedSha && expectedSha !== sha)
+      refuse("ref_moved", `The session is now at ${sha}. Read its diff again.`, { head: sha });
+    return { sha, owner: this.#owner };
+  }
+
   /** `expectedSha` is where the session must be. */
   merge(request: Omit<BranchMerge, "from" | "into"> & { expectedSha?: string }, pusher: Pusher): Promise<MergeOutcome> {
     const { parts, sandbox, turns } = this.#around;
     const merge = async (): Promise<MergeOutcome> => {
       if (this.#reach === "empty")
         refuse("wrong_state", "This session began without the project's files, so it cannot be merged.");
-      const sha = parts.refs.target(this.#ref) ?? refuse("wrong_state", "This session has saved no files.");
-      if (request.expectedSha && request.expectedSha !== sha)
-        refuse("ref_moved", `The session is now at ${sha}. Read its diff again.`, { head: sha });
+      const { sha } = this.checkpoint(request.expectedSha);
       if (this.#reach === "shared" && !parts.refs.target(MAIN)) {
         await land(parts, pusher, { update: { ref: MAIN, oldId: null, newId: sha }, isDryRun: request.dryRun });
         return { status: "fast_forward", sha };

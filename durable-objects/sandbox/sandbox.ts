@@ -79,9 +79,10 @@ export class Sandbox extends DurableObject<Env> {
 
   async #start(): Promise<void> {
     const kind = this.ctx.id.name?.split("/")[1] ?? "";
-    const isAgent = kind === "agent";
+    const network = await this.#networkOf(kind);
+    // What an agent wrote reaches no more than the agent does.
+    const isAgent = network === "gateway";
     if (isAgent) requireConfinement(this.env);
-    const network = isAgent ? "gateway" : await this.#networkOf(kind);
     const image = this.#container.images.sandbox;
     invariant(image, "wrangler.toml has no image named sandbox");
     this.ctx.storage.kv.put("daemon_secret", this.#secret);
@@ -109,13 +110,13 @@ export class Sandbox extends DurableObject<Env> {
     await this.#container.setInactivityTimeout(INACTIVITY_TIMEOUT_MS);
   }
 
-  async #networkOf(kind: string): Promise<"private" | "public"> {
+  async #networkOf(kind: string): Promise<"private" | "public" | "gateway"> {
+    if (kind === "agent") return "gateway";
+    if (kind === "git") return "public";
     const project = new Placement(this.env, projectOfObject(this.ctx.id)).project();
+    const drafter = kind === "draft" ? await project.drafterOf(indexOfObject(this.ctx.id)) : undefined;
+    if (drafter === "agent") return "gateway";
     // Any member may write a draft, where nobody but an owner is trusted with the operator's network.
-    const isTrusted =
-      kind !== "git" &&
-      (await project.identity()).isOperator &&
-      (kind !== "draft" || (await project.isOwnersDraft(indexOfObject(this.ctx.id))));
-    return isTrusted ? "private" : "public";
+    return drafter !== "member" && (await project.identity()).isOperator ? "private" : "public";
   }
 }

@@ -7,10 +7,12 @@ import { summaryOf } from "../../core/sessions/state.ts";
 import type { Env } from "../env.ts";
 import { Turns } from "../shared/turns.ts";
 import type { Log } from "./log.ts";
+import type { Outcomes } from "./outcomes.ts";
 
 export interface ChoreOwner {
   log: Log;
   kv: SyncKvStorage;
+  outcomes: Outcomes;
   placement: Placement<Env>;
   moveBranch(move: BranchMove): Promise<Answer<void>>;
   moved(sha: string | null): void;
@@ -29,11 +31,15 @@ export class Chores {
   }
 
   get areDue(): boolean {
-    return this.#owner.log.work.branchMover !== undefined || this.#summary() !== this.#listed;
+    return (
+      this.#owner.log.work.branchMover !== undefined ||
+      this.#summary() !== this.#listed ||
+      this.#owner.outcomes.due.length > 0
+    );
   }
 
   async finish(): Promise<void> {
-    await Promise.all([this.#list(), this.#moveBranch()]);
+    await Promise.all([this.#list(), this.#moveBranch(), this.#audit()]);
   }
 
   /** What fails is left for the alarm. */
@@ -61,6 +67,11 @@ export class Chores {
       kv.put("listed", summary);
       this.#listed = summary;
     });
+  }
+
+  #audit(): Promise<void> {
+    const { outcomes, placement } = this.#owner;
+    return this.#turns.take("audit", () => outcomes.deliver((entries) => placement.project().audit(entries)));
   }
 
   #moveBranch(): Promise<void> {

@@ -31,6 +31,7 @@ import { Deletion } from "./deletion.ts";
 import { Driver } from "./driver.ts";
 import { countFile } from "./file-tally.ts";
 import { Log, type Taken } from "./log.ts";
+import { Outcomes } from "./outcomes.ts";
 import { Receipts } from "./receipts.ts";
 import { SCHEMA } from "./schema.ts";
 
@@ -67,6 +68,7 @@ export class Session extends DurableObject<Env> {
   readonly #driver: Driver;
   readonly #chores: Chores;
   readonly #asking: Asking;
+  readonly #outcomes: Outcomes;
 
   constructor(ctx: DurableObjectState, env: Env) {
     super(ctx, env);
@@ -74,10 +76,12 @@ export class Session extends DurableObject<Env> {
     if (schemaVersion(ctx.storage) > 0) migrate(ctx.storage, SCHEMA);
     this.#log = new Log(ctx.storage);
     this.#asking = new Asking(this.#log, (input) => this.#apply([input]));
+    this.#outcomes = new Outcomes(this.#log, ctx.storage.kv);
     const parts = { log: this.#log, kv: ctx.storage.kv, placement: this.#placement };
     const { projectId } = this.#placement;
     this.#chores = new Chores({
       ...parts,
+      outcomes: this.#outcomes,
       moveBranch: (move) => operationsOf(ctx).moveBranch(projectId, move),
       moved: (sha) => this.#apply([{ type: "branch_moved", sha }]),
     });
@@ -255,7 +259,7 @@ export class Session extends DurableObject<Env> {
 
   /** The output gate holds what is sent here until the commit is durable. */
   #commit(write: () => void, taken?: Taken): void {
-    const rows = this.#log.commit(write, taken);
+    const rows = this.#log.commit(() => this.#outcomes.noteDuring(write), taken);
     for (const socket of rows.length > 0 ? this.ctx.getWebSockets() : []) {
       if (socket.readyState === WebSocket.OPEN) for (const row of rows) socket.send(row);
     }

@@ -37,8 +37,9 @@ test("a client builds, deploys, runs and inspects a project from the guide's exa
   const files = Object.fromEntries(
     Array.from(guide.matchAll(/```ts\n\/\/ (\S+)\n(.*?)```/gs), (match) => match.slice(1)),
   );
-  expect(Object.keys(files)).toHaveLength(2);
+  expect(Object.keys(files)).toHaveLength(4);
   files[".work/roles/customer.json"] = /```json\n(.*?)```/s.exec(guide)?.[1];
+  const built = ["quote", "refund", "squares", "welcome"].map((name) => ({ name }));
   const { id: projectId } = await ok("create_project", { name: "Built by an agent" });
   const broken = ".work/workflows/broken.ts";
   await ok("commit_files", { projectId, message: "Begin", files: { ...files, [broken]: '\nlet a: number = "";' } });
@@ -46,11 +47,11 @@ test("a client builds, deploys, runs and inspects a project from the guide's exa
   expect(await ok("read_file", { projectId, path: broken })).toContain("let a");
   await ok("commit_files", { projectId, message: "Mend it", files: { [broken]: null } });
   expect(await ok("deploy", { projectId, enable: true })).toMatchObject({
-    workflows: [{ name: "quote" }, { name: "welcome" }],
+    workflows: built,
     missingSecrets: ["MAIL_KEY", "SIGNUPS_KEY"],
   });
 
-  expect((await ok("list_workflows", { projectId })).items).toMatchObject([{ name: "quote" }, { name: "welcome" }]);
+  expect((await ok("list_workflows", { projectId })).items).toMatchObject(built);
   const run = await ok("start_run", { projectId, workflowName: "quote", input: { seats: 2 } });
   expect(run).toMatchObject({ status: "completed", result: { dollars: 18 } });
   const long = { seats: 0, note: "x".repeat(70_000) };

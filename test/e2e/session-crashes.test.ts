@@ -71,6 +71,15 @@ test("a closed socket is not a lost sandbox", async () => {
   expect(await session.file("counted")).toBe("once\n");
 });
 
+test("a call that waits for an approval outlasts the Worker, and is made once", async () => {
+  const { requests } = await session.say('write_document {"path":"store/note","text":"Kept"}');
+  killAll(stack.processes("workerd serve"));
+  await expect.poll(() => session.get().catch(() => undefined)).toBeDefined();
+  await session.command({ type: "respond", requestId: String(requests[0]?.id), response: { approved: true } });
+  expect(await session.rested()).toMatchObject({ requests: [{ status: "resolved" }] });
+  expect(model.requests.at(-1)?.toolResults).toEqual([expect.stringContaining('"version":1')]);
+});
+
 test("an idle session gives its sandbox back, and the next message brings all back", async () => {
   await expect.poll(() => stack.processes("daemon.js"), { interval: 500 }).toEqual([]);
   await expectItGoesOn();

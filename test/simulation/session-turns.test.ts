@@ -5,6 +5,7 @@ import { advance, create, type Input, STOP_MAX_MS, SUSPEND_AFTER_MS } from "../.
 import { briefingOf, laterCommands } from "../../core/sessions/engine/briefing.ts";
 import type { Past, Standing } from "../../core/sessions/engine/change.ts";
 import { QUEUE_MAX_COUNT } from "../../core/sessions/engine/commands.ts";
+import { takenBy } from "../../core/sessions/engine/raised.ts";
 import { foldSession } from "../../core/sessions/fold.ts";
 import { SENDER, SESSION } from "../support/session-engine.ts";
 
@@ -44,6 +45,12 @@ function newSession() {
       report({ type: "dispatched", runnerId: "r" });
       report({ type: "started" });
       return briefing;
+    },
+    /** Gives the response that this wait has taken, if any. */
+    raise(takerId: string, digest = "this call") {
+      const ask = { kind: "approval", text: "Publish it." };
+      report({ type: "raised", raise: { ask, call: { tool: "publish", needs: [] }, callDigest: "", digest, takerId } });
+      return takenBy(standing, takerId)?.response;
     },
     wait(ms: number) {
       nowMs += ms;
@@ -166,4 +173,41 @@ test("a full queue refuses, and the fold refuses a gap", () => {
   expect(() => session.send("more")).toThrow("messages are waiting");
   const event = { type: "changed", changes: {}, id: "", sequence: session.state().sequence + 2 } as const;
   expect(() => foldSession(session.state(), event)).toThrow("gap");
+});
+
+test.each(["suspended", "lost"])("an approval that comes once its attempt is %s is good for that call, once", (how) => {
+  const session = running();
+  session.raise("first");
+  if (how === "lost") session.report({ type: "lost", reason: "It stopped." });
+  else {
+    session.wait(SUSPEND_AFTER_MS);
+    session.end("interrupted");
+  }
+  expect(session.state().turns).toMatchObject([{ status: "waiting", attempts: [{ status: how }] }]);
+  session.command({
+    type: "respond",
+    requestId: String(session.state().requests[0]?.id),
+    response: { approved: true },
+  });
+  expect(session.begin().message.text).toMatch(/publish.*Publish it.*approved, and has not been done/s);
+  expect(session.raise("second", "another call")).toBeUndefined();
+  expect([session.raise("third"), session.raise("third")]).toEqual([{ approved: true }, { approved: true }]);
+  expect(session.raise("fourth")).toBeUndefined();
+  expect(session.state().requests.map(({ status }) => status)).toEqual(["resolved", "pending", "pending"]);
+});
+
+test("an approval does not outlast its turn, and a sandbox cannot raise one", () => {
+  const session = running();
+  session.raise("first");
+  session.command({
+    type: "respond",
+    requestId: String(session.state().requests[0]?.id),
+    response: { approved: true },
+  });
+  session.end();
+  session.send("second");
+  session.begin();
+  expect(session.raise("second")).toBeUndefined();
+  session.report({ type: "asked", ask: { id: "own", kind: "approval", text: "Publish it." } });
+  expect(session.state().requests.at(-1)).toMatchObject({ kind: "question" });
 });

@@ -11,6 +11,7 @@ import { admit, checkReach } from "../access/authorize.ts";
 import { accessHandlers, membershipHandlers, roleHandlers, tokenHandlers } from "../access/handlers.ts";
 import { whileAllowed } from "../access/while-allowed.ts";
 import { sessionChangeHandlers } from "../agents/changes.ts";
+import { sessionDraftHandlers } from "../agents/drafts.ts";
 import { agentHandlers } from "../agents/handlers.ts";
 import { alertChannelHandlers, alertHandlers } from "../alerts/handlers.ts";
 import { auditHandlers } from "../audit/handlers.ts";
@@ -110,6 +111,7 @@ const HANDLERS: { [Group in keyof Operations]: Handlers<Group> } = {
   alertChannels: alertChannelHandlers,
   agents: agentHandlers,
   sessionChanges: sessionChangeHandlers,
+  sessionDrafts: sessionDraftHandlers,
   triggerKinds: triggerKindHandlers,
   webhooks: webhookHandlers,
   deliveries: deliveryHandlers,

@@ -116,7 +116,7 @@ export const sessionHandlers: Handlers<"sessions"> = {
       await findAgent(project, command.agent, principal.access.permissions.has("program:read"));
     if (command.type === "respond" && (await isNew())) {
       const needs = unwrap(await session.needsOfApproval(command.requestId));
-      if (needs) await checkApprover(needs, principal, project);
+      if (needs) await checkApprover(needs, command.response.approved, principal, project);
     }
     if (command.type === "fork" && forkId && (await isNew())) await fork(context, sessionId, forkId, command.turnId);
     return unwrap((await session.command(commandId, command, sender, forkId)) as Answer<Receipt>);

@@ -1,11 +1,13 @@
 // Asking a person in the middle of a tool's call.
 import { z } from "zod";
+import { auditOfCall } from "../../../core/audit.ts";
 import { type Answer, refuse, unwrap } from "../../../core/errors.ts";
 import { sha256Hex } from "../../../core/ids.ts";
 import { describeIssues } from "../../../core/issues.ts";
 import type { Requirement } from "../../../core/sessions/approvals.ts";
 import { Ask } from "../../../core/sessions/items.ts";
 import type { SessionRequest } from "../../../core/sessions/state.ts";
+import { actorOf } from "../../access/principal.ts";
 import { checkNeeds } from "../../access/requirements.ts";
 import { errorBodyOf } from "../../http/route.ts";
 import { textBlock } from "../../tools/answers.ts";
@@ -28,12 +30,12 @@ export function digestOf(value: unknown): string {
 
 export async function askFor(
   call: ToolCall,
-  { tool, callDigest }: { tool: string; callDigest: string },
+  callDigest: string,
   given: Omit<Ask, "id">,
   needs: Requirement[],
   { connector, until }: AskOptions,
 ): Promise<Answered> {
-  const { project, admission, signal } = call;
+  const { project, admission, signal, tool } = call;
   const { data: ask, error } = Unnamed.safeParse(given);
   // What is approved is shown whole or not at all.
   if (error) refuse("too_large", `That cannot be shown to a person. ${describeIssues(error.issues, "request")}.`);
@@ -64,6 +66,15 @@ export async function askFor(
   refuse("wrong_state", "The call was given up before an answer came.");
 }
 
+/** Gives who approved it. */
+async function approve(call: ToolCall, text: string, needs: Requirement[]): Promise<string> {
+  const { response, respondedBy } = await call.ask({ kind: "approval", text }, needs);
+  if (response.approved !== true)
+    refuse("forbidden", `That was denied, and nothing was done.${response.text ? ` They said: ${response.text}` : ""}`);
+  await checkNeeds(needs, call.principal, call.project);
+  return respondedBy.id;
+}
+
 /**
  * Stands before whatever leaves the sandbox, and returns only if it may be done. `text` says exactly what that is, and
  * an approval holds for that text alone. `mustAsk` is for a policy that asks where `sandboxing` would not.
@@ -74,11 +85,13 @@ export async function permit(call: ToolCall, text: string, needs: Requirement[],
     refuse("forbidden", 'This agent is "contained", so it can change nothing outside its sandbox and its branch.');
   await checkNeeds(needs, call.principal, call.project);
   await requireConsent(call, needs);
-  if (sandboxing === "publish" && !mustAsk) return;
-  const { response } = await call.ask({ kind: "approval", text }, needs);
-  if (response.approved !== true)
-    refuse("forbidden", `That was denied, and nothing was done.${response.text ? ` They said: ${response.text}` : ""}`);
-  await checkNeeds(needs, call.principal, call.project);
+  const approvedBy = sandboxing === "publish" && !mustAsk ? undefined : await approve(call, text, needs);
+  const { tool, principal, admission } = call;
+  const details = { tool, turnId: admission.turnId, approvedBy };
+  // First, so that nothing is done that the log lacks.
+  await call.project
+    .project()
+    .audit([auditOfCall(actorOf(principal), "agent.acted", admission.sessionId, text, details)]);
 }
 
 export const askUser = defineTool({

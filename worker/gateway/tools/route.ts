@@ -47,7 +47,7 @@ async function findTool(context: AgentContext, name: string): Promise<AgentTool>
 async function callTool(
   context: AgentContext,
   { name, arguments: given = {}, _meta = {} }: CallToolRequest["params"],
-  { mcpReq: { signal } }: ServerContext,
+  request: ServerContext,
 ): Promise<CallToolResult> {
   const tool = await findTool(context, name);
   const callDigest = digestOf([name, given]);
@@ -56,9 +56,11 @@ async function callTool(
   const { sessionId, attemptId } = context.admission;
   const call: ToolCall = {
     ...context,
-    signal,
+    tool: name,
+    request,
+    signal: request.mcpReq.signal,
     idempotencyKey: digestOf([sessionId, attemptId, callDigest, _meta[CALL_ID_META] ?? crypto.randomUUID()]),
-    ask: (ask, needs = [], options = {}) => askFor(call, { tool: name, callDigest }, ask, needs, options),
+    ask: (ask, needs = [], options = {}) => askFor(call, callDigest, ask, needs, options),
   };
   return tool.call(given, call);
 }

@@ -1,12 +1,12 @@
-import { askUser } from "./ask.ts";
 import { connectionTools } from "./connections/source.ts";
 import { registryTools } from "./registry.ts";
+import { ownTools } from "./own.ts";
 import type { ToolSource } from "./tool.ts";
 
 /** Each turn asks all of them before its first call to the model. A call asks in order, so a slow one goes last. */
 export const SOURCES: ToolSource[] = [
   // Of two tools with one name, the first counts.
-  () => [askUser],
+  ownTools,
   registryTools,
   connectionTools,
 ];

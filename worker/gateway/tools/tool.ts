@@ -1,5 +1,5 @@
 // A tool that the gateway serves to an agent over MCP. It runs in the Worker, so nothing in a sandbox can skip its checks.
-import type { CallToolResult } from "@modelcontextprotocol/server";
+import type { CallToolResult, ServerContext } from "@modelcontextprotocol/server";
 import type { AskingCall, Requirement } from "../../../core/sessions/approvals.ts";
 import type { Ask, AskResponse } from "../../../core/sessions/items.ts";
 import type { Sender } from "../../../core/sessions/state.ts";
@@ -24,6 +24,9 @@ export interface AskOptions extends Pick<AskingCall, "connector"> {
 }
 
 export interface ToolCall extends AgentContext {
+  /** The name that it was called by. */
+  tool: string;
+  request: ServerContext;
   /** Aborts when the harness has given the call up. */
   signal: AbortSignal;
   /** The same when a harness sends this call again because its answer was lost. */

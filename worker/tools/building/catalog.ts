@@ -3,14 +3,14 @@
 import type { CallToolResult, ServerContext } from "@modelcontextprotocol/server";
 import { z } from "zod";
 import { refuse } from "../../../core/errors.ts";
-import { cut, valueAtPath } from "../../../core/json.ts";
+import { valueAtPath } from "../../../core/json.ts";
 import { Bytes, type Contract, eventSchemaOf, takesRawBody } from "../../../core/operations/contract.ts";
 import { allOperations } from "../../../core/operations/index.ts";
 import { admit } from "../../access/authorize.ts";
 import { schemaOf } from "../../http/openapi.ts";
 import { type Call, invoke } from "../../operations/invoke.ts";
 import { ProjectHandle } from "../../projects/project-handle.ts";
-import { structured, TEXT_MAX_CHARACTERS, textBlock } from "../answers.ts";
+import { bounded } from "../answers.ts";
 import { progressOf, WAIT_LONGEST_MS } from "../protocol.ts";
 
 export const CONTRACTS: ReadonlyMap<string, Contract> = new Map(
@@ -88,14 +88,6 @@ function withoutWebhookTokens({ env }: Call, output: unknown): string {
   );
 }
 
-/** The longest fields go last, so that a run's large input does not hide its result or its error. */
-function shortened(answer: Record<string, unknown>): CallToolResult {
-  const fields = Object.entries(answer).map((field) => field.map((part) => JSON.stringify(part)).join(":"));
-  const text = `{${fields.sort((one, other) => one.length - other.length).join()}}`;
-  const notice = "The call was made, but its answer is too long to show whole. For a list, ask for a lower limit.";
-  return { content: [textBlock(cut(text, TEXT_MAX_CHARACTERS)), textBlock(notice)] };
-}
-
 export async function callOperation(
   name: string,
   fields: Record<string, unknown>,
@@ -113,8 +105,6 @@ export async function callOperation(
   const notify = progressOf(context);
   const heartbeat = setInterval(() => notify?.(`${name} is under way`), HEARTBEAT_MS);
   const output = await invokeAsBuilder(contract, call, fields).finally(() => clearInterval(heartbeat));
-  const text = withoutWebhookTokens(call, output);
-  const value: unknown = JSON.parse(text);
-  const answer = z.util.isPlainObject(value) ? value : { result: value };
-  return text.length <= TEXT_MAX_CHARACTERS ? structured(answer) : shortened(answer);
+  const value: unknown = JSON.parse(withoutWebhookTokens(call, output));
+  return bounded(z.util.isPlainObject(value) ? value : { result: value });
 }

@@ -1,7 +1,7 @@
 // What a coding agent is told. A test deploys the guide's examples.
 
 export const INSTRUCTIONS = `Foldwork hosts projects: git repositories of durable TypeScript workflows, which webhooks, MCP tool calls and API requests start.
-Call read_guide before you write a workflow. Then: list_projects or create_project, commit_files, deploy, start_run, and get_run_logs if it fails.
+Call read_guide before you write a workflow. Then: list_projects or create_project, commit_files, deploy (with enable: true, for triggers), start_run, and get_run_logs if it fails.
 find_operations finds everything else, and read_operation or call_operation calls it.
 You act with the user's own access, and a deploy is live at once. To try a change apart from that, use drafts.save and draftRuns.start.
 Never ask for a secret or put one in a file. The user sets it with \`foldwork secrets set NAME\`.
@@ -68,6 +68,49 @@ export const welcome = defineWorkflow(({ defineFlow }) => ({
   ],
 }));`;
 
+const WAIT = `
+// .work/workflows/refund.ts
+import { type ApprovalResult, type BoundaryContext, defineWorkflow } from "foldwork/workflow";
+
+export const refund = defineWorkflow(({ defineBoundary }) => ({
+  steps: [
+    defineBoundary({
+      run: async ({ input, approval }: BoundaryContext<{ cents: number }>) =>
+        approval({ title: \`Refund \${input.cents} cents?\`, timeout: "2d", state: input.cents }),
+    }),
+    defineBoundary({
+      run: async ({ input }: BoundaryContext<ApprovalResult<number>>) => ({ cents: input.approved ? input.state : 0 }),
+    }),
+  ],
+}));`;
+
+const BATCH = `
+// .work/workflows/squares.ts
+import { type BatchSource, defineWorkflow, skipBatchItem } from "foldwork/workflow";
+
+// Its types are those of the config, an item, the cursor and the snapshot.
+const numbers: BatchSource<number, number, number, null> = {
+  initialize: () => ({ snapshot: null }),
+  readPage({ config: count, cursor = 0, limit }) {
+    const values = Array.from({ length: Math.min(limit, count - cursor) }, (_, index) => cursor + index);
+    const nextCursor = cursor + values.length;
+    return { items: values.map((value) => ({ key: String(value), value })), nextCursor, done: nextCursor >= count };
+  },
+};
+
+export const squares = defineWorkflow(({ defineBatch }) => ({
+  steps: [
+    defineBatch({
+      source: ({ input }: { input: { count: number } }) => ({ source: numbers, config: input.count }),
+      async process({ item }) {
+        if (item === 0) skipBatchItem({ reason: "Nothing to do" });
+        return item * item;
+      },
+      concurrency: 20,
+    }),
+  ],
+}));`;
+
 const ROLE = `{ "version": 1, "name": "Customer", "workflows": ["quote"], "documents": ["docs/**", "store/customers/{customer}/**"] }`;
 
 export const GUIDE = `# Writing Foldwork workflows
@@ -84,10 +127,11 @@ ${code("ts", TOOL)}
 
 ## Triggers
 
-They work once enabled: deploy with \`enable: true\`. start_run needs none.
+They work once the workflow is enabled. A run that you start yourself needs none.
 
 - \`trigger("tool", {description, name?, title?, readOnly?, destructive?, idempotent?, openWorld?})\` serves it at the project's mcpUrl. To answer with media, return \`toolContent("text", {type: "image", data: bytes, mimeType: "image/png"})\`.
-- \`trigger("webhook", {name, verify?})\` gives it a URL, which the user gets from \`foldwork webhooks\`. \`verify.secret\` is the name of a secret.
+- \`trigger("webhook", {name, verify?})\` gives it a URL, which \`foldwork webhooks\` shows. Its input is \`{source: "webhook", payload: {name, headers, query, contentType, body}}\`. \`verify.secret\` is the name of a secret.
+- \`trigger("schedule", {cron: "0 9 * * MON-FRI", timezone: "UTC"})\` starts it with a \`ScheduleInput\`.
 - \`trigger("push", {branch?})\` starts it when a branch of the project moves.
 - Each takes \`where\`, a pattern that the input must match: \`{payload: {body: {type: "paid"}}}\`.
 
@@ -95,11 +139,19 @@ They work once enabled: deploy with \`enable: true\`. start_run needs none.
 
 A run can wait for years at no cost. A boundary may return one wait, whose end is the next input: \`sleep("1h", {state})\`, \`pause({signal, timeout, state})\`, \`approval({title, state})\` or \`callWorkflow(child, {input})\`, all from its context.
 
+${code("ts", WAIT)}
+
 For loops and branches use a flow. Its code is replayed after each wait, so put all I/O, time and randomness inside \`step\`, and give each step and wait its own name. It also has \`sleep(name, duration)\`, \`approval(name, {title})\` and \`call(name, workflow, {input})\`.
 
 ${code("ts", FLOW)}
 
 \`concurrency.key\` allows one live run for each value. The operation runs.signal sends a signal to it by that key.
+
+## Batches
+
+A batch reads items from a source, a page at a time, and gives each its own retries. Its result is \`{summary: {total, succeeded, failed, skipped}}\`. Failed items do not fail the run, unless \`failurePolicy: {mode: "fail_fast"}\` says so. An optional \`sink\` gets the outcomes in order.
+
+${code("ts", BATCH)}
 
 ## Documents and connections
 
