@@ -5,7 +5,8 @@ import { DEFAULT_SEEDS } from "../../worker/agents/seeds.ts";
 import { connectionsOf } from "../support/connections.ts";
 import { newAgent, type ToolCall } from "../support/conversation.ts";
 import { startGitHub } from "../support/github/server.ts";
-import { expectPortable } from "../support/mcp.ts";
+import { holdAttempt } from "../support/grants.ts";
+import { connectMcp, expectPortable, PROTOCOLS } from "../support/mcp.ts";
 import { roleFiles, tokenWith } from "../support/roles.ts";
 import { startService } from "../support/service.ts";
 import { agentFile, newSession, sessionAt } from "../support/sessions.ts";
@@ -256,6 +257,28 @@ test("the seeded skill's examples build and run, and runs can be read", async ()
   for (const named of `${skill} ${DEFAULT_SEEDS.standingPrompt}`.match(/\b(?!fail_|node_)[a-z]+(_[a-z]+)+\b/g) ?? [])
     expect(offered()).toContain(named);
 });
+
+test.each(PROTOCOLS)(
+  "a client of protocol %s waits for an approval, which a call that is given up leaves unused",
+  async (protocol) => {
+    const held = await holdAttempt(project, { dataDir: stack.dataDir, model: agent.model, agent: "tester" });
+    const session = sessionAt(client, projectId, held.sessionId);
+    const connect = () => connectMcp(`${stack.url}/gateway/mcp`, held.grant, protocol);
+    const note = { path: `store/${protocol}`, text: "Once" };
+    const first = await connect();
+    const givenUp = first.call("write_document", note).catch(() => "given up");
+    const [request] = (await session.rested()).requests;
+    await first.client.close();
+    expect(await givenUp).toBe("given up");
+    const second = await connect();
+    await session.command({ type: "respond", requestId: String(request?.id), response: { approved: true } });
+    expect((await second.call("list_documents", { prefix: note.path })).structuredContent.items).toEqual([]);
+    expect((await second.call("write_document", note)).structuredContent).toMatchObject({ version: 1 });
+    expect((await session.get()).requests).toHaveLength(1);
+    await held.end();
+    await expect(second.call("list_documents")).rejects.toThrow();
+  },
+);
 
 test("foldwork chat shows an approval and takes its answer, which opens a pull request", async () => {
   const [github, user] = [await startGitHub(), newUser()];
