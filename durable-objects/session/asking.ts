@@ -1,7 +1,7 @@
 // The session's end of a tool's call that waits for a person. The wait is in memory: its caller comes again.
 import { refuse } from "../../core/errors.ts";
 import type { Input } from "../../core/sessions/engine/advance.ts";
-import { type Raise, takenBy } from "../../core/sessions/engine/raised.ts";
+import { isReplaced, type Raise, takenBy } from "../../core/sessions/engine/raised.ts";
 import type { Log } from "./log.ts";
 
 const WAIT_MS = 20_000;
@@ -32,7 +32,7 @@ export class Asking {
         resolve();
       };
       const look = (): void => {
-        if (!isLive() || log.state.requests !== requests) end();
+        if (!isLive() || log.state.requests !== requests || isReplaced(log, raise.takerId)) end();
       };
       const timer = setTimeout(end, WAIT_MS);
       this.#waiters.add(look);

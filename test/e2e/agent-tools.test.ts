@@ -6,7 +6,7 @@ import { connectionsOf } from "../support/connections.ts";
 import { newAgent, type ToolCall } from "../support/conversation.ts";
 import { startGitHub } from "../support/github/server.ts";
 import { holdAttempt } from "../support/grants.ts";
-import { connectMcp, expectPortable, PROTOCOLS } from "../support/mcp.ts";
+import { connectMcp, expectPortable, PROTOCOLS, toolError } from "../support/mcp.ts";
 import { roleFiles, tokenWith } from "../support/roles.ts";
 import { startService } from "../support/service.ts";
 import { agentFile, newSession, sessionAt } from "../support/sessions.ts";
@@ -259,24 +259,21 @@ test("the seeded skill's examples build and run, and runs can be read", async ()
 });
 
 test.each(PROTOCOLS)(
-  "a client of protocol %s waits for an approval, which a call that is given up leaves unused",
+  "a client of protocol %s that calls again while it waits gets the one approval",
   async (protocol) => {
     const held = await holdAttempt(project, { dataDir: stack.dataDir, model: agent.model, agent: "tester" });
     const session = sessionAt(client, projectId, held.sessionId);
-    const connect = () => connectMcp(`${stack.url}/gateway/mcp`, held.grant, protocol);
+    const { call } = await connectMcp(`${stack.url}/gateway/mcp`, held.grant, protocol);
     const note = { path: `store/${protocol}`, text: "Once" };
-    const first = await connect();
-    const givenUp = first.call("write_document", note).catch(() => "given up");
+    const first = call("write_document", note);
     const [request] = (await session.rested()).requests;
-    await first.client.close();
-    expect(await givenUp).toBe("given up");
-    const second = await connect();
+    const second = call("write_document", { text: note.text, path: note.path });
+    expect(await first).toMatchObject(toolError("made again"));
     await session.command({ type: "respond", requestId: String(request?.id), response: { approved: true } });
-    expect((await second.call("list_documents", { prefix: note.path })).structuredContent.items).toEqual([]);
-    expect((await second.call("write_document", note)).structuredContent).toMatchObject({ version: 1 });
+    expect((await second).structuredContent).toMatchObject({ version: 1 });
     expect((await session.get()).requests).toHaveLength(1);
     await held.end();
-    await expect(second.call("list_documents")).rejects.toThrow();
+    await expect(call("list_documents")).rejects.toThrow();
   },
 );
 

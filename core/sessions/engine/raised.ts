@@ -9,6 +9,8 @@ import type { SessionRequest } from "../state.ts";
 import type { ActiveTurn, Change, LiveAttempt, Standing } from "./change.ts";
 import { asksTooMuch, expireRequests } from "./turns.ts";
 
+const WAITERS_MAX_COUNT = 10;
+
 export interface Raise {
   ask: Omit<Ask, "id">;
   call: AskingCall;
@@ -22,6 +24,8 @@ export interface Raise {
 
 export interface Raised extends Pick<Raise, "callDigest" | "digest"> {
   requestId: string;
+  /** The last one gets the answer. A harness may have given the others up, which the Worker learns only late. */
+  waiterIds: string[];
   /** Set once its answer has been used. */
   takerId?: string;
 }
@@ -29,20 +33,27 @@ export interface Raised extends Pick<Raise, "callDigest" | "digest"> {
 const requestOf = ({ state }: Standing, raised: Raised | undefined): SessionRequest | undefined =>
   state.requests.find(({ id, status }) => id === raised?.requestId && status !== "expired");
 
+export const isReplaced = ({ work }: Standing, takerId: string): boolean =>
+  work.active?.raised?.some(({ waiterIds }) => waiterIds.slice(0, -1).includes(takerId)) ?? false;
+
 /** Adds the request unless it stands, and takes its answer if it has one. */
 export function raise(change: Change, active: ActiveTurn, attempt: LiveAttempt, given: Raise): void {
   const { ask, call, callDigest, digest, takerId } = given;
+  if (isReplaced(change, takerId))
+    refuse("wrong_state", "The same call was made again, and waits in place of this one.");
   if (attempt.stopping) return;
   active.raised = active.raised?.filter((one) => requestOf(change, one)) ?? [];
   if (active.raised.some((one) => one.takerId === takerId)) return;
   const standing = active.raised.find((one) => one.digest === digest && !one.takerId);
   if (standing) {
+    if (!standing.waiterIds.includes(takerId))
+      standing.waiterIds = [...standing.waiterIds, takerId].slice(-WAITERS_MAX_COUNT);
     if (requestOf(change, standing)?.response) standing.takerId = takerId;
     return;
   }
   if (asksTooMuch(change, { ...ask, call })) refuse("over_limit", "That is too much to ask a person at once.");
   const id = `req_${change.state.sequence + 1}`;
-  active.raised.push({ requestId: id, callDigest, digest });
+  active.raised.push({ requestId: id, callDigest, digest, waiterIds: [takerId] });
   change.emit({
     type: "request_added",
     request: { ...ask, call, id, turnId: active.id, status: "pending", response: null, respondedBy: null },

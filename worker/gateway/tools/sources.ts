@@ -1,6 +1,6 @@
 import { connectionTools } from "./connections/source.ts";
-import { registryTools } from "./registry.ts";
 import { ownTools } from "./own.ts";
+import { registryTools } from "./registry.ts";
 import type { ToolSource } from "./tool.ts";
 
 /** Each turn asks all of them before its first call to the model. A call asks in order, so a slow one goes last. */
