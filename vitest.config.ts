@@ -12,7 +12,7 @@ export default defineConfig({
       {
         test: {
           name: "unit",
-          include: ["{cli,containers,core,sdk,worker,durable-objects}/**/*.test.ts", "test/simulation/*.test.ts"],
+          include: ["{cli,containers,core,sdk,web,worker,durable-objects}/**/*.test.ts", "test/simulation/*.test.ts"],
           testTimeout: 30_000,
         },
       },

@@ -20,6 +20,8 @@ export interface Env extends PlacementEnv, SealingEnv {
   SESSION: DurableObjectNamespace<Session>;
   CONNECTIONS: DurableObjectNamespace<Connections>;
   ALERTS: DurableObjectNamespace<Alerts>;
+  /** The console's files. */
+  ASSETS: Fetcher;
   /** The origin in every URL that we hand out. A request's own Host is the client's to choose. */
   PUBLIC_URL: string;
   /** The origin of what users publish. It must be of another domain than PUBLIC_URL, since cookies ignore ports. */

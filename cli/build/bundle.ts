@@ -1,5 +1,6 @@
+import { globSync } from "node:fs";
 import { relative } from "node:path";
-import { type BuildOptions, build, type Plugin } from "esbuild";
+import { type BuildOptions, build, type Metafile, type Plugin } from "esbuild";
 import { packageRoot } from "../launcher/root.js";
 import type { Built } from "./part.ts";
 
@@ -31,7 +32,17 @@ export const ZOD_IN_ENGLISH: Plugin = {
     onLoad({ filter: /zod.v4.locales.index\.js$/ }, () => ({ contents: 'export { default as en } from "./en.js";' })),
 };
 
-export async function bundle(options: BuildOptions): Promise<Built> {
+/** The client's routes as data, in place of the contracts that they derive from. */
+export const ROUTES_AS_DATA: Plugin = {
+  name: "routes-as-data",
+  setup: ({ onLoad }) =>
+    onLoad({ filter: /sdk.client.routes\.ts$/ }, async () => {
+      const { ROUTES } = await import("../../sdk/client/routes.ts");
+      return { contents: `export const ROUTES = ${JSON.stringify(ROUTES)};` };
+    }),
+};
+
+export async function bundle(options: BuildOptions): Promise<Built & { metafile: Metafile }> {
   const { metafile, outputFiles } = await build({
     ...options,
     absWorkingDir: packageRoot,
@@ -45,5 +56,8 @@ export async function bundle(options: BuildOptions): Promise<Built> {
   const files = outputFiles.map(({ path, contents }) => [relative(packageRoot, path), contents] as const);
   const isNamedByHash = (path: string): number => Number(/-[A-Z0-9]{8}\.js$/.test(path));
   files.sort(([one], [other]) => isNamedByHash(other) - isNamedByHash(one));
-  return { inputs: Object.keys(metafile.inputs), outputs: new Map(files) };
+  const contracts = options.plugins?.includes(ROUTES_AS_DATA)
+    ? globSync("core/operations/*.ts", { cwd: packageRoot })
+    : [];
+  return { inputs: [...Object.keys(metafile.inputs), ...contracts], outputs: new Map(files), metafile };
 }

@@ -12,6 +12,7 @@ export async function declarations(entry: string, outDir: string, scratchDir: st
     noCheck: true,
     declaration: true,
     emitDeclarationOnly: true,
+    jsx: "react-jsx",
     types: ["node"],
     rootDir: packageRoot,
     outDir: scratchDir,
@@ -23,7 +24,13 @@ export async function declarations(entry: string, outDir: string, scratchDir: st
   await runTool("typescript/bin/tsc", ["--project", config]);
   const files = globSync("**/*.d.ts", { cwd: scratchDir });
   return {
-    inputs: ["tsconfig.base.json", ...files.map((file) => file.replace(/\.d\.ts$/, ".ts"))],
+    inputs: [
+      "tsconfig.base.json",
+      ...globSync(
+        files.map((file) => file.replace(/\.d\.ts$/, ".{ts,tsx}")),
+        { cwd: packageRoot },
+      ),
+    ],
     outputs: new Map(files.map((file) => [join(outDir, file), readFileSync(join(scratchDir, file))])),
   };
 }

@@ -1,7 +1,8 @@
 import type { PartName } from "../launcher/stamps.js";
-import { bundle, FOR_NODE, ZOD_IN_ENGLISH } from "./bundle.ts";
+import { bundle, FOR_NODE, ROUTES_AS_DATA, ZOD_IN_ENGLISH } from "./bundle.ts";
 import { declarations } from "./declarations.ts";
 import { type Built, combine } from "./part.ts";
+import { buildReact, buildWeb } from "./web.ts";
 import { buildWorker } from "./worker.ts";
 
 type Build = (scratchDir: string) => Promise<Built>;
@@ -20,7 +21,7 @@ function library(entry: string, outfile: string, typesDir: string): Build {
   return async (scratchDir) =>
     combine(
       ...(await Promise.all([
-        bundle({ platform: "neutral", external: ["node:*"], entryPoints: [entry], outfile }),
+        bundle({ platform: "neutral", external: ["node:*"], entryPoints: [entry], outfile, plugins: [ROUTES_AS_DATA] }),
         declarations(entry, typesDir, scratchDir),
       ])),
     );
@@ -28,6 +29,8 @@ function library(entry: string, outfile: string, typesDir: string): Build {
 
 export const PARTS: Record<PartName, Build> = {
   worker: buildWorker,
+  web: buildWeb,
+  react: buildReact,
   postgres: async (scratchDir) => (await import("./cluster.ts")).buildEmptyCluster(scratchDir),
   cli: () =>
     bundle({

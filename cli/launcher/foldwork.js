@@ -1,8 +1,8 @@
 #!/usr/bin/env node
-import { installAndBuild, provideSandboxPrograms, useNewNode } from "./prepare.js";
+import { installAndBuild, provideSandboxPrograms, moveToNewNode } from "./prepare.js";
 import { STACK_PARTS } from "./stamps.js";
 
-await useNewNode();
+await moveToNewNode();
 const startsStack = process.argv[2] === "start" && !process.argv.some((word) => word === "--help" || word === "-h");
 if (startsStack) await provideSandboxPrograms();
 await installAndBuild(startsStack ? STACK_PARTS : ["cli", "sdk"]);

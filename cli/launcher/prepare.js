@@ -18,7 +18,7 @@ function endWithNpm() {
 }
 
 /** Returns only on a Node that is new enough. On an older one, the whole command runs again as a child. @returns {Promise<void>} */
-export async function useNewNode() {
+export async function moveToNewNode() {
   endWithNpm();
   if (isNewEnough(process.version)) return putOnPath(process.execPath, NODE.name);
   const node = await provide(NODE);

@@ -2,6 +2,7 @@
 import { spawnSync } from "node:child_process";
 import { existsSync, readdirSync, realpathSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
+import { runSetUp } from "./children.js";
 import { fetchIntoCache, findInCache, findOnPath, isExecutable } from "./conda.js";
 
 const NODE_MAJOR_MIN = 24;
@@ -13,6 +14,7 @@ const DEBIAN_POSTGRES_DIR = "/usr/lib/postgresql";
  * @typedef {object} Program
  * @property {string} name
  * @property {string} spec Its package on conda-forge.
+ * @property {() => Promise<boolean>} [install] For a program that conda-forge lacks.
  * @property {() => string | undefined} findInstalled
  * @property {string} ifMissing
  * @property {number} [retryAfterMs] For a program that Foldwork can start without.
@@ -81,6 +83,23 @@ export const POSTGRES = {
   ifMissing: "The tests need a Postgres server. Install it with: sudo apt-get install postgresql",
 };
 
+/** Only root installs it, as in CI. Anyone else is told how. @returns {Promise<boolean>} */
+async function installChromium() {
+  const [apt] = findOnPath("apt-get");
+  if (!apt || process.getuid?.() !== 0) return false;
+  console.error("Installing Debian's chromium…");
+  return (
+    (await runSetUp(apt, ["update", "-qq"])) && runSetUp(apt, ["install", "-qq", "--no-install-recommends", "chromium"])
+  );
+}
+
+/** @type {Program} */
+export const CHROMIUM = {
+  ...testProgram("chromium"),
+  findInstalled: () => ["chromium", "chromium-browser", "google-chrome"].flatMap(findOnPath)[0],
+  install: installChromium,
+};
+
 /** @param {Program} program @returns {string | undefined} */
 export function find({ name, spec, findInstalled }) {
   return findInstalled() ?? findInCache(spec, name);
@@ -91,7 +110,9 @@ export function find({ name, spec, findInstalled }) {
  * @param {Program} program @returns {Promise<string | undefined>} Undefined, after saying what to install, if it cannot.
  */
 export async function provide(program) {
-  const file = find(program) ?? (await fetchIntoCache(program.spec, program.name, program.retryAfterMs ?? 0));
+  if (!find(program))
+    await (program.install?.() ?? fetchIntoCache(program.spec, program.name, program.retryAfterMs ?? 0));
+  const file = find(program);
   if (file) putOnPath(file, program.name);
   else console.error(program.ifMissing);
   return file;

@@ -1,7 +1,7 @@
 // The scripts of package.json that only a checkout has. Arguments after the script's name go to its last step.
 import { runAttached } from "./children.js";
-import { installAndBuild, provideSandboxPrograms, useNewNode } from "./prepare.js";
-import { GIT, POSTGRES, provide, SHELL_TOOLS } from "./programs.js";
+import { installAndBuild, provideSandboxPrograms, moveToNewNode } from "./prepare.js";
+import { CHROMIUM, GIT, POSTGRES, provide, SHELL_TOOLS } from "./programs.js";
 import { packageRoot } from "./root.js";
 import { STACK_PARTS } from "./stamps.js";
 import { QUIET_WRANGLER } from "./wrangler.js";
@@ -28,12 +28,16 @@ const SCRIPTS = {
   test: {
     steps: [BIOME, TSC, [...BUILD, "--force"], VITEST],
     runsStack: true,
-    programs: [GIT, POSTGRES, ...SHELL_TOOLS],
+    programs: [GIT, POSTGRES, CHROMIUM, ...SHELL_TOOLS],
   },
-  "test:quick": { steps: [BIOME, TSC, [...VITEST, "--project=unit", "--project=workerd"]], programs: [GIT] },
+  "test:quick": {
+    steps: [BIOME, TSC, [...VITEST, "--project=unit", "--project=workerd"]],
+    programs: [GIT],
+    parts: ["web"],
+  },
 };
 
-await useNewNode();
+await moveToNewNode();
 const [name = "", ...extraArgs] = process.argv.slice(2);
 const script = SCRIPTS[name];
 if (!script) throw new Error(`There is no script "${name}". Choose from: ${Object.keys(SCRIPTS).join(", ")}.`);

@@ -5,6 +5,7 @@ import { packagePath } from "./root.js";
 
 export const STACK_PARTS = /** @type {const} */ ([
   "worker",
+  "web",
   "postgres",
   "cli",
   "containers/daemon",
@@ -14,7 +15,7 @@ export const STACK_PARTS = /** @type {const} */ ([
   "sdk",
 ]);
 
-export const PART_NAMES = /** @type {const} */ ([...STACK_PARTS, "client", "testing"]);
+export const PART_NAMES = /** @type {const} */ ([...STACK_PARTS, "client", "testing", "react"]);
 
 /** @typedef {(typeof PART_NAMES)[number]} PartName */
 

@@ -50,6 +50,7 @@ export function miniflareOptions(
       {
         ...fromWrangler,
         name: WORKER_NAME,
+        assets: { ...fromWrangler.assets, directory: packagePath(fromWrangler.assets.directory) },
         modulesRoot: packagePath(WORKER_BUNDLE, ".."),
         modules: [{ type: "ESModule", path: packagePath(WORKER_BUNDLE), contents: script }],
         bindings: { ...fromWrangler.bindings, ...bindings.vars },

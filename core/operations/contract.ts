@@ -19,8 +19,6 @@ export function contract<Input extends z.ZodObject, Output extends z.ZodType>(
   return definition;
 }
 
-export const PATH_PARAMETER = /:(\w+)(\{\.\+\})?/g;
-
 /** Whether its fields travel as a JSON body. */
 export function takesBody(contract: Contract): boolean {
   return (contract.method === "POST" || contract.method === "PUT") && !takesRawBody(contract);

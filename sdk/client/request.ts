@@ -1,7 +1,7 @@
-// How an operation's input becomes an HTTP request. The contract alone decides it.
+// How an operation's input becomes an HTTP request. Its route alone decides it.
 import { refuse } from "../../core/errors.ts";
 import { formatBytes, REQUEST_MAX_BYTES } from "../../core/limits.ts";
-import { type Contract, PATH_PARAMETER, takesBody, takesRawBody } from "../../core/operations/contract.ts";
+import { PATH_PARAMETER, type Route } from "../../core/operations/route.ts";
 
 export interface EncodedRequest {
   /** With the query. */
@@ -10,17 +10,17 @@ export interface EncodedRequest {
   headers?: Record<string, string>;
 }
 
-export function encodeRequest(contract: Contract, input: Record<string, unknown>): EncodedRequest {
+export function encodeRequest(route: Route, input: Record<string, unknown>): EncodedRequest {
   const fields = new Map(Object.entries(input).filter(([, value]) => value !== undefined));
-  const path = contract.path.replace(PATH_PARAMETER, (_match, name: string, takesRest?: string) => {
+  const path = route.path.replace(PATH_PARAMETER, (_match, name: string, takesRest?: string) => {
     const value = fields.get(name);
     fields.delete(name);
     if (typeof value === "number" && Number.isSafeInteger(value)) return String(value);
     if (typeof value !== "string") refuse("invalid_request", `${name} is required, as a string.`);
     return (takesRest ? value.split("/") : [value]).map((segment) => encodeSegment(name, segment)).join("/");
   });
-  if (takesBody(contract)) return { path, body: encodeBody(Object.fromEntries(fields)) };
-  if (!takesRawBody(contract)) return { path: withQuery(path, fields) };
+  if (route.sends === "json") return { path, body: encodeBody(Object.fromEntries(fields)) };
+  if (route.sends === "query") return { path: withQuery(path, fields) };
   const { body, contentType = "application/octet-stream" } = input;
   // fetch would send the text "[object Object]", or nothing.
   if (typeof body !== "string" && ![Uint8Array, Blob, ReadableStream].some((kind) => body instanceof kind))

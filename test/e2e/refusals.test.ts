@@ -1,10 +1,12 @@
 // Made from the list of operations, so a new one is covered as it is added. Each is called on every surface that has
 // it, by those who must be refused. One who lacks what it needs holds all else that a role can give.
+
 import { beforeAll, describe, expect, inject, test, vi } from "vitest";
 import type { Need } from "../../core/access/need.ts";
 import { PERMISSIONS, permissionsOf } from "../../core/access/permissions.ts";
-import { type Contract, isForWorkflows, PATH_PARAMETER, takesBody } from "../../core/operations/contract.ts";
+import { type Contract, isForWorkflows, takesBody } from "../../core/operations/contract.ts";
 import { allOperations } from "../../core/operations/index.ts";
+import { PATH_PARAMETER } from "../../core/operations/route.ts";
 import { paginate } from "../../sdk/client/index.ts";
 import { newMember } from "../support/members.ts";
 import { roleFiles, tokenWith } from "../support/roles.ts";

@@ -6,6 +6,7 @@ import { CALLBACK_PATH } from "../../core/operations/connections.ts";
 import { PROJECT_PATH } from "../../core/operations/contract.ts";
 import { allOperations } from "../../core/operations/index.ts";
 import { serveConnectionCallback } from "../connections/callback.ts";
+import { addConsoleRoutes } from "../console/routes.ts";
 import { addModelRoutes } from "../gateway/models/route.ts";
 import { addWorkspaceRoutes } from "../gateway/workspace.ts";
 import { addGitRoutes } from "../git/routes.ts";
@@ -45,6 +46,7 @@ export function createApp(): App {
   addWorkspaceRoutes(app);
   addSignInRoutes(app);
   addOAuthRoutes(app);
+  addConsoleRoutes(app);
   app.all(
     CONTENT_ROUTE,
     route(async (context, body) => (await loadPublications()).serveContent(context, body)),

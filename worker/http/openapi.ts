@@ -1,15 +1,9 @@
 import { z } from "zod";
 import { describeNeed } from "../../core/access/need.ts";
 import { ERROR_STATUS } from "../../core/errors.ts";
-import {
-  Bytes,
-  type Contract,
-  eventSchemaOf,
-  PATH_PARAMETER,
-  takesBody,
-  takesRawBody,
-} from "../../core/operations/contract.ts";
+import { Bytes, type Contract, eventSchemaOf, takesBody, takesRawBody } from "../../core/operations/contract.ts";
 import { allOperations, type NamedContract } from "../../core/operations/index.ts";
+import { PATH_PARAMETER } from "../../core/operations/route.ts";
 import manifest from "../../package.json" with { type: "json" };
 
 export const VERSION: string = manifest.version;

@@ -1,0 +1,36 @@
+// Where each view of the console is. Alerts and notifications link to them too.
+
+const segments = (path: string): string => path.split("/").map(encodeURIComponent).join("/");
+
+function withQuery(path: string, fields: Record<string, string | number | undefined>): string {
+  const query = new URLSearchParams(
+    Object.entries(fields).flatMap(([name, value]): [string, string][] =>
+      value === undefined ? [] : [[name, String(value)]],
+    ),
+  );
+  return query.size > 0 ? `${path}?${query}` : path;
+}
+
+const project = (projectId: string, rest = ""): string => `/projects/${projectId}${rest && `/${rest}`}`;
+
+export const paths = {
+  projects: (): string => "/projects",
+  inbox: (): string => "/inbox",
+  organizationSettings: (page = ""): string => `/settings${page && `/${page}`}`,
+  project,
+  workflow: (projectId: string, name: string): string => project(projectId, `workflows/${encodeURIComponent(name)}`),
+  runs: (projectId: string, filter: { workflow?: string; status?: string } = {}): string =>
+    withQuery(project(projectId, "runs"), filter),
+  run: (projectId: string, runId: string): string => project(projectId, `runs/${encodeURIComponent(runId)}`),
+  /** With no `ref`, as it is in the caller's draft. */
+  file: (projectId: string, path: string, at: { ref?: string; line?: number } = {}): string =>
+    withQuery(project(projectId, `files/${segments(path)}`), at),
+  commit: (projectId: string, sha: string): string => project(projectId, `history/${encodeURIComponent(sha)}`),
+  document: (projectId: string, path: string): string => project(projectId, `documents/${segments(path)}`),
+  session: (projectId: string, sessionId: string): string =>
+    project(projectId, `chat/${encodeURIComponent(sessionId)}`),
+  delivery: (projectId: string, deliveryId: string): string =>
+    project(projectId, `triggers/deliveries/${encodeURIComponent(deliveryId)}`),
+  alert: (projectId: string, alertId: string): string => project(projectId, `alerts/${encodeURIComponent(alertId)}`),
+  settings: (projectId: string, page = ""): string => project(projectId, `settings${page && `/${page}`}`),
+};

@@ -1,0 +1,11 @@
+// `foldwork/react`: the console's hooks and components, for a host's own pages. They need `foldwork/react/styles.css`.
+import "./theme.css";
+import "./kit/kit.css";
+
+export { paths } from "../../core/console-paths.ts";
+export { useAccess } from "./access.ts";
+export { ProjectContext, useProjectId } from "./context.ts";
+export type { Input, ItemOf, OperationName, Output } from "./operations.ts";
+export { useAction, useCall, useList, useOperation, useRefresh } from "./operations.ts";
+export { FoldworkProvider, type FoldworkProviderProps, useIsConnected } from "./provider.tsx";
+export { type EventOf, useStream } from "./stream.ts";

@@ -1,0 +1,93 @@
+// What a view shows in place of its content: that it is loading, has failed, or has nothing yet.
+import { CircleAlert, CircleCheck, Info, LoaderCircle, type LucideIcon, TriangleAlert } from "lucide-react";
+import type { ReactNode } from "react";
+import type { Tone } from "./badge.tsx";
+import { Button } from "./button.tsx";
+
+const ICONS = { neutral: Info, accent: Info, success: CircleCheck, warning: TriangleAlert, danger: CircleAlert };
+
+export function Note(props: { tone?: Tone; action?: ReactNode; children: ReactNode }): ReactNode {
+  const { tone = "neutral", action, children } = props;
+  const Icon = ICONS[tone];
+  return (
+    <div className="fw-note" data-tone={tone} role={tone === "danger" ? "alert" : undefined}>
+      <Icon />
+      <div>{children}</div>
+      {action}
+    </div>
+  );
+}
+
+export function ErrorNote({ error }: { error: Error | null | undefined }): ReactNode {
+  return error && <Note tone="danger">{error.message}</Note>;
+}
+
+/** It fades in late, so a quick answer shows no flicker. */
+export function Loading(): ReactNode {
+  return (
+    <div className="fw-loading" role="status" aria-label="Loading">
+      <LoaderCircle className="fw-spin" />
+    </div>
+  );
+}
+
+export interface EmptyProps {
+  icon: LucideIcon;
+  title: string;
+  /** What to do next. */
+  children: ReactNode;
+  action?: ReactNode;
+}
+
+export function Empty({ icon: Icon, title, children, action }: EmptyProps): ReactNode {
+  return (
+    <div className="fw-empty">
+      <Icon />
+      <h2>{title}</h2>
+      <p>{children}</p>
+      {action && <div className="fw-row">{action}</div>}
+    </div>
+  );
+}
+
+interface Query<Data> {
+  data: Data | undefined;
+  error: Error | null;
+  refetch(): unknown;
+}
+
+/** Shows a query's data once it is there, or `empty` for a list with no items. */
+export function Loaded<Data>(props: {
+  query: Query<Data>;
+  empty?: ReactNode;
+  children(data: Data): ReactNode;
+}): ReactNode {
+  const { query, empty, children } = props;
+  if (query.error) {
+    const again = (
+      <Button isSmall onClick={() => query.refetch()}>
+        Try again
+      </Button>
+    );
+    return (
+      <Note tone="danger" action={again}>
+        {query.error.message}
+      </Note>
+    );
+  }
+  if (query.data === undefined) return <Loading />;
+  return empty && Array.isArray(query.data) && query.data.length === 0 ? empty : children(query.data);
+}
+
+export function LoadMore(props: {
+  list: { hasNextPage: boolean; isFetchingNextPage: boolean; fetchNextPage(): unknown };
+}): ReactNode {
+  const { hasNextPage, isFetchingNextPage, fetchNextPage } = props.list;
+  return (
+    hasNextPage && (
+      <Button className="fw-more" isBusy={isFetchingNextPage} onClick={() => fetchNextPage()}>
+        Show more
+      </Button>
+    )
+  );
+}

@@ -1,0 +1,14 @@
+export { ActionButton, DialogButton } from "./action.tsx";
+export { Badge, Status, type Tone } from "./badge.tsx";
+export { Button, type ButtonProps, LinkButton } from "./button.tsx";
+export { Copyable, CopyButton } from "./copy.tsx";
+export { Dialog, FormDialog } from "./dialog.tsx";
+export { Empty, ErrorNote, Loaded, Loading, LoadMore, Note } from "./feedback.tsx";
+export { Checkbox, Field, Select, TextArea, TextField, textOf } from "./form.tsx";
+export { classes, counted, formatCount, formatDuration, formatTime, formatUsd, humanize, shortSha } from "./format.ts";
+export { Facts, Section, Segmented } from "./layout.tsx";
+export { Link, useNavigate } from "./link.tsx";
+export { Menu } from "./menu.tsx";
+export { type Column, Table } from "./table.tsx";
+export { Time } from "./time.tsx";
+export { useToast } from "./toast.tsx";

@@ -1,0 +1,22 @@
+import "./without-eval.ts";
+import "@fontsource-variable/inter/wght.css";
+import "@fontsource-variable/jetbrains-mono/wght.css";
+import "../sdk/react/theme.css";
+import "../sdk/react/kit/kit.css";
+import "./shell/shell.css";
+import { createRoot } from "react-dom/client";
+import { navigate } from "wouter/use-browser-location";
+import { FoldworkProvider } from "../sdk/react/provider.tsx";
+import { Shell } from "./shell/shell.tsx";
+import { applySavedTheme } from "./shell/theme.ts";
+
+function signInAgain(): void {
+  location.assign(`/sign-in?${new URLSearchParams({ next: location.pathname + location.search })}`);
+}
+
+applySavedTheme();
+createRoot(document.getElementById("console") as HTMLElement).render(
+  <FoldworkProvider url={location.origin} token={null} navigate={navigate} onUnauthenticated={signInAgain}>
+    <Shell />
+  </FoldworkProvider>,
+);
