@@ -17,7 +17,11 @@ async function miniflareOptions(): Promise<string> {
     ...options
   } = wrangler.unstable_getMiniflareWorkerOptions(config).workerOptions;
   // Its own bindings would include the secrets in a developer's .dev.vars.
-  return JSON.stringify({ ...options, assets: { ...options.assets, directory: WEB_FOLDER }, bindings: config.vars }, null, 2);
+  return JSON.stringify(
+    { ...options, assets: { ...Object(options.assets), directory: WEB_FOLDER }, bindings: config.vars },
+    null,
+    2,
+  );
 }
 
 export async function buildWorker(scratchDir: string): Promise<Built> {

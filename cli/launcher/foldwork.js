@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-import { installAndBuild, provideSandboxPrograms, moveToNewNode } from "./prepare.js";
+import { installAndBuild, moveToNewNode, provideSandboxPrograms } from "./prepare.js";
 import { STACK_PARTS } from "./stamps.js";
 
 await moveToNewNode();

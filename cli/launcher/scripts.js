@@ -1,6 +1,6 @@
 // The scripts of package.json that only a checkout has. Arguments after the script's name go to its last step.
 import { runAttached } from "./children.js";
-import { installAndBuild, provideSandboxPrograms, moveToNewNode } from "./prepare.js";
+import { installAndBuild, moveToNewNode, provideSandboxPrograms } from "./prepare.js";
 import { CHROMIUM, GIT, POSTGRES, provide, SHELL_TOOLS } from "./programs.js";
 import { packageRoot } from "./root.js";
 import { STACK_PARTS } from "./stamps.js";
