@@ -13,8 +13,12 @@ function withQuery(path: string, fields: Record<string, string | number | undefi
 
 const project = (projectId: string, rest = ""): string => `/projects/${projectId}${rest && `/${rest}`}`;
 
+/** A page with no script, outside the console. It sends a stranger to sign in, and then on to its `next`. */
+export const ACCOUNT_PATH = "/account";
+
 export const paths = {
   projects: (): string => "/projects",
+  newProject: (): string => "/projects/new",
   inbox: (): string => "/inbox",
   organizationSettings: (page = ""): string => `/settings${page && `/${page}`}`,
   project,
@@ -25,6 +29,7 @@ export const paths = {
   /** With no `ref`, as it is in the caller's draft. */
   file: (projectId: string, path: string, at: { ref?: string; line?: number } = {}): string =>
     withQuery(project(projectId, `files/${segments(path)}`), at),
+  fileSearch: (projectId: string, query: string): string => withQuery(project(projectId, "files"), { search: query }),
   commit: (projectId: string, sha: string): string => project(projectId, `history/${encodeURIComponent(sha)}`),
   document: (projectId: string, path: string): string => project(projectId, `documents/${segments(path)}`),
   session: (projectId: string, sessionId: string): string =>

@@ -76,3 +76,10 @@ export function unwrap<Value>(reply: Answer<Value>): Value {
   if (reply.refusal) throw new Refusal(reply.refusal);
   return reply.value;
 }
+
+/** null for what is not found. */
+export function orNull<Value>(finding: Promise<Value>): Promise<Value | null> {
+  return finding.catch((error) =>
+    error instanceof Refusal && error.code === "not_found" ? null : Promise.reject(error),
+  );
+}

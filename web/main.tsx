@@ -6,12 +6,13 @@ import "../sdk/react/kit/kit.css";
 import "./shell/shell.css";
 import { createRoot } from "react-dom/client";
 import { navigate } from "wouter/use-browser-location";
+import { ACCOUNT_PATH } from "../core/console-paths.ts";
 import { FoldworkProvider } from "../sdk/react/provider.tsx";
 import { Shell } from "./shell/shell.tsx";
 import { applySavedTheme } from "./shell/theme.ts";
 
 function signInAgain(): void {
-  location.assign(`/sign-in?${new URLSearchParams({ next: location.pathname + location.search })}`);
+  location.assign(`${ACCOUNT_PATH}?${new URLSearchParams({ next: location.pathname + location.search })}`);
 }
 
 applySavedTheme();

@@ -1,5 +1,5 @@
 // The console's parts. Each is loaded on demand, and routes what is below its own segment.
-import { FolderKanban, type LucideIcon } from "lucide-react";
+import { FolderKanban, LayoutGrid, type LucideIcon } from "lucide-react";
 import { type ComponentType, lazy } from "react";
 import type { Access } from "../sdk/react/access.ts";
 
@@ -11,6 +11,8 @@ export interface Section {
   Pages: ComponentType;
   /** Its place in the sidebar. With none it is not listed. */
   order?: number;
+  /** Its own pages that the command palette offers, by their segments. */
+  pages?: Record<string, string>;
   /** Beside its title, such as a count. */
   Marker?: ComponentType;
 }
@@ -30,7 +32,9 @@ export const TOP_SECTIONS: Section[] = [
   },
 ];
 
-export const PROJECT_SECTIONS: ProjectSection[] = [];
+export const PROJECT_SECTIONS: ProjectSection[] = [
+  { segment: "", title: "Overview", icon: LayoutGrid, order: 1, Pages: lazy(() => import("./overview/index.tsx")) },
+];
 
 export function listed<One extends Section>(sections: One[]): One[] {
   return sections

@@ -1,6 +1,7 @@
 import type { PartName } from "../launcher/stamps.js";
 import { bundle, FOR_NODE, ROUTES_AS_DATA, ZOD_IN_ENGLISH } from "./bundle.ts";
 import { declarations } from "./declarations.ts";
+import { buildPacks } from "./packs.ts";
 import { type Built, combine } from "./part.ts";
 import { buildReact, buildWeb } from "./web.ts";
 import { buildWorker } from "./worker.ts";
@@ -29,7 +30,7 @@ function library(entry: string, outfile: string, typesDir: string): Build {
 
 export const PARTS: Record<PartName, Build> = {
   worker: buildWorker,
-  web: buildWeb,
+  web: async () => combine(buildPacks(), await buildWeb()),
   react: buildReact,
   postgres: async (scratchDir) => (await import("./cluster.ts")).buildEmptyCluster(scratchDir),
   cli: () =>

@@ -19,6 +19,7 @@ import { branches, merges } from "./merges.ts";
 import { modelPrices, modelUsage, spendingCaps } from "./model-costs.ts";
 import { modelProviders } from "./model-providers.ts";
 import { bulk, events, retention } from "./operating.ts";
+import { packs } from "./packs.ts";
 import { policies } from "./policies.ts";
 import { organizations, projects, regions } from "./projects.ts";
 import { publications } from "./publications.ts";
@@ -97,6 +98,7 @@ export const operations = {
   deliveries,
   ownDeliveries,
   tools,
+  packs,
 };
 export type Operations = typeof operations;
 

@@ -78,6 +78,14 @@ export const remote = {
     input: z.strictObject(inProject),
     output: RemoteView,
   }),
+  status: contract({
+    summary: "Read the project's remote and its latest import. Each is null where there is none",
+    method: "GET",
+    path: `${REMOTE_PATH}/status`,
+    permission: "program:read",
+    input: z.strictObject(inProject),
+    output: z.object({ remote: RemoteView.nullable(), latestImport: ImportView.nullable() }),
+  }),
   // Whoever chooses the remote chooses what the next sync, by anyone, brings to main.
   link: contract({
     summary: "Link a repository on a code host. Linking the same one again changes its connection and its linker",

@@ -285,7 +285,7 @@ test("a client is disconnected by itself, the account page, the command line or 
   const ways: ((tokens: { access_token: string; refresh_token: string }, id: string) => Promise<unknown>)[] = [
     (tokens) => app.send("revoke", { token: tokens.access_token }),
     (tokens) => app.send("revoke", { token: tokens.refresh_token }),
-    async () => browser.press(await browser.open(url), "Disconnect"),
+    async () => browser.press(await browser.open(`${url}/account`), "Disconnect"),
     async (_, id) => {
       await expect(customer.client.connectedClients.revoke({ id })).rejects.toMatchObject({ code: "not_found" });
       expect((await foldwork("clients")).stdout).toContain(id);

@@ -102,7 +102,7 @@ test("many requests at once ask the provider once, and a provider that is away i
   expect(await statusOfMe(url, person.browser)).toBe(503);
   await expect(person.client.members.me({})).rejects.toMatchObject({ code: "unavailable" });
   expect(await newBrowser().open(sent)).toMatchObject({ status: 503, html: expect.stringContaining("Try again") });
-  await leaving.press(await leaving.open(url), "Sign out");
+  await leaving.press(await leaving.open(`${url}/account`), "Sign out");
   expect(await statusOfMe(url, leaving)).toBe(401);
 
   company.state.isDown = false;
@@ -121,7 +121,7 @@ test("an organization's provider gets nobody an account, an invitation or an add
   }
 
   const namesake = await joinThrough(company, "member", victim.email);
-  expect((await namesake.browser.open(url)).html).not.toContain(other.id);
+  expect((await namesake.browser.open(`${url}/account`)).html).not.toContain(other.id);
   expect((await signIn(url, victim.email)).page.html).not.toContain(`<code>${organizationId}`);
 
   const email = newEmail();
@@ -196,13 +196,18 @@ test("a required provider rules out passwords, and only the operator names one t
 test("someone with a password switches to a provider, and the password no longer gets them in", async () => {
   const person = await newMember(operator);
   const { browser, email, id } = person;
-  await company.signIn(browser, await browser.open(url), "Switch to company", company.add(email));
+  await company.signIn(browser, await browser.open(`${url}/account`), "Switch to company", company.add(email));
   expect(await (await logIn(url, browser)).client.members.me({})).toMatchObject({ id, provider: "company" });
   await expect(person.client.members.me({})).rejects.toMatchObject({ code: "unauthenticated" });
   expect((await signIn(url, email)).page.html).toContain("You are in no organization");
 
   const other = await newMember(await newOrganization(operator));
-  await everyone.signIn(other.browser, await other.browser.open(url), "Switch to everyone", everyone.add(other.email));
+  await everyone.signIn(
+    other.browser,
+    await other.browser.open(`${url}/account`),
+    "Switch to everyone",
+    everyone.add(other.email),
+  );
   expect((await logIn(url, other.browser)).id).toBe(other.id);
   expect((await signIn(url, other.email)).page.status).toBe(401);
   const reset = await browser.open(`${url}/sign-in/reset`);
@@ -222,7 +227,7 @@ test("an open sign-up proves its address first, and gets an organization of its 
   await browser.press(page, "Create it", typed);
   const me = await (await logIn(url, browser)).client.members.me({});
   expect(me).toMatchObject({ email, role: "owner", isOperator: false, organization: { name: "Mine" } });
-  expect((await browser.open(url)).html).not.toContain(`<code>${organizationId}`);
+  expect((await browser.open(`${url}/account`)).html).not.toContain(`<code>${organizationId}`);
   expect((await browser.press(page, "Create it", typed)).status).toBe(404);
 
   expect((await signInThrough(everyone, everyone.add(newEmail(), false))).page.status).toBe(403);

@@ -40,7 +40,7 @@ test("the session's cookie is hidden from scripts, cannot be forged, and ends wi
   expect(await statusWith(cookie)).toBe(200);
   expect(await statusWith(cookie.replace(/\..*/, ""))).toBe(401);
   expect(await statusWith(cookie.replace(/\.(.)/, (_, first) => (first === "A" ? ".B" : ".A")))).toBe(401);
-  await browser.press(await browser.open(url), "Sign out");
+  await browser.press(await browser.open(`${url}/account`), "Sign out");
   expect(await statusWith(cookie)).toBe(401);
 });
 
@@ -70,7 +70,7 @@ test("another site can use neither the cookie nor the forms", async () => {
   expect((await browser.request(url, followedLink)).status).toBe(200);
   const planted = await signIn(url, email, PASSWORD, elsewhere[0]);
   expect([planted.page.status, await statusOfMe(url, planted.browser)]).toEqual([403, 401]);
-  expect((await browser.press(await browser.open(url), "Sign out", {}, elsewhere[1])).status).toBe(403);
+  expect((await browser.press(await browser.open(`${url}/account`), "Sign out", {}, elsewhere[1])).status).toBe(403);
 });
 
 test("pages show names as text, run no script, cannot be framed, and lead nowhere else", async () => {

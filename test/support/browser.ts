@@ -25,6 +25,8 @@ export function newBrowser() {
     const { status, headers } = response;
     const html = await response.text();
     const onward = headers.get("location") ?? headers.get("refresh")?.replace("0; url=", "");
+    // The console needs scripts, so this browser goes to the account page in its place.
+    if (onward === "/") return open(new URL("/account", url).href);
     return onward ? open(new URL(onward, url).href) : { url, status, headers, html };
   }
 

@@ -1,10 +1,11 @@
 import { Check, ChevronsUpDown, CircleUser, LogOut, Monitor, Moon, Sun } from "lucide-react";
 import { type ReactNode, useState } from "react";
-import { paths } from "../../core/console-paths.ts";
+import { ACCOUNT_PATH, paths } from "../../core/console-paths.ts";
 import { useAccess } from "../../sdk/react/access.ts";
 import { ProjectContext } from "../../sdk/react/context.ts";
 import { Link, Menu } from "../../sdk/react/kit/index.ts";
 import { useList, useOperation } from "../../sdk/react/operations.ts";
+import { PaletteButton } from "../palette/button.tsx";
 import { listed, PROJECT_SECTIONS, type Section, TOP_SECTIONS } from "../sections.ts";
 import { chooseTheme, savedTheme } from "./theme.ts";
 
@@ -82,7 +83,7 @@ function Account(): ReactNode {
         </button>
       ))}
       <hr />
-      <a href="/">
+      <a href={ACCOUNT_PATH}>
         <CircleUser />
         Account and organizations
       </a>
@@ -111,6 +112,7 @@ export function Sidebar({
         <span className="fw-truncate">{organization?.name}</span>
       </Link>
       <div className="sidebar-group">
+        <PaletteButton projectId={projectId} />
         {listed(TOP_SECTIONS).map((section) => (
           <Entry key={section.segment} to={`/${section.segment}`} {...{ section, current }} />
         ))}

@@ -5,7 +5,7 @@ import { type App, type RequestContext, route } from "../http/route.ts";
 import { sessionCookieOf } from "../sign-in/cookies.ts";
 import { signInPath } from "../sign-in/next-path.ts";
 
-const PAGES = ["/projects", "/projects/*", "/inbox", "/inbox/*", "/settings", "/settings/*"];
+const PAGES = ["/", "/projects", "/projects/*", "/inbox", "/inbox/*", "/settings", "/settings/*"];
 
 /** Those of web/public, which browsers look for by name. */
 const NAMED_FILES = ["/icon.svg"];

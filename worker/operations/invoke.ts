@@ -26,6 +26,7 @@ import { enablementHandlers, ownEnablementHandlers } from "../enablements/handle
 import { draftHandlers } from "../files/drafts.ts";
 import { commitHandlers, fileHandlers, historyHandlers } from "../files/handlers.ts";
 import { branchHandlers, mergeHandlers } from "../files/merges.ts";
+import { packHandlers } from "../files/packs.ts";
 import { memberHandlers } from "../members/handlers.ts";
 import { invitationHandlers } from "../members/invitations.ts";
 import { ownTokenHandlers, signInLinkHandlers } from "../members/tokens.ts";
@@ -117,6 +118,7 @@ const HANDLERS: { [Group in keyof Operations]: Handlers<Group> } = {
   deliveries: deliveryHandlers,
   ownDeliveries: ownDeliveryHandlers,
   tools: toolHandlers,
+  packs: packHandlers,
 };
 
 interface Implementation {

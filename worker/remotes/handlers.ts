@@ -1,4 +1,4 @@
-import { unwrap } from "../../core/errors.ts";
+import { orNull, unwrap } from "../../core/errors.ts";
 import { actorOf } from "../access/principal.ts";
 import type { Handlers } from "../operations/handler.ts";
 import { getImport, importFromBundle, importFromUrl } from "./imports.ts";
@@ -6,6 +6,10 @@ import { getRemote, linkRemote, pushWorkBranch, syncRemote } from "./remotes.ts"
 
 export const remoteHandlers: Handlers<"remote"> = {
   get: (_, context) => getRemote(context),
+  status: async (_, context) => {
+    const [remote, latestImport] = await Promise.all([orNull(getRemote(context)), orNull(getImport(context, 0))]);
+    return { remote, latestImport };
+  },
   link: (input, context) => linkRemote(context, input),
   unlink: async (_, { project, principal }) => unwrap(await project.repository().unlink(actorOf(principal))),
   sync: (_, context) => syncRemote(context),

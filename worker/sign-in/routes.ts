@@ -1,3 +1,4 @@
+import { ACCOUNT_PATH } from "../../core/console-paths.ts";
 import { LOGIN_APPROVAL_PATH, LOGIN_TOKEN_PATH } from "../../core/login.ts";
 import { ALERT_PAGE_PATH } from "../alerts/view.ts";
 import { type App, route } from "../http/route.ts";
@@ -5,7 +6,7 @@ import { AUTHORIZE_PATH } from "../oauth/addresses.ts";
 import type { PageName } from "./pages/index.ts";
 
 const ROUTES: [method: "GET" | "POST", path: string, page: PageName][] = [
-  ["GET", "/", "showHome"],
+  ["GET", ACCOUNT_PATH, "showAccount"],
   ["POST", "/sign-in/organization", "chooseOrganization"],
   ["POST", "/sign-out", "signOut"],
   ["GET", "/sign-in", "showSignIn"],

@@ -1,5 +1,7 @@
 // The account page's part about MCP: the addresses to add to a client, and the clients that are connected.
+
 import { html } from "hono/html";
+import { ACCOUNT_PATH } from "../../../core/console-paths.ts";
 import type { Env } from "../../../durable-objects/env.ts";
 import type { Member } from "../../members/memory.ts";
 import { describeRedirect } from "../../oauth/addresses.ts";
@@ -24,5 +26,5 @@ export async function disconnectClient(visit: Visit): Promise<Response> {
   const { organization, id = "" } = visit.fields;
   const own = (await sessionOf(visit))?.memberships.find(({ member }) => member.organizationId === organization);
   if (own && /^\w+$/.test(id)) await disconnect(visit.env, own.member, id);
-  return redirect("/");
+  return redirect(ACCOUNT_PATH);
 }

@@ -8,7 +8,7 @@ import type { RequestBody } from "../../http/body.ts";
 import { issueLoginToken, LOGIN_TOKEN_DAYS } from "../../members/tokens.ts";
 import { signInPath } from "../next-path.ts";
 import { issueTicket, takeTicket } from "../tickets.ts";
-import { nameOf } from "./home.ts";
+import { nameOf } from "./account.ts";
 import { form, leaveFor, redirect } from "./layout.ts";
 import { read, sessionOf, type View, type Visit } from "./visit.ts";
 

@@ -1,7 +1,9 @@
 // OAuth's authorization endpoint, where a person lets an MCP client act for them. Anyone can register any address, so
 // nothing leaves for one without a click, and nothing is looked up or fetched for a visitor who is not signed in.
+
 import { html } from "hono/html";
 import { z } from "zod";
+import { ACCOUNT_PATH } from "../../../core/console-paths.ts";
 import { refuse } from "../../../core/errors.ts";
 import {
   AUTHORIZE_PATH,
@@ -17,7 +19,7 @@ import { nextPathOf, signInPath } from "../next-path.ts";
 import { LIMITS, spendOne } from "../rate-limit.ts";
 import type { Session } from "../session.ts";
 import { issueTicket } from "../tickets.ts";
-import { nameOf } from "./home.ts";
+import { nameOf } from "./account.ts";
 import { form, leaveFor, type Markup, redirect } from "./layout.ts";
 import { type Offer, offersOf, projectsOf } from "./offers.ts";
 import { read, sessionOf, type View, type Visit } from "./visit.ts";
@@ -120,7 +122,7 @@ ${client.publisher ? html`It is described by <strong>${client.publisher}</strong
 <p role="note">Access goes to <strong>${describeRedirect(redirectUri)}</strong>.
 Allow it only if you have just asked to connect from there.</p>
 ${approvals}${otherwise(asking)}
-<p>You can disconnect it at any time, on <a href="/">your account page</a>.</p>`,
+<p>You can disconnect it at any time, on <a href="${ACCOUNT_PATH}">your account page</a>.</p>`,
   };
 }
 

@@ -5,10 +5,10 @@ import { showAlert } from "../../alerts/page.ts";
 import type { RequestBody } from "../../http/body.ts";
 import { errorBodyOf, type RequestContext } from "../../http/route.ts";
 import { checkSameOrigin } from "../cookies.ts";
+import { chooseOrganization, showAccount, showSignOut, signOut } from "./account.ts";
 import { disconnectClient } from "./clients.ts";
 import { decideApproval, showApproval } from "./command-line.ts";
 import { decideConsent, showConsent } from "./consent.ts";
-import { chooseOrganization, showHome, showSignOut, signOut } from "./home.ts";
 import { askToSignUp, finishSignUp, join, showFinishSignUp, showInvitation, showSignUp } from "./joining.ts";
 import { page } from "./layout.ts";
 import { askForReset, setNewPassword, showNewPassword, showReset } from "./passwords.ts";
@@ -21,7 +21,7 @@ const FORM_MAX_BYTES = 16 * KIB;
 type Page = (visit: Visit) => Promise<View | Response> | View;
 
 const PAGES = {
-  showHome,
+  showAccount,
   chooseOrganization,
   signOut,
   showSignIn,
@@ -51,7 +51,7 @@ export type PageName = keyof typeof PAGES;
 
 /** The form to show again when what it sent is refused. */
 const FORMS: Partial<Record<PageName, Page>> = {
-  showHome: showSignOut,
+  showAccount: showSignOut,
   signIn: showSignIn,
   askForReset: showReset,
   setNewPassword: showNewPassword,

@@ -1,11 +1,13 @@
 import { eq, inArray, or } from "drizzle-orm";
 import { html } from "hono/html";
+import { ACCOUNT_PATH } from "../../../core/console-paths.ts";
 import { query } from "../../../core/database.ts";
 import { directoryOf } from "../../../core/placement.ts";
 import { providers, sessions } from "../../../core/schema/directory-sign-in.ts";
 import type { Env } from "../../../durable-objects/env.ts";
 import { forget } from "../../members/memory.ts";
 import { sessionCookieOf, sessionTokenOf } from "../cookies.ts";
+import { nextPathOf, signInPath } from "../next-path.ts";
 import { type Provider, providersWhere } from "../provider-store.ts";
 import type { Session } from "../session.ts";
 import { describeClients } from "./clients.ts";
@@ -32,9 +34,9 @@ async function providersToSwitchTo(env: Env, { user, hasProvider, memberships }:
 /** What is left of the page while the person's provider is away. */
 export const showSignOut = (): View => ({ title: "Your account", content: form("/sign-out", {}, "Sign out") });
 
-export async function showHome(visit: Visit): Promise<View | Response> {
+export async function showAccount(visit: Visit): Promise<View | Response> {
   const session = await sessionOf(visit);
-  if (!session) return redirect("/sign-in");
+  if (!session) return redirect(signInPath(nextPathOf(visit.fields.next ?? ACCOUNT_PATH)));
   const organizations = await Promise.all(
     session.memberships.map(
       async ({ member, organizationName }, index) => html`<h2>${organizationName}</h2>
@@ -46,7 +48,7 @@ ${await describeClients(visit.env, member)}`,
   const offered = await providersToSwitchTo(visit.env, session);
   return {
     title: "Your account",
-    content: html`<p>Signed in as ${nameOf(session)}.</p>
+    content: html`<p>Signed in as ${nameOf(session)}. ${organizations.length > 0 && html`<a href="/">Open the console</a>`}</p>
 ${organizations.length > 0 ? organizations : html`<p>You are in no organization. Ask an owner to invite you.</p>`}
 <h2>Command line</h2><p><code>foldwork login ${visit.env.PUBLIC_URL}</code></p>
 ${

@@ -1,0 +1,47 @@
+import { Rocket } from "lucide-react";
+import type { ReactNode } from "react";
+import { paths } from "../../core/console-paths.ts";
+import { useAccess } from "../../sdk/react/access.ts";
+import { useProjectId } from "../../sdk/react/context.ts";
+import { Button, ErrorNote, Link, Note, shortSha, Time } from "../../sdk/react/kit/index.ts";
+import { useAction, useCall, useOperation } from "../../sdk/react/operations.ts";
+
+/** Which commit is live, and a way to deploy main where that is another. */
+export function LiveVersion({ head }: { head: string }): ReactNode {
+  const projectId = useProjectId();
+  const call = useCall();
+  const canDeploy = useAccess().can("program:publish");
+  const deployments = useOperation("deployments.list", { limit: 1 }).data?.items;
+  const deploy = useAction(() => call("deployments.create", { ref: head }));
+  if (!deployments) return null;
+  const [live] = deployments;
+  const button = canDeploy && (
+    <Button tone="primary" isSmall icon={Rocket} isBusy={deploy.isPending} onClick={() => deploy.mutate()}>
+      Deploy main
+    </Button>
+  );
+  const missingSecrets = deploy.data?.missingSecrets ?? [];
+  return (
+    <div className="fw-stack">
+      <Note tone={live?.commitSha === head ? "success" : "accent"} action={live?.commitSha !== head && button}>
+        {live ? (
+          <>
+            <Link className="fw-mono" to={paths.commit(projectId, live.commitSha)}>
+              {shortSha(live.commitSha)}
+            </Link>{" "}
+            went live <Time at={live.createdAt} />.{live.commitSha !== head && " The files on main have changed since."}
+          </>
+        ) : (
+          "Nothing is live yet. Deploying builds the workflows on main, so that they can run."
+        )}
+      </Note>
+      <ErrorNote error={deploy.error} />
+      {missingSecrets.length > 0 && (
+        <Note tone="warning">
+          The workflows need secrets that are not set: {missingSecrets.join(", ")}.{" "}
+          <Link to={paths.settings(projectId, "secrets")}>Set them</Link>
+        </Note>
+      )}
+    </div>
+  );
+}
