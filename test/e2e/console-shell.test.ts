@@ -77,5 +77,5 @@ test("an empty project takes a bundle, and then offers to deploy it", async () =
   await checkPage(page, "overview-empty");
   await page.getByRole("button", { name: "Add the files" }).click();
   await page.getByRole("button", { name: "Deploy main" }).click();
-  await page.getByText("secrets that are not set: ORDERS_WEBHOOK_SECRET").waitFor();
+  await page.getByText("went live").waitFor();
 });

@@ -8,6 +8,7 @@ export type Markup = ReturnType<typeof html>;
 const STYLE = `:root{color-scheme:light dark;font:15px/1.5 system-ui,sans-serif;--line:light-dark(#cfd0d6,#3a3b42);--accent:light-dark(#4a52d4,#99a1ff)}
 body{margin:0;padding:10vh 12px 24px;background:light-dark(#f6f6f7,#0c0d0f);color:light-dark(#1a1b1f,#ececf0)}
 header{display:flex;gap:10px;align-items:center;justify-content:center;margin-bottom:20px;font-weight:600}
+header::before{content:"";width:24px;height:24px;background:url(/icon.svg)}
 main{box-sizing:border-box;max-width:27rem;margin:auto;padding:24px 28px;overflow-wrap:anywhere;border:1px solid light-dark(#e5e5e9,#26272c);border-radius:12px;background:light-dark(#fff,#131417)}
 h1{margin:0 0 1rem;font-size:1.25rem;font-weight:600}h2{font-size:1rem;font-weight:600;margin:1.5rem 0 0}
 a{color:var(--accent)}code{font-size:.85em}summary{cursor:pointer}
@@ -34,7 +35,7 @@ export async function page(title: string, content: Markup, status = 200): Promis
 <html lang="en">
 <head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <title>${title} · Foldwork</title><link rel="icon" href="/icon.svg"><style>${raw(STYLE)}</style></head>
-<body><header><img src="/icon.svg" alt="" width="24" height="24">Foldwork</header><main><h1>${title}</h1>${content}</main></body>
+<body><header>Foldwork</header><main><h1>${title}</h1>${content}</main></body>
 </html>`;
   return new Response(String(document), {
     status,
