@@ -44,6 +44,12 @@ export function addSessionCommands(program: Command): void {
         .argParser(nonEmpty)
         .conflicts(["session", "continue"]),
     )
+    .addOption(
+      new Option("--checkout <owner/name>", "work on that repository of a code host, whose ref --ref then names")
+        .argParser(nonEmpty)
+        .conflicts(["session", "continue"]),
+    )
+    .option("--connection <name>", "the connection for --checkout", nonEmpty)
     .action((message, _options, command) => chat(message, command.optsWithGlobals()));
 
   program

@@ -15,6 +15,6 @@ export function callerOfProject(kind: "webhook" | "trigger", id: string): Caller
   return { kind, id, externalUserId: null, roles: [], grants: {} };
 }
 
-export function standsForProject({ kind }: Caller): boolean {
+export function standsForProject({ kind }: Pick<Caller, "kind">): boolean {
   return kind === "webhook" || kind === "trigger";
 }

@@ -22,7 +22,7 @@ function validatorOf(schema: JsonSchema): Validator {
   return (input) => type.safeParse(namesInherited ? JSON.parse(JSON.stringify(input), withoutPrototype) : input).error;
 }
 
-function withoutPrototype(_key: string, value: unknown): unknown {
+export function withoutPrototype(_key: string, value: unknown): unknown {
   return typeof value === "object" && value !== null && !Array.isArray(value)
     ? Object.setPrototypeOf(value, null)
     : value;

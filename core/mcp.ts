@@ -14,6 +14,9 @@ export const ToolName = z
 export const BUILT_IN_TOOL_NAMES = [
   "wait_for_run",
   "cancel_run",
+  "ask_agent",
+  "wait_for_agent",
+  "stop_agent",
   "search_documents",
   "list_documents",
   "read_document",

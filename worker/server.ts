@@ -5,7 +5,7 @@ import type { Activation, ActivationResult } from "../core/protocol/activations.
 import type { AlertDelivery, RunFailure } from "../core/protocol/alerts.ts";
 import type { HostCall, OperationsEntrypoint } from "../core/protocol/host-calls.ts";
 import type { RefMoves, Waiting } from "../core/protocol/ref-moves.ts";
-import type { BranchMove, PreparedTurn, TurnRequest } from "../core/protocol/turns.ts";
+import type { BranchMove, PreparedTurn, TurnRequest, TurnSignal } from "../core/protocol/turns.ts";
 import { installTriggerKinds, type TriggerKind } from "../core/triggers/kinds.ts";
 import { Alerts } from "../durable-objects/alerts/alerts.ts";
 import { Connections } from "../durable-objects/connections/connections.ts";
@@ -25,6 +25,7 @@ import type { App } from "./http/route.ts";
 import { answerHostCall } from "./operations/host-calls.ts";
 import { runDueSync } from "./remotes/due-sync.ts";
 import { sweepOnSchedule } from "./retention/sweep.ts";
+import { signalRun } from "./sessions/calls.ts";
 import { moveBranch, prepareTurn } from "./sessions/prepare.ts";
 import { firePushTriggers } from "./triggers/push.ts";
 import { fireRunFailedTriggers } from "./triggers/run-failed.ts";
@@ -60,6 +61,10 @@ class Operations extends WorkerEntrypoint<Env> implements OperationsEntrypoint {
 
   moveBranch(projectId: string, move: BranchMove): Promise<Answer<void>> {
     return answer(() => moveBranch(this.env, projectId, move));
+  }
+
+  signalRun(projectId: string, signal: TurnSignal): Promise<Answer<void>> {
+    return answer(() => signalRun(this.env, projectId, signal));
   }
 
   syncIsDue(projectId: string, linker: Caller): Promise<Answer<void>> {

@@ -18,6 +18,8 @@ interface ChatOptions extends SharedOptions {
   model?: string;
   effort?: Effort;
   ref?: string;
+  checkout?: string;
+  connection?: string;
   session?: string;
   continue?: boolean;
 }
@@ -30,10 +32,12 @@ async function latestOwnSession({ client, projectId }: OpenProject): Promise<str
 
 async function openSession(project: OpenProject, options: ChatOptions): Promise<string> {
   const { client, projectId } = project;
-  const { agent, model, effort, ref } = options;
+  const { agent, model, effort, ref, checkout: repo, connection } = options;
+  if (!repo !== !connection) refuse("invalid_request", "--checkout and --connection go together.");
+  const from = repo && connection ? { checkout: { connection, repo, ref } } : { ref };
   const id = options.continue ? await latestOwnSession(project) : options.session;
   if (!id) {
-    const request = { projectId, agent: agent ?? DEFAULT_AGENT, model, effort, ref, idempotencyKey: randomUUID() };
+    const request = { projectId, agent: agent ?? DEFAULT_AGENT, model, effort, ...from, idempotencyKey: randomUUID() };
     return (await client.sessions.create(request)).id;
   }
   if (agent || model || effort) await sendCommand(project, id, { type: "switch", agent, model, effort });

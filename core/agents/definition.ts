@@ -1,10 +1,12 @@
 // What `.work/agents/SLUG.json` may hold, and the agent that a turn runs with.
+
 import { z } from "zod";
 import { Declaration, Role, RoleSlug } from "../access/role.ts";
 import { KIB } from "../limits.ts";
 import type { ModelApi } from "../models/provider.ts";
 import { DisplayName } from "../names.ts";
 import { parseJsonFile } from "../saved-files.ts";
+import type { JsonObject } from "../sessions/result-schema.ts";
 
 export const AGENTS_FOLDER = ".work/agents";
 export const SKILLS_FOLDER = ".work/skills";
@@ -90,4 +92,6 @@ export interface Agent extends AgentDefinition {
   hash: string;
   /** For a subagent that may change nothing. */
   isReadOnly?: true;
+  /** Of this turn. A harness lists its tools when it opens, and is opened again for an agent that differs. */
+  resultSchema?: JsonObject;
 }

@@ -8,7 +8,6 @@
 
 import { randomBytes } from "node:crypto";
 import type { Caller } from "../caller.ts";
-import type { JsonObject } from "../sessions/result-schema.ts";
 import type { Sender } from "../sessions/state.ts";
 import type { Agent } from "./definition.ts";
 import type { SessionWorkspace } from "./workspace.ts";
@@ -39,6 +38,5 @@ export interface Admission {
   caller: Caller;
   /** With its run, where a workflow sent it. What the agent holds follows from this, and never from `caller` alone. */
   sentBy: Sender;
-  resultSchema?: JsonObject;
   agent: Omit<Agent, "instructions">;
 }

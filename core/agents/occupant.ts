@@ -6,7 +6,7 @@ import type { SendingRun } from "../sessions/state.ts";
 import type { Agent } from "./definition.ts";
 
 /** These give an agent nothing more to do. Every other field counts, also one that is added later. */
-const HARMLESS_FIELDS = ["name", "description", "instructions", "model", "api", "effort", "budgetUsd"];
+const HARMLESS_FIELDS = ["name", "description", "instructions", "model", "api", "effort", "budgetUsd", "resultSchema"];
 
 /** Runs of one workflow and commit hold the same for one caller. */
 export function occupantOf(caller: Caller, agent: Agent, run?: SendingRun): string {

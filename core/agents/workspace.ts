@@ -1,5 +1,7 @@
 // Whose a session's commits are. That is settled when it starts, by what its starter holds, and a fork inherits it.
+
 import type { Access } from "../access/access.ts";
+import type { Checkout } from "../sessions/checkout.ts";
 
 /** In the workspace, where no checkpoint and no search meets them. */
 export const SEEDED_SKILLS_FOLDER = ".git/skills";
@@ -12,6 +14,8 @@ export interface WorkspaceKind {
   reach: "shared" | "private" | "empty";
   /** The first session of a line of forks, which keep their commits together. */
   originId: string;
+  /** Where its files are from, if not from the project. */
+  checkout?: Checkout;
 }
 
 export interface SessionWorkspace extends WorkspaceKind {

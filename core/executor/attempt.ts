@@ -8,7 +8,7 @@ import type { Job } from "../protocol/link.ts";
 import type { Outcome } from "../protocol/outcome.ts";
 import type { TraceEntry } from "../protocol/trace.ts";
 import { isInline } from "../values.ts";
-import { callHost, type HostRequest, inPlace } from "./host-calls.ts";
+import { callHost, type HostRequest, inPlace, keyedIn } from "./host-calls.ts";
 import { describe, type Ending, endingOfError, endingOfResult, forTrace } from "./outcome.ts";
 import type { AsyncContext, Runtime } from "./runtime.ts";
 import type { Secrets } from "./secrets.ts";
@@ -48,7 +48,6 @@ export class Attempt implements StepHost {
   // Made when first used: most steps need none of them, and a signal costs more than all the rest of a step.
   #controller: AbortController | undefined;
   #tracer: Tracer | undefined;
-  #now: object | undefined;
   #unanswered: Map<number, (reply: CallReply) => void> | undefined;
   #lastCallId = 0;
   #listener: ((shouldYield: boolean) => void) | undefined;
@@ -67,9 +66,8 @@ export class Attempt implements StepHost {
     return this.#abortController().signal;
   }
 
-  get now(): object {
-    this.#now ??= inPlace((request) => this.callHost(request));
-    return this.#now;
+  nowIn(scope: string): object {
+    return inPlace(keyedIn(scope, (request) => this.callHost(request)));
   }
 
   /** The trace leaves out arguments and results, which may hold what a reader of the log has no access to. */

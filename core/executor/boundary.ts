@@ -6,7 +6,7 @@ import { INLINE_VALUE_MAX_BYTES } from "../limits.ts";
 import type { Bucket, WaitRequest } from "../protocol/calls.ts";
 import { IN_SANDBOX } from "../protocol/link.ts";
 import type { Attempt } from "./attempt.ts";
-import { type HostRequest, type Surface, surfaceOf } from "./host-calls.ts";
+import { type HostRequest, keyedIn, type Surface, surfaceOf } from "./host-calls.ts";
 import { type Ending, valueTextOf } from "./outcome.ts";
 import { bucketsOf, retryAfterMsOf, timeAfter } from "./settings.ts";
 import { approvalOf, childOf, pauseOf, sleepOf, type WaitOptions } from "./waits.ts";
@@ -52,7 +52,14 @@ export async function runBoundary(given: unknown, input: unknown, attempt: Attem
 
 export async function runCleanUp(workflow: BundleWorkflow, input: unknown, attempt: Attempt): Promise<Ending> {
   const { runId, caller, cleanUp } = attempt.job;
-  const context = { input, ...cleanUp, runId, caller, signal: attempt.signal, now: attempt.now };
+  const context = {
+    input,
+    ...cleanUp,
+    runId,
+    caller,
+    signal: attempt.signal,
+    now: attempt.nowIn(`${runId} onFailure`),
+  };
   await attempt.inScope({}, async () => workflow.onFailure?.(context));
   return attempt.endingOf(null);
 }
@@ -67,6 +74,7 @@ function contextOf(input: unknown, attempt: Attempt, bundle: Bundle, made: MadeW
     surfaceOf(surface, (request, options) =>
       tokenFor(made, request.label, () => endingOfCall(attempt, request, options)),
     );
+  let now: object | undefined;
   const context = {
     input,
     caller,
@@ -92,7 +100,8 @@ function contextOf(input: unknown, attempt: Attempt, bundle: Bundle, made: MadeW
       return returned("connections");
     },
     get now(): object {
-      return attempt.now;
+      now ??= attempt.nowIn(`${runId}-${step}`);
+      return now;
     },
   };
   return context;
@@ -100,7 +109,8 @@ function contextOf(input: unknown, attempt: Attempt, bundle: Bundle, made: MadeW
 
 async function endingOfCall(attempt: Attempt, request: HostRequest, options: unknown): Promise<Ending> {
   const { state } = Object(options) as WaitOptions;
-  const result = await attempt.callHost(request);
+  const { runId, step } = attempt.job;
+  const result = await keyedIn(`${runId}-${step} returned`, (keyed) => attempt.callHost(keyed))(request);
   return attempt.endingOf(state === undefined ? result : { result, state });
 }
 

@@ -69,6 +69,24 @@ export async function callHost(host: StepHost, { label, operation, input }: Host
   return JSON.parse(reply.value);
 }
 
+/**
+ * For the calls of one try at a callback, whose `scope` is the same for each try. A message to an agent gets a key
+ * from its place among those to its session, so a retry sends none twice, whatever it now says.
+ */
+export function keyedIn<Result>(scope: string, call: (request: HostRequest) => Result): typeof call {
+  let counts: Map<string, number> | undefined;
+  return (request) => {
+    if (request.operation !== "sessions.deliver") return call(request);
+    const fields = Object(JSON.parse(request.input)) as Record<string, unknown>;
+    if (fields.idempotencyKey !== undefined) return call(request);
+    const address = JSON.stringify([fields.key, fields.sessionId]);
+    counts ??= new Map();
+    const count = counts.get(address) ?? 0;
+    counts.set(address, count + 1);
+    return call({ ...request, input: JSON.stringify({ ...fields, idempotencyKey: `${count} ${address} ${scope}` }) });
+  };
+}
+
 /** What `context.now` holds: calls that are made in place, and can be awaited. */
 export function inPlace(call: (request: HostRequest) => Promise<unknown>): Record<Surface, object> {
   return {

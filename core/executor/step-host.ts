@@ -17,8 +17,8 @@ export interface StepHost {
   readonly job: Job;
   /** Aborts when the run is canceled or the lease is gone. Calls never settle after that. */
   readonly signal: AbortSignal;
-  /** `context.now`. */
-  readonly now: object;
+  /** `context.now`, for one try at a callback. `scope` is the same for each of its tries. */
+  nowIn(scope: string): object;
   /** Rejects with a fatal error when the shard refuses the call. Calls reach the shard in the order made. */
   call<Request extends Call>(request: Request): Promise<CallReplies[Request["type"]]>;
   /** Replaces the listener for the shard's `notify` command. */

@@ -4,6 +4,7 @@ import { z } from "zod";
 import { RoleSlug } from "../access/role.ts";
 import { Effort, ModelName } from "../agents/definition.ts";
 import { MIB, WAIT_MAX_MS } from "../limits.ts";
+import { CheckoutRequest } from "../sessions/checkout.ts";
 import { CommandId, Receipt } from "../sessions/commands.ts";
 import { AskResponse, Attachment, FileName, ITEM_TEXT_MAX_CHARACTERS } from "../sessions/items.ts";
 import { JsonObject } from "../sessions/result-schema.ts";
@@ -18,6 +19,7 @@ import {
 } from "../sessions/state.ts";
 import { Bytes, contract, inProject, PROJECT_PATH, paged, pageOf, RawBody, streamOf } from "./contract.ts";
 import { durationMs, EndEvent } from "./operating.ts";
+import { sessionCalls } from "./session-calls.ts";
 
 /** A larger attachment is refused. */
 export const ATTACHMENT_MAX_BYTES = 20 * MIB;
@@ -32,6 +34,7 @@ export const SessionStreamEvent = z.discriminatedUnion("type", [...SessionEvent.
 export type SessionStreamEvent = z.infer<typeof SessionStreamEvent>;
 
 export const sessions = {
+  ...sessionCalls,
   create: contract({
     summary: "Start a session with an agent",
     method: "POST",
@@ -43,6 +46,7 @@ export const sessions = {
       model: ModelName.optional().describe("In place of the agent's own"),
       effort: Effort.optional(),
       ref: z.string().min(1).max(1000).optional().describe("The branch, tag or commit to start from. By default main"),
+      checkout: CheckoutRequest.optional().describe("Start from a repository on a code host, in place of the project"),
       title: z.string().max(200).optional(),
       source: SessionSource.shape.kind.exclude(["workflow"]).optional().describe("A label. By default api"),
       idempotencyKey: CommandId.optional().describe("A repeat with it gives the first session"),

@@ -6,7 +6,7 @@ import type { SendingRun } from "../sessions/state.ts";
 import type { Activation, ActivationResult } from "./activations.ts";
 import type { AlertDelivery, RunFailure } from "./alerts.ts";
 import type { RefMoves, Waiting } from "./ref-moves.ts";
-import type { BranchMove, PreparedTurn, TurnRequest } from "./turns.ts";
+import type { BranchMove, PreparedTurn, TurnRequest, TurnSignal } from "./turns.ts";
 
 export interface HostCall {
   projectId: string;
@@ -31,5 +31,6 @@ export interface OperationsEntrypoint {
   schedulesAreDue(projectId: string, due: Activation[]): Promise<ActivationResult[]>;
   prepareTurn(projectId: string, request: TurnRequest): Promise<Answer<PreparedTurn>>;
   moveBranch(projectId: string, move: BranchMove): Promise<Answer<void>>;
+  signalRun(projectId: string, signal: TurnSignal): Promise<Answer<void>>;
   syncIsDue(projectId: string, linker: Caller): Promise<Answer<void>>;
 }

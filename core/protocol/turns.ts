@@ -19,3 +19,18 @@ export interface BranchMove {
   sha: string | null;
   mover: Sender;
 }
+
+/** A run that wants a signal when a turn ends, or with `onRequest` also when it waits for a person. */
+export interface Watcher {
+  runId: string;
+  workflowName: string;
+  signal: string;
+  onRequest?: boolean;
+}
+
+export interface TurnSignal extends Omit<Watcher, "onRequest"> {
+  /** The same when it is sent again. */
+  key: string;
+  /** JSON. */
+  value: string;
+}

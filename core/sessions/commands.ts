@@ -4,6 +4,7 @@ import { z } from "zod";
 import { RoleSlug } from "../access/role.ts";
 import { Effort, ModelName } from "../agents/definition.ts";
 import { KEY_MAX_CHARACTERS } from "../limits.ts";
+import { CheckedOut } from "./checkout.ts";
 import { AskResponse, Attachment, ITEM_TEXT_MAX_CHARACTERS } from "./items.ts";
 import { JsonObject } from "./result-schema.ts";
 
@@ -18,6 +19,8 @@ export const SessionCommand = z.discriminatedUnion("type", [
     attachments: z.array(Attachment).max(20).optional(),
     dispatch: z.enum(["queue", "steer", "interrupt"]).optional(),
     resultSchema: JsonObject.optional(),
+    /** Set by the server, once it has fetched that. No request has this field. */
+    checkout: CheckedOut.optional(),
   }),
   z.strictObject({ type: z.literal("interrupt"), turnId: Id.optional() }),
   z.strictObject({ type: z.literal("retry"), turnId: Id }),

@@ -14,6 +14,9 @@ export const RESULT_MAX_BYTES = 48 * KIB;
 export const JsonObject = z.record(z.string(), z.any());
 export type JsonObject = z.infer<typeof JsonObject>;
 
+/** Each is tried on every value that it applies to. */
+const ALTERNATIVES_MAX_COUNT = 64;
+
 const TypeName = z.enum(["object", "array", "string", "number", "integer", "boolean", "null"]);
 const Count = z.int().min(0);
 
@@ -57,4 +60,11 @@ export function checkResultSchema(schema: JsonObject): void {
     refuse("invalid_request", 'resultSchema must have "type": "object", and no anyOf, oneOf or allOf, at its top.');
   const { error } = Keywords.safeParse(schema);
   if (error) refuse("invalid_request", `This schema cannot be used. ${describeIssues(error.issues, "resultSchema")}.`);
+  let count = 0;
+  JSON.stringify(schema, (name, part) => {
+    if (/^(any|one|all)Of$/.test(name) && Array.isArray(part)) count += part.length;
+    return part;
+  });
+  if (count > ALTERNATIVES_MAX_COUNT)
+    refuse("too_large", `resultSchema may have ${ALTERNATIVES_MAX_COUNT} members of anyOf, oneOf and allOf in all.`);
 }

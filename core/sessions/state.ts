@@ -5,6 +5,7 @@ import { Effort } from "../agents/definition.ts";
 import { Caller } from "../caller.ts";
 import { ChangedFile } from "../protocol/agent.ts";
 import { AskingCall } from "./approvals.ts";
+import { CheckedOut, Checkout } from "./checkout.ts";
 import { Ask, AskResponse, Item } from "./items.ts";
 import { JsonObject } from "./result-schema.ts";
 
@@ -64,6 +65,7 @@ export const SessionInfo = z.object({
         "shared: its branch is one of the project's. private: it is not. empty: it has none of the project's files",
       ),
     originId: z.string().describe("The first session of its line of forks"),
+    checkout: Checkout.optional().describe("The repository on a code host that it began from. Its reach is empty"),
   }),
   isArchived: z.boolean(),
   forkedFrom: z.string().nullable(),
@@ -106,6 +108,8 @@ export const Turn = z.object({
   conversation: z.object({ before: Conversation.nullable(), after: Conversation.nullable() }),
   changedFiles: z.array(ChangedFile).describe("Of a large change, only the first. The diff has all"),
   usage: ModelUsage,
+  checkout: CheckedOut.optional().describe("What its message asked it to start from"),
+  answerId: z.string().optional().describe("The agent's last message, once the turn has ended"),
   resultSchema: JsonObject.optional(),
   result: JsonObject.optional().describe("The last that the agent submitted. It fits resultSchema"),
   error: z.object({ message: z.string() }).nullable(),
@@ -178,7 +182,8 @@ export const SessionSummary = SessionInfo.pick({
 }).extend({ activity: Activity.describe("It may be a moment behind") });
 export type SessionSummary = z.infer<typeof SessionSummary>;
 
-export const isOpen = ({ status }: Turn): boolean => ["queued", "preparing", "running", "waiting"].includes(status);
+export const isOpen = ({ status }: Pick<Turn, "status">): boolean =>
+  ["queued", "preparing", "running", "waiting"].includes(status);
 
 /** Turns that are queued behind one that waits are waiting too. */
 export function activityOf({ turns }: SessionState): Activity {

@@ -36,6 +36,9 @@ export const sessionRef = (owner: string, sessionId: string): string => `${DRAFT
 /** Keeps a commit readable that a session has been at, wherever its branch goes afterwards. */
 export const checkpointRef = (owner: string, id: string): string => `${DRAFT_PREFIX}${owner}/${id}`;
 
+/** Leads from a code host's commit to the checkpoint that holds its files. */
+export const snapshotRef = (owner: string, id: string): string => `${DRAFT_PREFIX}${owner}/snapshot-${id}`;
+
 const ownerOfRef = (ref = ""): string | undefined => (ref.startsWith(DRAFT_PREFIX) ? ref.split("/")[2] : undefined);
 
 export const isCheckpoint = ([first]: RefUpdate[]): boolean => ownerOfRef(first?.ref) === SHARED_OWNER;

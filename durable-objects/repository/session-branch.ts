@@ -1,5 +1,6 @@
 // One session's commits. A ref that is never listed says where the session is, and another marks each commit that it has
 // been at. A shared session's branch only follows the first, so nothing done to the branch can harm the session.
+
 import { branchOfSession, type SessionWorkspace } from "../../core/agents/workspace.ts";
 import { Refusal, refuse } from "../../core/errors.ts";
 import { EMPTY_TREE_ID, isObjectId } from "../../core/git-objects.ts";
@@ -7,7 +8,9 @@ import type { Page } from "../../core/operations/contract.ts";
 import { DEFAULT_BRANCH } from "../../core/operations/files.ts";
 import type { FileDifference } from "../../core/operations/history.ts";
 import type { MergeOutcome } from "../../core/operations/merges.ts";
+import type { CheckedOut } from "../../core/sessions/checkout.ts";
 import type { Turns } from "../shared/turns.ts";
+import { Graph } from "./graph.ts";
 import { type Paged, positionOf } from "./history/cursors.ts";
 import { listDifferences } from "./history/diff.ts";
 import { mergeBases } from "./merge/bases.ts";
@@ -17,7 +20,7 @@ import { discard } from "./merge/merger.ts";
 import type { GitSandbox } from "./merge/native.ts";
 import type { RefUpdate } from "./origin.ts";
 import type { StagedPack } from "./ref-log.ts";
-import { ALONE_SUFFIX, branchRef, checkpointRef, type Ref, SHARED_OWNER, sessionRef } from "./refs.ts";
+import { ALONE_SUFFIX, branchRef, checkpointRef, type Ref, SHARED_OWNER, sessionRef, snapshotRef } from "./refs.ts";
 import { advertisementOf, type Service } from "./remote/advertisement.ts";
 import type { CloneCache } from "./remote/clone-cache.ts";
 import { parseFetchRequest } from "./remote/fetch-request.ts";
@@ -25,6 +28,8 @@ import { PushRules } from "./remote/push-rules.ts";
 import { type Parts, type Pusher, type PushResult, problemOf, readPush } from "./remote/receive-pack.ts";
 import { UploadPack } from "./remote/upload-pack.ts";
 import { inLargeChunks } from "./streams.ts";
+import { fetchSnapshot, findCommit } from "./sync/snapshot.ts";
+import { type Destination, Wire } from "./sync/wire.ts";
 import { View, type Viewed } from "./view.ts";
 
 const MAIN = branchRef(DEFAULT_BRANCH);
@@ -40,15 +45,17 @@ interface Surroundings {
 export class SessionBranch {
   readonly #around: Surroundings;
   readonly #reach: SessionWorkspace["reach"];
+  readonly #isCheckout: boolean;
   readonly #owner: string;
   readonly #own: Parts;
   readonly #ref: string;
   readonly #branch: string;
 
-  constructor(around: Surroundings, { reach, originId, sessionId }: SessionWorkspace) {
+  constructor(around: Surroundings, { reach, originId, sessionId, checkout }: SessionWorkspace) {
     const { parts } = around;
     this.#around = around;
     this.#reach = reach;
+    this.#isCheckout = checkout !== undefined;
     this.#owner = { shared: SHARED_OWNER, private: originId, empty: originId + ALONE_SUFFIX }[reach];
     this.#own = reach === "shared" ? parts : { ...parts, objects: parts.objects.withDraftsOf(this.#owner) };
     this.#ref = sessionRef(this.#owner, sessionId);
@@ -62,6 +69,25 @@ export class SessionBranch {
     const { id } = await new View(this.#around.viewed, undefined).commitAt(ref ?? DEFAULT_BRANCH);
     await this.#move(id, pusher, false);
     return id;
+  }
+
+  /** Stores a code host's commit as one that the session may move to. Can be repeated. */
+  checkOut(destination: Destination, ref: string, pusher: Pusher): Promise<CheckedOut> {
+    const { refs, log } = this.#own;
+    return this.#around.turns.take(`checkout ${this.#owner}`, async () => {
+      const wire = new Wire(destination);
+      const found = await findCommit(wire, ref);
+      const mark = snapshotRef(this.#owner, found.id);
+      let snapshotSha = refs.target(mark);
+      if (!snapshotSha) {
+        const { snapshotId: newId, pack } = await fetchSnapshot(this.#own, wire, found);
+        const moveOf = (name: string): RefUpdate => ({ ref: name, oldId: refs.target(name), newId });
+        await land(this.#own, pusher, { unchecked: [mark, checkpointRef(this.#owner, newId)].map(moveOf), pack });
+        snapshotSha = newId;
+      }
+      await log.save();
+      return { ref, sha: found.id, snapshotSha };
+    });
   }
 
   /** To a commit that it, or the session that it is a fork of, has been at. Can be repeated. */
@@ -106,7 +132,10 @@ export class SessionBranch {
     const ref = between ? between.after : refs.target(this.#ref);
     if (!ref) return { items: [], nextCursor: null, sha: null };
     const mainId = this.#reach === "empty" ? null : refs.target(MAIN);
-    const from = between ? between.before : mainId && (await mergeBases(objects, mainId, ref))[0]?.id;
+    let from = between ? between.before : mainId && (await mergeBases(objects, mainId, ref))[0]?.id;
+    // Its checkpoints are one line, which begins at its snapshot.
+    if (this.#isCheckout && !between)
+      for await (const { id } of new Graph(objects).between({ from: [ref], without: [] })) from = id;
     const view = new View(this.#around.viewed, this.#reach === "shared" ? undefined : this.#owner);
     const request = { ...page, ref, from: from ?? EMPTY_TREE_ID };
     const { commitIds } = positionOf(request);

@@ -80,7 +80,7 @@ export class Driver {
     const { id: sessionId, branch, workspace } = log.state;
     const { instructions: _, ...agent } = command.agent;
     const { attemptId } = command;
-    const { sentBy, resultSchema } = log.turn(active.id) as Turn;
+    const { sentBy } = log.turn(active.id) as Turn;
     return {
       sessionId,
       rootSessionId: sessionId,
@@ -90,7 +90,6 @@ export class Driver {
       workspace: { ...workspace, sessionId },
       caller,
       sentBy,
-      resultSchema,
       agent,
     };
   }
@@ -200,12 +199,12 @@ export class Driver {
     for (await scheduler.wait(0); isLive(); await scheduler.wait(PREPARE_RETRY_MS)) {
       try {
         const { agent, model, effort, workspace } = log.state;
-        const sentBy = log.turn(active.id)?.sentBy;
+        const { sentBy, resultSchema } = log.turn(active.id) ?? {};
         invariant(sentBy, "the active turn is not in the log");
         const prepared = unwrap(await prepare({ agent, model, effort, workspace, sentBy }));
         await this.#makeReady();
         if (isLive() && this.#hasOtherOccupant(prepared)) await this.#stopSandbox();
-        if (isLive()) this.#keep(attemptId, prepared);
+        if (isLive()) this.#keep(attemptId, { ...prepared, agent: { ...prepared.agent, resultSchema } });
         return;
       } catch (error) {
         if (!(error instanceof Refusal)) console.error(`A turn could not begin: ${messageOf(error)}`);

@@ -1,10 +1,12 @@
 // One agent session: its log, the lease on its turn, and those who follow it. It loads, calls the engine, stores and
 // sends. Followers hold sockets that let it hibernate.
+
 import { DurableObject } from "cloudflare:workers";
 import type { Admission } from "../../core/agents/grant.ts";
 import { type Answer, answer, refuse } from "../../core/errors.ts";
 import { FOLLOWERS_MAX_COUNT, MIB } from "../../core/limits.ts";
 import type { Page } from "../../core/operations/contract.ts";
+import type { Inspection } from "../../core/operations/session-calls.ts";
 import { Placement, projectOfObject, refuseUnknownSession } from "../../core/placement.ts";
 import type { Requirement } from "../../core/sessions/approvals.ts";
 import type { Receipt, SessionCommand } from "../../core/sessions/commands.ts";
@@ -12,6 +14,7 @@ import { advance, create, type Inheritance, type Input } from "../../core/sessio
 import { inheritanceOf } from "../../core/sessions/engine/briefing.ts";
 import { refuseUnknownRequest } from "../../core/sessions/engine/commands.ts";
 import { isHeld, type Raise } from "../../core/sessions/engine/raised.ts";
+import type { TurnOutcome } from "../../core/sessions/outcome.ts";
 import {
   activityOf,
   type ModelUsage,
@@ -28,12 +31,15 @@ import { Waiters } from "../shared/waiters.ts";
 import { Asking } from "./asking.ts";
 import { Chores } from "./chores.ts";
 import { Deletion } from "./deletion.ts";
+import { type Delivery, takeDelivery, turnOfDelivery } from "./deliveries.ts";
 import { Driver } from "./driver.ts";
 import { countFile } from "./file-tally.ts";
+import { inspect, outcomesOf } from "./inspection.ts";
 import { Log, type Taken } from "./log.ts";
 import { Outcomes } from "./outcomes.ts";
 import { Receipts } from "./receipts.ts";
 import { SCHEMA } from "./schema.ts";
+import { Watches } from "./watches.ts";
 
 /** While anything is under way, the alarm is at most this far off. */
 const WATCH_MS = 5000;
@@ -67,6 +73,7 @@ export class Session extends DurableObject<Env> {
   readonly #log: Log;
   readonly #driver: Driver;
   readonly #chores: Chores;
+  readonly #watches: Watches;
   readonly #asking: Asking;
   readonly #outcomes: Outcomes;
 
@@ -79,6 +86,7 @@ export class Session extends DurableObject<Env> {
     this.#outcomes = new Outcomes(this.#log, ctx.storage.kv);
     const parts = { log: this.#log, kv: ctx.storage.kv, placement: this.#placement };
     const { projectId } = this.#placement;
+    this.#watches = new Watches(this.#log, parts.kv, (signal) => operationsOf(ctx).signalRun(projectId, signal));
     this.#chores = new Chores({
       ...parts,
       outcomes: this.#outcomes,
@@ -116,6 +124,7 @@ export class Session extends DurableObject<Env> {
     if (this.#log.exists) {
       const { isArchived, workspace } = this.#log.state;
       if (onlyIfArchived && !isArchived) return false;
+      await this.#watches.abandon();
       await this.#deletion.begin({ ...workspace, sessionId: this.#id }, () => this.#log.disown());
     }
     await this.#deletion.finish();
@@ -179,6 +188,37 @@ export class Session extends DurableObject<Env> {
       await this.#chores.finish();
       return receipt;
     });
+  }
+
+  hasDelivery(id: string): Promise<Answer<boolean>> {
+    return this.#answer(() => turnOfDelivery(this.#receipts, id) !== undefined);
+  }
+
+  /** Gives the turn. */
+  deliver(delivery: Delivery): Promise<Answer<string>> {
+    return this.#answer(() => {
+      let turnId = "";
+      this.#commit(() => {
+        turnId = takeDelivery(this.#log, this.#receipts, this.#watches, delivery);
+      });
+      return turnId;
+    });
+  }
+
+  inspect(turnId: string | undefined, waitMs: number): Promise<Answer<Inspection>> {
+    return this.#answer(() => inspect(this.#log, turnId, waitMs > 0 ? () => this.snapshot(waitMs) : undefined));
+  }
+
+  outcomes({ below, limit }: PageRequest): Promise<Answer<Page<TurnOutcome>>> {
+    return this.#answer(() => pageFrom(outcomesOf(this.#log, below), limit));
+  }
+
+  usage(): Promise<Answer<ModelUsage>> {
+    return this.#answer(() => this.#log.state.usage);
+  }
+
+  submitResult(attemptId: string, json: string): Promise<Answer<void>> {
+    return this.#answer(() => this.#apply([{ type: "result", attemptId, result: JSON.parse(json) }]));
   }
 
   /** Undefined unless it is the grant of the live attempt. */
@@ -269,8 +309,10 @@ export class Session extends DurableObject<Env> {
   }
 
   #carryOn(): void {
-    if (this.#log.work.active?.attempt || this.#chores.areDue) this.#alarm.ringBy(Date.now() + WATCH_MS, Date.now());
+    if (this.#log.work.active?.attempt || this.#chores.areDue || this.#watches.areDue)
+      this.#alarm.ringBy(Date.now() + WATCH_MS, Date.now());
     this.#driver.drive();
     void this.#chores.finishSoon();
+    this.#watches.sendDue();
   }
 }

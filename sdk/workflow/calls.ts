@@ -1,5 +1,7 @@
 // Types alone: the executor supplies these on the context.
+
 import type { Untyped } from "./json.ts";
+import type { Page, Paged, SessionCalls } from "./sessions.ts";
 import type { Wait } from "./waits.ts";
 
 /** What a call throws when it is refused. */
@@ -24,8 +26,6 @@ export type DocumentVersion = {
   writtenAt: string | null;
 };
 
-type Paged = { limit?: number; cursor?: string };
-type Page<Item> = { items: Item[]; nextCursor: string | null };
 /** With "base64", `text` stands for any bytes. */
 type Encoded = { encoding?: "utf-8" | "base64" };
 /** With `ifVersion`, the call fails as "version_moved" unless that is the latest. 0 expects no such document. */
@@ -52,24 +52,33 @@ interface ReturnedCall<Args extends unknown[], Result> {
 /** Which names there are is known only to the server. */
 type ByName = Untyped;
 
+type Signatures<Calls> = { [Action in keyof Calls]: (...args: never[]) => unknown };
+
+type Returned<Calls extends Signatures<Calls>> = {
+  [Action in keyof Calls]: ReturnedCall<Parameters<Calls[Action]>, ReturnType<Calls[Action]>>;
+};
+
+type InPlace<Calls extends Signatures<Calls>> = {
+  [Action in keyof Calls]: (...args: Parameters<Calls[Action]>) => Promise<ReturnType<Calls[Action]>>;
+};
+
+interface Host<Sessions> {
+  sessions: Sessions & Record<string, ByName>;
+  [group: string]: ByName;
+}
+
 /** Return what these give. The call is then made, and its result is the next step's input. */
 export interface ReturnedCalls {
   /** `host.GROUP.ACTION(args)` is that operation of the API, in this project. */
-  host: ByName;
-  documents: {
-    [Action in keyof DocumentCalls]: ReturnedCall<Parameters<DocumentCalls[Action]>, ReturnType<DocumentCalls[Action]>>;
-  };
+  host: Host<Returned<SessionCalls>>;
+  documents: Returned<DocumentCalls>;
   /** `connections.ALIAS.ACTION(args)`. */
   connections: ByName;
 }
 
 /** The same calls, made in place. Each gives a promise, and rejects with a `HostCallError`. */
 export interface CallsInPlace {
-  host: ByName;
-  documents: {
-    [Action in keyof DocumentCalls]: (
-      ...args: Parameters<DocumentCalls[Action]>
-    ) => Promise<ReturnType<DocumentCalls[Action]>>;
-  };
+  host: Host<InPlace<SessionCalls>>;
+  documents: InPlace<DocumentCalls>;
   connections: ByName;
 }

@@ -43,6 +43,7 @@ export {
   skipBatchItem,
 } from "./outcomes.ts";
 export { defineSecrets, type SecretOptions, type Secrets } from "./secrets.ts";
+export type { SessionDelivery, SessionUsage, TurnOutcome } from "./sessions.ts";
 export type { Step } from "./step.ts";
 export { type ContentBlock, type ToolContent, toolContent } from "./tool-content.ts";
 export { defineTrigger, type Hole, type TriggerOptions, type TypesOf } from "./trigger-kinds.ts";

@@ -58,7 +58,7 @@ beforeAll(async () => {
   const owner = { url, token, mailUrl };
   project = await newProject(owner, { name: MARK });
   const { projectId } = project;
-  const relay = `export const relay = defineWorkflow(({ defineBoundary }) => ({ ...${JSON.stringify({ ...EVERYTHING, workflows: undefined, agents: undefined })} as const, steps: [defineBoundary({
+  const relay = `export const relay = defineWorkflow(({ defineBoundary }) => ({ ...${JSON.stringify({ ...EVERYTHING, workflows: undefined })} as const, steps: [defineBoundary({
     run: ({ input: { group, action, args }, now }) => now.host[group][action](args).then(
       (body: any) => ({ body }), ({ code, message }: any) => ({ body: { error: { code, message } } })),
   })] }));\n`;
@@ -94,6 +94,7 @@ beforeAll(async () => {
     name: "NAME",
     path: "store/notes",
     approved: true,
+    content: "any",
     digest: "any",
   };
 });
@@ -242,6 +243,7 @@ describe.each([
   ["tools/call", () => ({ name: "NAME", arguments: {} }), "workflow"],
   ["tools/call", () => ({ name: "wait_for_run", arguments: { runId: fields.runId, seconds: 0 } }), "own_runs:read"],
   ["tools/call", () => ({ name: "cancel_run", arguments: { runId: fields.runId } }), "own_runs:write"],
+  ["tools/call", () => ({ name: "ask_agent", arguments: { message: "Hi", sessionId: fields.sessionId } }), "agent"],
   ["tools/call", () => ({ name: "read_document", arguments: { path: "store/notes" } }), "documents:read"],
   ["resources/list", () => ({}), "documents:read"],
   ["resources/read", () => ({ uri: "foldwork://documents/store/notes" }), "documents:read"],

@@ -84,3 +84,29 @@ test("an idle session gives its sandbox back, and the next message brings all ba
   await expect.poll(() => stack.processes("daemon.js"), { interval: 500 }).toEqual([]);
   await expectItGoesOn();
 });
+
+test("a run waits for a turn through a kill of the whole stack, and its message is sent once", async () => {
+  const project = await newProject(stack);
+  await project.deploy(
+    `export const asks = defineWorkflow(({ defineFlow }) => ({ agents: ["default"], steps: [defineFlow({ run: async ({ now, waitFor }) => {
+      await now.host.sessions.deliver({ content: "Take your time " + Math.random(), signal: "done" });
+      return (await waitFor("answer", { signal: "done" })).value;
+    } })] }));`,
+  );
+  model.script = () => new Promise(() => {});
+  const { id: runId } = await project.start("asks");
+  await expect.poll(async () => (await project.get(runId)).status).toBe("waiting");
+  await stack.kill();
+  model.script = () => "At last.";
+  await stack.restart();
+  expect((await project.ended(runId)).result).toMatchObject({
+    turnId: "turn_1",
+    status: "completed",
+    text: "At last.",
+  });
+  const { items } = await project.client.sessions.list({ projectId: project.projectId });
+  expect(items).toMatchObject([{ activity: expect.any(String), source: { runId } }]);
+  expect(
+    (await project.client.sessions.get({ projectId: project.projectId, sessionId: String(items[0]?.id) })).turnCount,
+  ).toBe(1);
+});

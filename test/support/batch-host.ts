@@ -69,7 +69,7 @@ export class BatchShard {
     const never = new Promise<never>(() => {});
     const mask = (text: string) => cut(text.replaceAll("hunter2", "***"), 8192);
     const host: StepHost = {
-      now: {},
+      nowIn: () => ({}),
       job,
       signal,
       call: async (request) => {

@@ -95,11 +95,21 @@ function refuseProgram(): never {
   refuse("forbidden", "This session holds the project's files, so that needs the permission program:read.");
 }
 
+function checkConnection({ access }: Principal, connection: string | undefined): void {
+  if (connection !== undefined && !hasName(access.connections, connection))
+    refuse("forbidden", `This session holds a repository's files, so that needs the connection ${connection}.`);
+}
+
 /** An agent works only for one who may talk to it now, and may read what its workspace holds. */
-export function checkTurn(principal: Principal | undefined, agent: string, { reach }: WorkspaceKind): Principal {
+export function checkTurn(
+  principal: Principal | undefined,
+  agent: string,
+  { reach, checkout }: WorkspaceKind,
+): Principal {
   if (!principal?.isInProject) refuse("forbidden", "Whoever sent this message no longer has access to the project.");
   if (!hasName(principal.access.agents, agent)) refuse("forbidden", `That needs a role that lists the agent ${agent}.`);
   if (reach !== "empty" && !principal.access.permissions.has("program:read")) refuseProgram();
+  checkConnection(principal, checkout?.connection);
   return principal;
 }
 
@@ -120,6 +130,8 @@ async function checkSession(
   // Its items and its files quote what the agent has read.
   if (need === "own_sessions:read" && !access.permissions.has("program:read"))
     if ((await startOf(project, sessionId)).hasProgram) refuseProgram();
+  if (need === "own_sessions:read" && access.connections !== "*")
+    checkConnection(principal, (await startOf(project, sessionId)).connection);
   if (type === undefined || STOPPING_COMMANDS.includes(type) || principal.isOwner) return;
   if (run) refuse("forbidden", "Workflow code sets an agent to work with host.sessions.deliver.");
   const info = unwrap(await project.session(sessionId).info());

@@ -47,6 +47,7 @@ export const sessionChangeHandlers: Handlers<"sessionChanges"> = {
   openPullRequest: async ({ sessionId, title, expectedSha, ...pull }, context) => {
     admit("program:write", context.principal, pull.projectId);
     const { info, workspace } = await openSession(context.project, sessionId);
+    if (workspace.checkout) refuse("wrong_state", `This session has ${workspace.checkout.repo} only to read.`);
     if (workspace.reach !== "shared")
       refuse("wrong_state", "This session has no branch in the project, since its starter lacked program:write.");
     const ref = expectedSha

@@ -53,10 +53,10 @@ async function admitToProject({ req, env, executionCtx }: RequestContext, servic
   };
 }
 
-const versionOf = ({ req }: RequestContext): 0 | 2 =>
+export const versionOf = ({ req }: RequestContext): 0 | 2 =>
   req.header("git-protocol")?.split(":").includes("version=2") ? 2 : 0;
 
-function gitResponse(body: BodyInit, type: string): Response {
+export function gitResponse(body: BodyInit, type: string): Response {
   const headers = {
     "content-type": `application/x-${type}`,
     "cache-control": "no-store",
@@ -66,7 +66,7 @@ function gitResponse(body: BodyInit, type: string): Response {
 }
 
 /** Git shows the text of a refusal only if it is plain text. */
-function plainRefusal({ code, message }: ErrorBody): Response {
+export function plainRefusal({ code, message }: ErrorBody): Response {
   const headers = new Headers({ "content-type": "text/plain; charset=utf-8" });
   if (code === "unauthenticated") headers.set("www-authenticate", 'Basic realm="Foldwork"');
   return new Response(`${message}\n`, { status: ERROR_STATUS[code], headers });
@@ -84,7 +84,7 @@ async function advertise(admitted: Admit, context: RequestContext): Promise<Resp
   );
 }
 
-async function fetchRequestOf({ req }: RequestContext, body: RequestBody): Promise<Uint8Array> {
+export async function fetchRequestOf({ req }: RequestContext, body: RequestBody): Promise<Uint8Array> {
   const bytes = await body.bytes(FETCH_REQUEST_MAX_BYTES);
   if (!/^(x-)?gzip$/.test(req.header("content-encoding") ?? "")) return bytes;
   try {

@@ -16,6 +16,9 @@ const CONTRACTS = new Map(
     .map(({ group, action, contract }) => [`${group}.${action}`, contract]),
 );
 
+/** The executor gives each of its calls an idempotency key. */
+const REPEATABLE = ["sessions.deliver"];
+
 function fieldsOf(json: string): object {
   try {
     const fields: unknown = JSON.parse(json);
@@ -31,7 +34,7 @@ export async function answerHostCall(env: Env, call: HostCall): Promise<Answer<s
     const { projectId, operation, input, isRepeat } = call;
     const contract =
       CONTRACTS.get(operation) ?? refuse("not_found", `There is no operation ${operation} that a workflow can call.`);
-    if (isRepeat && contract.method !== "GET")
+    if (isRepeat && contract.method !== "GET" && !REPEATABLE.includes(operation))
       refuse(
         "unavailable",
         "The server restarted during this call, which may have taken effect. It was not made again.",

@@ -1,44 +1,27 @@
-import { branchOfSession, reachOf } from "../../core/agents/workspace.ts";
 import { type Answer, refuse, unwrap } from "../../core/errors.ts";
-import { newId, sha256Hex } from "../../core/ids.ts";
+import { newId } from "../../core/ids.ts";
 import { describeIssues } from "../../core/issues.ts";
 import { toPage } from "../../core/operations/contract.ts";
 import { refuseUnknownSession } from "../../core/placement.ts";
 import { type Receipt, SessionCommand } from "../../core/sessions/commands.ts";
-import type { SessionInfo, SessionSource } from "../../core/sessions/state.ts";
-import type { PageRequest } from "../../durable-objects/session/session.ts";
-import { callBranch } from "../../durable-objects/shared/session-branch.ts";
+import type { SessionInfo } from "../../core/sessions/state.ts";
 import { type Principal, senderOf } from "../access/principal.ts";
 import { checkApprover } from "../access/requirements.ts";
 import { findAgent } from "../agents/resolve.ts";
-import { pusherOf } from "../files/callers.ts";
 import { type Handlers, type ProjectContext, refuseCursor } from "../operations/handler.ts";
 import type { ProjectHandle } from "../projects/project-handle.ts";
 import { countStart } from "../usage/limits.ts";
+import { sessionCallHandlers } from "./calls.ts";
 import { deleteSession } from "./delete.ts";
 import { follow } from "./events.ts";
 import { checkAttachments, readFile, storeAttachment } from "./files.ts";
+import { findInfo, identityOf, idFrom, openSession, ownerOf, pageRequestOf, sourceOf } from "./open.ts";
 
-function sourceOf({ run }: Principal, kind?: SessionSource["kind"]): SessionSource {
-  return run ? { kind: kind ?? "workflow", runId: run.id, workflowName: run.workflowName } : { kind: kind ?? "api" };
-}
 /** They make a session or a turn. Whoever is past a limit can still stop an agent, and answer it. */
 const COUNTED_COMMANDS = ["send", "retry", "fork"];
 
-/** The same for a request that is sent again. */
-const idFrom = (...parts: string[]): string => `ses_${sha256Hex(JSON.stringify(parts)).slice(0, 24)}`;
-
 const infoOf = async (project: ProjectHandle, id: string): Promise<SessionInfo> =>
   unwrap(await project.session(id).info());
-
-function identityOf(id: string, principal: Principal): Pick<SessionInfo, "id" | "branch" | "createdBy" | "createdAt"> {
-  return { id, branch: branchOfSession(id), createdBy: senderOf(principal), createdAt: new Date().toISOString() };
-}
-
-function pageRequestOf({ cursor, limit }: { cursor?: string; limit: number }): PageRequest {
-  if (cursor !== undefined && !/^\d{1,15}$/.test(cursor)) refuseCursor();
-  return { below: cursor === undefined ? undefined : Number(cursor), limit };
-}
 
 /** A model decides the price, and who is shown the files. So the choice is theirs who could change the definition. */
 function checkModel({ access }: Principal, model: string | null | undefined): void {
@@ -66,26 +49,13 @@ async function fork(
 }
 
 export const sessionHandlers: Handlers<"sessions"> = {
-  create: async (
-    { agent, model = null, effort = null, ref, title = "", source, idempotencyKey },
-    { project, principal },
-  ) => {
-    checkModel(principal, model);
-    const id = idempotencyKey ? idFrom(project.projectId, principal.caller.id, idempotencyKey) : newId("ses");
-    const session = project.session(id);
-    let info: SessionInfo | undefined = idempotencyKey
-      ? ((await session.info()) as { value?: SessionInfo }).value
-      : undefined;
-    if (!info) {
-      await countStart(project, principal.caller);
-      const workspace = { reach: reachOf(principal.access), originId: id };
-      await findAgent(project, agent, workspace.reach !== "empty");
-      const baseSha = await callBranch(project, { ...workspace, sessionId: id }, "start", ref, pusherOf(principal));
-      const settings = { title, agent, model, effort, baseSha, workspace, isArchived: false, forkedFrom: null };
-      info = { ...identityOf(id, principal), ...settings, source: sourceOf(principal, source) };
-    }
-    // Also for a repeat, whose first try may have ended before the session was in the list.
-    return unwrap(await session.create(info, { position: { sha: info.baseSha, conversation: null }, items: [] }));
+  ...sessionCallHandlers,
+
+  create: async ({ idempotencyKey, ...wanted }, context) => {
+    const { project, principal } = context;
+    checkModel(principal, wanted.model);
+    const id = idempotencyKey ? idFrom(project.projectId, ownerOf(senderOf(principal)), idempotencyKey) : newId("ses");
+    return openSession(context, id, wanted, idempotencyKey ? await findInfo(project, id) : undefined);
   },
 
   list: async ({ status, createdBy, cursor, limit }, { project, principal: { access, caller } }) => {

@@ -1,7 +1,9 @@
 // What a session asks of the Worker: whether a turn may begin and with what agent, and to move its branch.
+
 import { NO_ACCESS } from "../../core/access/access.ts";
 import { Refusal } from "../../core/errors.ts";
 import type { BranchMove, PreparedTurn, TurnRequest } from "../../core/protocol/turns.ts";
+import { describeCheckout } from "../../core/sessions/checkout.ts";
 import type { Env } from "../../durable-objects/env.ts";
 import { requireConfinement } from "../../durable-objects/sandbox/agent-network.ts";
 import { callBranch } from "../../durable-objects/shared/session-branch.ts";
@@ -16,7 +18,9 @@ export async function prepareTurn(env: Env, projectId: string, request: TurnRequ
   const project = await ProjectHandle.open(env, projectId);
   const { caller } = checkTurn(await principalOfSender(env, project, sentBy), agent, workspace);
   const hasProgram = workspace.reach !== "empty";
-  return { caller, run: sentBy.run, agent: await resolveAgent(env, project, agent, { model, effort, hasProgram }) };
+  const resolved = await resolveAgent(env, project, agent, { model, effort, hasProgram });
+  if (workspace.checkout) resolved.instructions += `\n\n${describeCheckout(workspace.checkout)}`;
+  return { caller, run: sentBy.run, agent: resolved };
 }
 
 /** The session's own place moves whoever asks. The project's branch follows only for one who may write to it. */

@@ -6,6 +6,8 @@ import type { ProjectHandle } from "../projects/project-handle.ts";
 interface Start {
   starterId: string;
   hasProgram: boolean;
+  /** Of its checkout. */
+  connection?: string;
 }
 
 /** So that a stream's checks of access need not wake a session that hibernates. */
@@ -16,7 +18,11 @@ export async function startOf(project: ProjectHandle, sessionId: string): Promis
   const known = starts.get(key);
   if (known) return known;
   const { createdBy, workspace } = unwrap(await project.session(sessionId).info());
-  const start = { starterId: createdBy.id, hasProgram: workspace.reach !== "empty" };
+  const start = {
+    starterId: createdBy.id,
+    hasProgram: workspace.reach !== "empty",
+    connection: workspace.checkout?.connection,
+  };
   // Its starter can delete it and make another with its idempotency key, which may have the project's files.
   starts.set(key, start, start.hasProgram ? undefined : { maxAge: ACCESS_CACHE_MS });
   return start;

@@ -1,4 +1,5 @@
 // A project's MCP server: workflows as tools, documents as resources and skills as prompts, each within the caller's roles.
+
 import { Server, type Tool } from "@modelcontextprotocol/server";
 import { PAGE_MAX_ITEMS } from "../../core/limits.ts";
 import type { BuiltInToolName } from "../../core/mcp.ts";
@@ -12,6 +13,7 @@ import type { RequestContext } from "../http/route.ts";
 import { authenticateMcp } from "../oauth/resource.ts";
 import { type Call, invoke } from "../operations/invoke.ts";
 import { ProjectHandle } from "../projects/project-handle.ts";
+import { askAgent, stopAgent, waitForAgent, withAgentsNamed } from "./agents.ts";
 import { annotationsOf, type BuiltInTool, listBuiltIn, runBuiltIn } from "./built-in.ts";
 import {
   completePath,
@@ -28,6 +30,9 @@ import { callTool, cancelRun, waitForRun } from "./runs.ts";
 const BUILT_IN: Record<BuiltInToolName, BuiltInTool> = {
   wait_for_run: waitForRun,
   cancel_run: cancelRun,
+  ask_agent: askAgent,
+  wait_for_agent: waitForAgent,
+  stop_agent: stopAgent,
   search_documents: searchDocuments,
   list_documents: listDocuments,
   read_document: readDocument,
@@ -51,7 +56,8 @@ function serveTools(server: Server, call: Call, principal: Principal): void {
         BUILT_IN,
         (need) => !cursor && (need === "workflow" ? page.items.length > 0 : holds(need, principal)),
       );
-      return { tools: [...page.items.map(toolOf), ...builtIn], nextCursor: page.nextCursor ?? undefined };
+      const own = await Promise.all(builtIn.map((tool) => withAgentsNamed(tool, call)));
+      return { tools: [...page.items.map(toolOf), ...own], nextCursor: page.nextCursor ?? undefined };
     }),
   );
   server.setRequestHandler("tools/call", async ({ params: { name, arguments: given } }, context) => {

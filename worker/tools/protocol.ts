@@ -1,4 +1,5 @@
 // MCP's Streamable HTTP without sessions, for clients of both the current protocol and those of 2025.
+
 import {
   type CallToolResult,
   type CreateMcpHandlerOptions,
@@ -8,6 +9,7 @@ import {
   type Server,
   type ServerContext,
 } from "@modelcontextprotocol/server";
+import { z } from "zod";
 import { ERROR_STATUS, Refusal } from "../../core/errors.ts";
 import type { RequestBody } from "../http/body.ts";
 import { errorBodyOf } from "../http/route.ts";
@@ -16,6 +18,13 @@ import { failure } from "./answers.ts";
 /** Well under the minute after which most clients give up on a request. */
 export const WAIT_DEFAULT_MS = 25_000;
 export const WAIT_LONGEST_MS = 50_000;
+
+export const WaitSeconds = z
+  .number()
+  .min(0)
+  .max(WAIT_LONGEST_MS / 1000)
+  .default(WAIT_DEFAULT_MS / 1000)
+  .describe("The longest to wait");
 
 export async function exchange(
   request: Request,

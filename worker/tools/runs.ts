@@ -13,7 +13,7 @@ import { ProjectHandle } from "../projects/project-handle.ts";
 import { refuseUnknownRun } from "../runs/find.ts";
 import { failure, structured } from "./answers.ts";
 import { builtIn, READS } from "./built-in.ts";
-import { progressOf, refuseUnknownTool, WAIT_DEFAULT_MS, WAIT_LONGEST_MS } from "./protocol.ts";
+import { progressOf, refuseUnknownTool, WAIT_DEFAULT_MS, WaitSeconds } from "./protocol.ts";
 import { describeProgress, resultOf } from "./results.ts";
 
 /** A wait goes in turns that double in length. A run's end cuts one short, and each is followed by a check of access. */
@@ -94,12 +94,7 @@ export const waitForRun = builtIn({
   need: "workflow",
   input: z.strictObject({
     runId,
-    seconds: z
-      .number()
-      .min(0)
-      .max(WAIT_LONGEST_MS / 1000)
-      .default(WAIT_DEFAULT_MS / 1000)
-      .describe("The longest to wait"),
+    seconds: WaitSeconds,
   }),
   async run({ runId, seconds }, call, context) {
     const endMs = Date.now() + seconds * 1000;

@@ -69,7 +69,7 @@ export async function callOnce(
     attempt,
     deadlineAt,
     caller: host.job.caller,
-    now: host.now,
+    now: host.nowIn(invocationIdOf(host, name)),
   };
   const result = await withTimeout(host, timeoutMs, (signal) =>
     host.inScope(OUTSIDE_ITEMS, () => callback({ ...context, signal })),

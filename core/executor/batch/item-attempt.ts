@@ -67,6 +67,7 @@ class ItemContext implements BatchContext {
   readonly caller: unknown;
   readonly invocationId: string;
   readonly #owner: ItemAttempt;
+  #now: object | undefined;
 
   constructor(owner: ItemAttempt) {
     this.attempt = owner.item.attempt;
@@ -80,7 +81,8 @@ class ItemContext implements BatchContext {
   }
 
   get now(): object {
-    return this.#owner.shared.host.now;
+    this.#now ??= this.#owner.shared.host.nowIn(this.invocationId);
+    return this.#now;
   }
 
   get signal(): AbortSignal {

@@ -6,7 +6,7 @@ import { formatDuration } from "../../duration.ts";
 import { KEY_MAX_CHARACTERS } from "../../limits.ts";
 import type { WaitRequest } from "../../protocol/calls.ts";
 import type { Ambient, Attempt, Surroundings } from "../attempt.ts";
-import { type HostRequest, inPlace } from "../host-calls.ts";
+import { type HostRequest, inPlace, keyedIn } from "../host-calls.ts";
 import { RecordedError, valueTextOf } from "../outcome.ts";
 import type { DriverResult } from "../step-host.ts";
 import { approvalOf, childOf, pauseOf, sleepOf, type WaitOptions } from "../waits.ts";
@@ -110,7 +110,7 @@ export class Flow {
   }
 
   #contextOf(input: unknown, bundle: Bundle): object {
-    const { caller, runId } = this.#ambient.attempt.job;
+    const { caller, runId, step } = this.#ambient.attempt.job;
     const open = (name: string, wait: WaitRequest, input?: string): void =>
       this.#agenda.add(0, () => this.#ledger.add({ name, wait, input }));
     return {
@@ -118,7 +118,7 @@ export class Flow {
       caller,
       runId,
       signal: this.#controller.signal,
-      now: inPlace((request) => this.#callHost(request)),
+      now: inPlace(keyedIn(`${runId}-${step}`, (request) => this.#callHost(request))),
       step: (name: string, callback: unknown, options: StepOptions = {}) =>
         this.#ask(name, () => {
           const step = new FlowStep(name, callback, options, { input, caller });

@@ -94,7 +94,15 @@ export class FlowStep {
     await host.traceCall({ name: this.name }, [], async () => {
       const value = await withTimeout(clock, this.#timeoutMs, (signal) =>
         host.inScope(INSIDE_STEP, () =>
-          this.#callback({ input: this.#input, caller, runId, attempt, idempotencyKey, signal, now: host.now }),
+          this.#callback({
+            input: this.#input,
+            caller,
+            runId,
+            attempt,
+            idempotencyKey,
+            signal,
+            now: host.nowIn(idempotencyKey),
+          }),
         ),
       );
       if (retryAfterMsOf(value) !== undefined) throw value;

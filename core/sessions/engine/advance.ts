@@ -62,7 +62,10 @@ export interface Inheritance {
 
 export function create(session: SessionInfo, { position, items }: Inheritance, past: Past): Advance {
   const created = numbered({ type: "created", session }, 1);
-  const work = { position, branchMover: session.forkedFrom ? session.createdBy : undefined, begunCount: 0, queue: [] };
+  const { forkedFrom, workspace, createdBy } = session;
+  const snapshotSha = forkedFrom ? undefined : workspace.checkout?.snapshotSha;
+  const branchMover = forkedFrom || snapshotSha ? createdBy : undefined;
+  const work = { position, branchMover, snapshotSha, begunCount: 0, queue: [] };
   const change = new Change({ state: foldSession(undefined, created), work }, past, Date.parse(session.createdAt));
   for (const item of items) change.addItem(null, item);
   return { state: change.state, work, events: [created, ...change.events] };

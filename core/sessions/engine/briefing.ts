@@ -4,6 +4,7 @@ import { invariant, refuse } from "../../errors.ts";
 import { cut } from "../../json.ts";
 import { KIB } from "../../limits.ts";
 import type { Attempt, Message, RunnerCommand } from "../../protocol/agent.ts";
+import { describeMove } from "../checkout.ts";
 import { charactersOf, SNAPSHOT_BOUNDS } from "../fold.ts";
 import { isOpen, type SessionItem } from "../state.ts";
 import type { Inheritance } from "./advance.ts";
@@ -69,7 +70,8 @@ export function briefingOf({ work: { active, position } }: Standing, past: Past)
   const { sha, conversation } = position;
   const isOwn = conversation?.agent === agent.slug && conversation.kind === agent.kind;
   const sent = messageOf(past, turn.messageId);
-  const message = { ...sent, text: [...demandOf(turn), sent.text].join("\n\n") };
+  const moved = turn.checkout ? [describeMove(turn.checkout)] : [];
+  const message = { ...sent, text: [...moved, ...demandOf(turn), sent.text].join("\n\n") };
   // To hear its message twice would invite it to repeat what may already be done.
   const hasMessage = active.wasLost && isOwn && conversation.file !== turn.conversation.before?.file;
   const goOn = hasMessage

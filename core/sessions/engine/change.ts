@@ -52,6 +52,8 @@ export interface Work {
   position: Position;
   /** Set while the branch may be elsewhere than at `position`. */
   branchMover?: Sender;
+  /** The checkout that the files descend from, where that is known. A turn that asks for it again keeps them. */
+  snapshotSha?: string;
   begunCount: number;
   queue: string[];
   active?: ActiveTurn;

@@ -20,7 +20,7 @@ const TITLE_MAX_CHARACTERS = 80;
 const isSameSender = (one: Sender, other: Sender): boolean => one.id === other.id && one.run?.id === other.run?.id;
 
 function send(change: Change, command: CommandOf<"send">, sender: Sender): string {
-  const { text, attachments, dispatch, resultSchema } = command;
+  const { text, attachments, dispatch, resultSchema, checkout } = command;
   if (resultSchema) checkResultSchema(resultSchema);
   if (resultSchema && dispatch === "steer")
     refuse("invalid_request", "A message with a resultSchema needs a turn of its own, so it cannot steer.");
@@ -39,7 +39,7 @@ function send(change: Change, command: CommandOf<"send">, sender: Sender): strin
   }
   if (dispatch === "interrupt" && active) interruptTurn(change, active);
   const messageId = change.addItem(nextTurnId(change), message);
-  return addTurn(change, messageId, sender, dispatch === "interrupt" ? "first" : "last", { resultSchema });
+  return addTurn(change, messageId, sender, dispatch === "interrupt" ? "first" : "last", { resultSchema, checkout });
 }
 
 /** A turn that has ended is left as it is, since whoever stops one always races with its end. */
@@ -58,7 +58,11 @@ function retry(change: Change, turnId: string, sender: Sender): string {
   if (isOpen(turn) || turn.status === "completed")
     refuse("wrong_state", `${turnId} is ${turn.status}. Only a turn that ended without completing can be retried.`);
   const { text, attachments } = change.item(turn.messageId);
-  return send(change, { type: "send", text, attachments, resultSchema: turn.resultSchema }, sender);
+  return send(
+    change,
+    { type: "send", text, attachments, resultSchema: turn.resultSchema, checkout: turn.checkout },
+    sender,
+  );
 }
 
 export function refuseUnknownRequest(id: string): never {
@@ -99,6 +103,7 @@ function rollback(change: Change, turnId: string, sender: Sender): string {
     if (turn.status !== "rolled_back") change.changeTurn(turn.id, { status: "rolled_back" });
   work.position = { sha: checkpoint.before, conversation: conversation.before };
   work.branchMover = sender;
+  work.snapshotSha = undefined;
   return turnId;
 }
 

@@ -1,7 +1,9 @@
 // A turn's life. One turn is active at a time, and it has at most one live attempt.
+
 import { cut } from "../../json.ts";
 import { KIB } from "../../limits.ts";
 import type { ItemType } from "../items.ts";
+import { lastAnswerOf } from "../outcome.ts";
 import {
   type AttemptStatus,
   NO_USAGE,
@@ -34,7 +36,7 @@ export function addTurn(
   messageId: string,
   sentBy: Sender,
   place: "first" | "last" = "last",
-  terms: Pick<Turn, "resultSchema"> = {},
+  terms: Pick<Turn, "resultSchema" | "checkout"> = {},
 ): string {
   const id = nextTurnId(change);
   change.emit({
@@ -101,6 +103,7 @@ export function endTurn(change: Change, active: ActiveTurn, status: TurnStatus, 
     status,
     waitingFor: null,
     error,
+    answerId: lastAnswerOf(change.state, active.id)?.id,
     checkpoint: { ...checkpoint, after: position.sha },
     conversation: { ...conversation, after: position.conversation },
     endedAt: change.now,
@@ -130,6 +133,12 @@ export function interruptTurn(change: Change, active: ActiveTurn): void {
 
 function beginTurn(change: Change, id: string): ActiveTurn {
   const { work } = change;
+  const { checkout, sentBy } = change.turn(id);
+  if (checkout && checkout.snapshotSha !== work.snapshotSha) {
+    work.snapshotSha = checkout.snapshotSha;
+    work.position = { ...work.position, sha: checkout.snapshotSha };
+    work.branchMover = sentBy;
+  }
   change.changeTurn(id, {
     ordinal: ++work.begunCount,
     checkpoint: { before: work.position.sha, after: null },

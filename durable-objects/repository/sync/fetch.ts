@@ -15,8 +15,15 @@ const FEATURES = ["thin-pack", "ofs-delta", "no-progress"];
 
 const linesOf = (lines: string[]): string => lines.map(packetLine).join("");
 
-function requestOf({ version, capabilities }: Listing, wantedIds: string[], heldIds: string[]): string {
-  const [first, ...wants] = wantedIds.map((id) => `want ${id}`);
+interface Wanted {
+  wantedIds: string[];
+  heldIds: string[];
+  /** Without their parents. */
+  isShallow?: boolean;
+}
+
+function requestOf({ version, capabilities }: Listing, { wantedIds, heldIds, isShallow }: Wanted): string {
+  const [first, ...wants] = [...wantedIds.map((id) => `want ${id}`), ...(isShallow ? ["deepen 1"] : [])];
   const ending = linesOf([...heldIds.map((id) => `have ${id}`), "done"]);
   if (version === 2)
     return packetLine("command=fetch") + DELIMITER + linesOf([...FEATURES, `${first}`, ...wants]) + ending + FLUSH;
@@ -41,10 +48,10 @@ export async function* dataOf(wire: Wire, frames: Frames, hear?: (text: string) 
 export function fetchPack<Value>(
   wire: Wire,
   listing: Listing,
-  { wantedIds, heldIds }: { wantedIds: string[]; heldIds: string[] },
+  wanted: Wanted,
   take: (pack: AsyncIterable<Uint8Array>) => Promise<Value>,
 ): Promise<Value> {
-  const request = requestOf(listing, wantedIds, heldIds);
+  const request = requestOf(listing, wanted);
   return wire.post({ service: "git-upload-pack", version: listing.version }, request, (frames) =>
     take(dataOf(wire, frames)),
   );

@@ -25,7 +25,7 @@ export interface Destination extends Reach {
 export type Frames = AsyncIterable<Buffer | string>;
 
 /** Some hosts serve the smart protocol only to an agent that starts like git's. */
-const AGENT = `git/2.0 (${USER_AGENT})`;
+export const AGENT = `git/2.0 (${USER_AGENT})`;
 /** As with git, a smaller request goes with its length, since some servers take no other. */
 const WHOLE_BODY_MAX_BYTES = MIB;
 const REFS_PATH = "/info/refs";
