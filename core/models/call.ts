@@ -12,7 +12,7 @@ export interface ModelCall {
   turnId: string;
   callerId: string;
   agent: string;
-  /** PROVIDER/MODEL, as the request named it. */
+  /** PROVIDER/MODEL. */
   model: string;
   budgetUsd?: number;
 }
@@ -25,6 +25,6 @@ export interface Reading {
   isComplete: boolean;
   /** The call is over. */
   isLast?: boolean;
-  /** Only in the last reading, of a call that ended without its full usage. The caps are charged this instead. */
+  /** For a call that has ended without its full usage, or is long in telling it. The caps are charged this instead. */
   estimate?: Tokens;
 }

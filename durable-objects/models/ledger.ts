@@ -36,18 +36,27 @@ export class Ledger {
     this.#sql = sql;
   }
 
-  /** Gives the call's usage as it now stands, and by how much its cost has changed, unless the reading is old. */
-  put(call: ModelCall, reading: Reading, costNano: number | null): { usage: ModelUsage; addedNano?: number } {
+  /** Gives the call's usage as it now stands, and by how much its charge has changed, unless the reading is old. */
+  put(
+    call: ModelCall,
+    reading: Reading,
+    costNano: number | null,
+    untoldNano: number,
+  ): { usage: ModelUsage; addedNano?: number } {
     const { projectId, id, sessionId, turnId, callerId, agent, model } = call;
     const { revision, isComplete, tokens = NO_TOKENS } = reading;
-    const [before] = this.#sql.exec<Row>("SELECT * FROM calls WHERE projectId = ? AND id = ?", projectId, id);
+    const [before] = this.#sql.exec<Row & { untoldNano: number }>(
+      "SELECT * FROM calls WHERE projectId = ? AND id = ?",
+      projectId,
+      id,
+    );
     if (before && before.revision >= revision) return { usage: usageOf(before) };
 
     const at = new Date(call.atMs).toISOString();
     this.#sql.exec(
-      "INSERT OR REPLACE INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      "INSERT OR REPLACE INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
       ...[projectId, id, at, sessionId, turnId, callerId, agent, model, revision, Number(isComplete)],
-      ...[tokens.input, tokens.output, tokens.cacheRead, tokens.cacheWrite, tokens.cacheWrite1h, costNano],
+      ...[tokens.input, tokens.output, tokens.cacheRead, tokens.cacheWrite, tokens.cacheWrite1h, costNano, untoldNano],
     );
     const usage = usageOf({ ...tokens, revision, costNano });
     const addedNano = (costNano ?? 0) - (before?.costNano ?? 0);
@@ -58,7 +67,7 @@ export class Ledger {
       ...SUMMED.map((name) => usage[name] - (before ? usageOf(before)[name] : 0)),
       addedNano,
     );
-    return { usage, addedNano };
+    return { usage, addedNano: addedNano + untoldNano - (before?.untoldNano ?? 0) };
   }
 
   calls(projectId: string, sessionId: string | undefined, before: string | undefined, limit: number): ModelCallView[] {

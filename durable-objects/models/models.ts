@@ -105,13 +105,15 @@ export class Models extends DurableObject<Env> {
       return rates ? costNanoOf(tokens, rates) : null;
     };
     const costNano = await costOf(reading.tokens);
-    const last = reading.isLast ? (reading.estimate ?? reading.tokens) : undefined;
-    const chargeNano = last ? ((await costOf(last)) ?? costNanoOf(last, STAND_IN_RATES)) : 0;
+    const charged = reading.estimate ?? (reading.isLast ? reading.tokens : undefined);
+    const chargeNano = charged ? ((await costOf(charged)) ?? costNanoOf(charged, STAND_IN_RATES)) : 0;
     const untoldNano = Math.max(0, chargeNano - (costNano ?? 0));
     if (reading.isLast) this.#holds.release(call.id);
     return this.ctx.storage.transactionSync(() => {
-      const { usage, addedNano } = this.#ledger.put(call, reading, costNano);
-      if (addedNano !== undefined) this.#caps.charge(call, addedNano + untoldNano);
+      const { usage, addedNano = 0 } = this.#ledger.put(call, reading, costNano, untoldNano);
+      this.#caps.charge(call, addedNano);
+      // An estimate that proved too high may be what a session waits at.
+      if (addedNano < 0 && this.#caps.hasPaused()) void this.ctx.storage.setAlarm(Date.now() + 1);
       return usage;
     });
   }

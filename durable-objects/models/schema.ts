@@ -51,4 +51,6 @@ export const SCHEMA = [
   CREATE TABLE caps (scope TEXT PRIMARY KEY, usd REAL NOT NULL) WITHOUT ROWID;
   CREATE TABLE paused (sessionId TEXT PRIMARY KEY, call TEXT NOT NULL) WITHOUT ROWID;
   `,
+  // What the caps were charged beyond costNano.
+  "ALTER TABLE calls ADD COLUMN untoldNano INTEGER NOT NULL DEFAULT 0",
 ];

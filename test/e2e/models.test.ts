@@ -27,6 +27,8 @@ beforeAll(async () => {
   await project.commit({
     ".work/agents/metered-a.json": agentFile("metered-a/priced"),
     ".work/agents/metered-o.json": agentFile("metered-o/priced"),
+    ".work/agents/dear.json": agentFile("metered-a/dear"),
+    ".work/agents/unpriced.json": agentFile("metered-a/unheard-of"),
     ".work/agents/frugal.json": agentFile("metered-a/new", { budgetUsd: 1 }),
   });
   held = {};
@@ -136,12 +138,14 @@ test("a provider gets its key and the beta flags, and nothing else of the harnes
   expect(model.requests.at(-1)?.headers.authorization).toBe(`Bearer ${MODEL_KEY}`);
 });
 
-test("only the three endpoints of the agent's own provider are reached", async () => {
+test("only the agent's own model is reached, at the known endpoints", async () => {
   const before = model.requests.length;
   const statusAt = async (path: string, fields = {}) => (await call("messages", {}, fields, { path })).status;
   expect(await statusAt("metered-o/v1/responses")).toBe(403);
   expect(await statusAt("metered-a/v1/messages/batches")).toBe(404);
   expect(await statusAt("metered-a/v1/responses")).toBe(400);
+  expect(await statusAt("", { model: "dearer" })).toBe(403);
+  expect(await statusAt("metered-a/v1/messages/count_tokens", { model: "dearer" })).toBe(403);
   expect(await statusAt("", { model: 1 })).toBe(400);
   expect((await call("responses", {}, { background: true })).status).toBe(400);
   expect((await call("messages", {}, {}, { headers: { "x-api-key": stack.token } })).status).toBe(401);
@@ -153,6 +157,9 @@ test("a provider is not asked to act for the sandbox, to read what it has stored
   const refused: [Endpoint, object][] = [
     ["messages", { tools: [{ name: "own" }, { type: "web_fetch_20250910", name: "web_fetch" }] }],
     ["messages", { mcp_servers: [{ type: "url", url: model.url, name: "own" }] }],
+    ["messages", { messages: [{ role: "user", content: [{ type: "image", source: { url: model.url } }] }] }],
+    ["messages", { fallbacks: [{ model: "dearer" }] }],
+    ["responses", { input: [{ role: "user", content: [{ type: "input_file", file_id: "file_1" }] }] }],
     ["messages", { speed: "fast" }],
     ["responses", { tools: [{ type: "web_search" }] }],
     ["responses", { previous_response_id: "resp_1" }],
@@ -169,10 +176,41 @@ test("a provider is not asked to act for the sandbox, to read what it has stored
   expect(model.requests).toHaveLength(before);
 });
 
+test("tokens are counted for nothing, and the list of models has the agent's own", async () => {
+  const { client, projectId } = project;
+  const before = await client.spendingCaps.ofProject({ projectId });
+  const paths = {
+    messages: "metered-a/v1/messages/count_tokens?beta=true",
+    responses: "metered-o/v1/responses/input_tokens",
+  };
+  for (const [endpoint, path] of Object.entries(paths))
+    expect(await (await call(endpoint as Endpoint, {}, {}, { path })).json()).toEqual({ input_tokens: 12 });
+  expect(await client.spendingCaps.ofProject({ projectId })).toEqual(before);
+  const headers = { "x-api-key": String(held["metered-a"]?.grant) };
+  const list = await fetch(`${stack.url}/gateway/models/metered-a/v1/models?limit=9`, { headers });
+  expect(await list.json()).toMatchObject({ data: [{ id: "priced" }] });
+});
+
+test("a long call that is no stream is charged while it lasts, and then only what it used", async () => {
+  const { client, projectId } = project;
+  const before = await client.spendingCaps.ofProject({ projectId });
+  const charged = async () => (await client.spendingCaps.ofProject({ projectId })).spentUsd - before.spentUsd;
+  const ending = Promise.withResolvers<void>();
+  const calls = [1, 2].map(() => call("messages", {}, { stream: false, max_tokens: 500 }));
+  const replies = [{ usage: { input: 0, output: 30 } }, { status: 500 }];
+  model.script = () => ending.promise.then(() => replies.shift() as ModelReply);
+  await expect.poll(charged, { interval: 250 }).toBeCloseTo(0.01, 3);
+  ending.resolve();
+  await Promise.all(calls);
+  await expect.poll(charged).toBeCloseTo(0.0003, 9);
+});
+
 test("an unknown model is unpriced, and a failed call is not counted", async () => {
   const { client, projectId } = project;
-  await metered("messages", { usage: { input: 77 } }, { model: "unheard-of" });
-  const limited = await call("messages", { status: 429, headers: { "retry-after": "7" } }, { model: "unheard-of" });
+  held.unpriced = await holdAttempt(project, { dataDir: stack.dataDir, model, agent: "unpriced" });
+  const asked = [{ model: "unheard-of" }, { headers: { "x-api-key": held.unpriced.grant } }] as const;
+  await metered("messages", { usage: { input: 77 } }, ...asked);
+  const limited = await call("messages", { status: 429, headers: { "retry-after": "7" } }, ...asked);
   expect([limited.status, limited.headers.get("retry-after")]).toEqual([429, "7"]);
   expect((await client.modelUsage.ofProject({ projectId })).byModel).toContainEqual(
     expect.objectContaining({ model: "metered-a/unheard-of", calls: 1, inputTokens: 77, costUsd: 0, unpricedCalls: 1 }),
@@ -192,7 +230,7 @@ test("a long stream is in the ledger before it ends, and after its harness has l
 
 test("calls that are sent together pass a cap by one call, and one that fails holds nothing", async () => {
   const { client, projectId } = project;
-  const attempt = await holdAttempt(project, { dataDir: stack.dataDir, model, agent: "metered-a" });
+  const attempt = await holdAttempt(project, { dataDir: stack.dataDir, model, agent: "dear" });
   held.crowded = attempt;
   const at = { projectId, sessionId: attempt.sessionId };
   await client.modelPrices.set({ provider: "metered-a", model: "dear", inputPerMtok: 0, outputPerMtok: 1000 });

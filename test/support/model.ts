@@ -72,6 +72,8 @@ async function send({ dialect, json }: ModelRequest, reply: ModelReply, response
 export async function startModel(script: ModelScript = () => "Done.") {
   const requests: ModelRequest[] = [];
   const service = await startService(async (received, response) => {
+    if (/^\/v1\/(messages\/count_tokens|responses\/input_tokens)/.test(received.path))
+      return sendJson(response, 200, { input_tokens: Math.ceil(received.body.length / 4) });
     const dialect = DIALECTS[received.path.replace(/\?.*/, "")];
     if (!dialect) return sendJson(response, 404, { error: { message: `No ${received.path}` } });
     const json = JSON.parse(received.body);

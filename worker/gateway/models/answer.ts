@@ -1,6 +1,7 @@
 // What a harness gets of a provider's answer: its status, the headers that tell it when to try again, and its body
 // without the key.
 import { ERROR_STATUS, type ErrorBody, refuse } from "../../../core/errors.ts";
+import { valueAtPath } from "../../../core/json.ts";
 import { formatBytes } from "../../../core/limits.ts";
 import { bounded } from "../../../core/outbound.ts";
 import type { OpenProvider } from "../../../durable-objects/models/providers.ts";
@@ -47,6 +48,13 @@ export async function failedAnswer(response: Response, { name, apiKey }: OpenPro
     refuse("upstream_refused", `${said}, a redirect that the gateway does not follow. Check its baseUrl.`);
   if (typeof body === "object" && body !== null) return Response.json(mask.value(body), { status, headers });
   return modelError(status, "api_error", `${said}. ${mask.text(String(body)).slice(0, 500)}`.trim(), headers);
+}
+
+/** Only the number, so nothing of the provider's needs masking. */
+export async function countAnswer(response: Response, { name }: OpenProvider): Promise<Response> {
+  const count = valueAtPath(parsedOrText((await textOf(response)) ?? ""), "input_tokens");
+  if (typeof count !== "number") refuse("upstream_failed", `The model provider ${name} gave no count of tokens.`);
+  return Response.json({ input_tokens: count });
 }
 
 export async function successfulAnswer(

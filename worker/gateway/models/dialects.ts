@@ -69,6 +69,8 @@ function openAiTokens(usage: unknown, inputName: string, outputName: string): To
 const openAiHeaders: Dialect["headers"] = (apiKey, given) => ({
   authorization: `Bearer ${apiKey}`,
   "openai-beta": given.get("openai-beta"),
+  // Codex lays out its requests to newer models differently, and says so here.
+  "x-openai-internal-codex-responses-lite": given.get("x-openai-internal-codex-responses-lite"),
 });
 
 export const isError = (event: unknown): boolean => isOfType(event, "error") || Boolean(valueAtPath(event, "error"));
@@ -118,4 +120,10 @@ export const DIALECTS = new Map([
   ["messages", messages],
   ["responses", responses],
   ["chat/completions", chat],
+]);
+
+/** They take the same requests and count their tokens, which costs nothing. */
+export const COUNTERS = new Map([
+  ["messages/count_tokens", messages],
+  ["responses/input_tokens", responses],
 ]);

@@ -13,6 +13,10 @@ const INTERIM_AFTER_MS = 1000;
 /** A larger request is mostly images, whose size says little of their tokens. */
 const ESTIMATED_INPUT_MAX_TOKENS = 200_000;
 
+/** Cloudflare ends a Worker 30 seconds after its caller has left, so a long call is charged as it goes. */
+const ESTIMATE_EVERY_MS = 5000;
+const ESTIMATED_TOKENS_PER_SECOND = 100;
+
 const RETRY_DELAYS_MS = [100, 1000, 4000];
 
 /** Each gives a new stub, since one whose object was reset stays broken. */
@@ -41,13 +45,36 @@ export class Meter {
   #tokens: Tokens | undefined;
   #revision = 0;
   #timer: ReturnType<typeof setTimeout> | undefined;
+  #waiting: ReturnType<typeof setInterval> | undefined;
   #settled: Promise<void> | undefined;
 
   constructor(keepers: Keepers, call: ModelCall, sentCharacters: number) {
     this.#keepers = keepers;
     this.#call = call;
     this.#sentCharacters = sentCharacters;
-    this.#storeSoon();
+  }
+
+  /** For a call that is no stream, and so tells nothing until its end. Its last reading replaces these. */
+  estimateWhileWaiting(outputMaxTokens: number): void {
+    let output = 0;
+    this.#waiting = setInterval(() => {
+      output = Math.min(output + (ESTIMATE_EVERY_MS / 1000) * ESTIMATED_TOKENS_PER_SECOND, outputMaxTokens);
+      this.#heardCharacters = output * CHARACTERS_PER_TOKEN;
+      this.#store({ isComplete: false, estimate: this.#estimate() }).catch((error) => this.#log(error));
+    }, ESTIMATE_EVERY_MS);
+  }
+
+  /** The provider has taken the call. */
+  begin(): void {
+    if (!this.#waiting) this.#storeSoon();
+  }
+
+  /** For a call that never began. It leaves no trace, unless it has been in the ledger already. */
+  drop(ending: "cut_off" | "refused"): Promise<void> {
+    if (this.#waiting) clearInterval(this.#waiting);
+    if (this.#revision === 0) return persistently(async () => this.#keepers.models().release(this.#call.id));
+    if (ending === "refused") this.#tokens = NO_TOKENS;
+    return this.settle(ending);
   }
 
   count(tokensAfter: (before: Tokens | undefined) => Tokens | undefined): void {
@@ -65,6 +92,7 @@ export class Meter {
   /** Only the first time counts. It does not fail, since the answer has been paid for. */
   settle(ending: "complete" | "cut_off" | "refused"): Promise<void> {
     if (this.#timer) clearTimeout(this.#timer);
+    if (this.#waiting) clearInterval(this.#waiting);
     const { turnId, id } = this.#call;
     const isUntold = ending === "cut_off" || (ending === "complete" && !this.#tokens);
     this.#settled ??= this.#store({

@@ -7,6 +7,7 @@ import { REQUEST_MAX_BYTES } from "../../../core/limits.ts";
 import { NO_TOKENS, type Tokens } from "../../../core/models/price.ts";
 import { ModelId } from "../../../core/models/provider.ts";
 import type { RequestBody } from "../../http/body.ts";
+import { checkContent, OUTSIDE, STORED } from "./content.ts";
 import { chat, type Dialect } from "./dialects.ts";
 
 export const CHARACTERS_PER_TOKEN = 4;
@@ -16,11 +17,11 @@ const INPUT_MAX_TOKENS = 1_000_000;
 /** Also for a request that names no limit. */
 const OUTPUT_MAX_TOKENS = 128_000;
 
-const OUTSIDE = "is refused, since the provider would act outside the sandbox";
 const UNPRICED = "must be the standard one, since no other is priced";
 
 const NotOutside = z.null(OUTSIDE).optional();
-const NotStored = z.null("is refused, since it names what the provider's account has stored").optional();
+const NotStored = z.null(STORED).optional();
+const NoOtherModel = z.null("is refused, since an agent may call only its own model").optional();
 
 const Count = z.int().min(0).nullish();
 
@@ -33,7 +34,10 @@ const ModelRequest = z.object({
   stream: z.boolean().nullish(),
   stream_options: z.looseObject({}).nullish(),
   background: z.literal(false, "must be false, since the usage of such a call never passes the gateway").nullish(),
-  tools: z.array(z.object({ type: z.enum(["function", "custom"], OUTSIDE).nullish() })).nullish(),
+  tools: z.array(z.unknown()).nullish(),
+  fallbacks: NoOtherModel,
+  models: NoOtherModel,
+  plugins: NotOutside,
   mcp_servers: NotOutside,
   web_search_options: NotOutside,
   container: NotStored,
@@ -54,15 +58,16 @@ function mostOf(request: z.infer<typeof ModelRequest>, characters: number): Toke
 export async function readRequest(
   dialect: Dialect,
   body: RequestBody,
-): Promise<{ model: string; sent: Uint8Array | string; most: Tokens }> {
+): Promise<{ model: string; sent: Uint8Array | string; most: Tokens; isStream: boolean }> {
   const fields = await body.json();
   const parsed = ModelRequest.safeParse(fields);
   if (!parsed.success) refuse("invalid_request", describeIssues(parsed.error.issues, ""));
+  checkContent(fields);
   const { model, stream, stream_options } = parsed.data;
   // A Chat stream tells its usage only when asked.
   const sent =
     dialect === chat && stream && stream_options?.include_usage !== true
       ? JSON.stringify({ ...(fields as object), stream_options: { ...stream_options, include_usage: true } })
       : await body.bytes(REQUEST_MAX_BYTES);
-  return { model, sent, most: mostOf(parsed.data, sent.length) };
+  return { model, sent, most: mostOf(parsed.data, sent.length), isStream: stream === true };
 }
