@@ -5,7 +5,7 @@ import { defineConfig } from "vitest/config";
 // For each stack that a test starts with this environment.
 process.env.FOLDWORK_PRICES_URL = "off";
 
-export default defineConfig({
+export default defineConfig(({ mode }) => ({
   test: {
     maxWorkers: 2,
     projects: [
@@ -37,7 +37,7 @@ export default defineConfig({
       {
         test: {
           name: "e2e",
-          include: ["test/e2e/**/*.test.ts"],
+          include: [mode === "on-demand" ? "test/on-demand/*.test.ts" : "test/e2e/**/*.test.ts"],
           globalSetup: ["test/support/harness-programs.ts", "test/support/shared-stack.ts"],
           testTimeout: 120_000,
           hookTimeout: 120_000,
@@ -46,4 +46,4 @@ export default defineConfig({
       },
     ],
   },
-});
+}));

@@ -4,7 +4,7 @@ import { existsSync, globSync } from "node:fs";
 import { mkdir, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { folderNameOf, PROGRAMS, type ProgramName } from "../../core/agents/programs.ts";
+import { folderNameOf, PROGRAMS, type Program, type ProgramName } from "../../core/agents/programs.ts";
 import { messageOf } from "../../core/errors.ts";
 import { tether } from "../launcher/children.js";
 import { cachePath } from "../launcher/conda.js";
@@ -20,22 +20,29 @@ export function machineProgramsFolder(): string {
 }
 
 async function fetchInto(folder: string, name: ProgramName, signal?: AbortSignal): Promise<void> {
-  const { lockfile, native } = PROGRAMS[name];
+  const { lockfile, binaries, unpackVariable }: Program = PROGRAMS[name];
   await rm(folder, { recursive: true, force: true });
   await mkdir(folder);
   await writeFile(join(folder, "package.json"), JSON.stringify(lockfile.packages[""]));
   await writeFile(join(folder, "package-lock.json"), JSON.stringify(lockfile));
-  const npm = promisify(execFile)("npm", [...NPM_CI, "--prefix", folder], {
-    cwd: folder,
-    signal,
-    timeout: INSTALL_TIMEOUT_MS,
-    killSignal: "SIGKILL",
-  });
-  tether(npm.child);
-  await npm;
-  if (globSync(`node_modules/${native}/package.json`, { cwd: folder }).length === 0) {
+  const run = (command: string, args: string[], env = process.env): Promise<unknown> => {
+    const options = { cwd: folder, env, signal, timeout: INSTALL_TIMEOUT_MS, killSignal: "SIGKILL" } as const;
+    const running = promisify(execFile)(command, args, options);
+    tether(running.child);
+    return running;
+  };
+  await run("npm", [...NPM_CI, "--prefix", folder]);
+  const found = binaries.map((glob) => globSync(`node_modules/${glob}`, { cwd: folder })[0]);
+  if (found.includes(undefined)) {
     throw new Error(`npm could not get its binary for ${process.platform} on ${process.arch}.`);
   }
+  if (!unpackVariable) return;
+  const home = join(folder, "home");
+  const env = { HOME: home, [unpackVariable]: join(folder, "unpacked") };
+  await run(join(folder, String(found[0])), ["--no-auto-update", "--help"], env);
+  await rm(home, { recursive: true, force: true });
+  // The image's programs are installed by one user and run by another.
+  await run("chmod", ["-R", "a+rX", folder]);
 }
 
 /** The first of npm's lines say what went wrong. */

@@ -35,6 +35,12 @@ const SCRIPTS = {
     programs: [GIT],
     parts: ["web"],
   },
+  "test:harnesses": {
+    steps: [[...VITEST, "--project=e2e", "--mode=on-demand"]],
+    runsStack: true,
+    programs: [GIT, ...SHELL_TOOLS],
+    parts: STACK_PARTS,
+  },
 };
 
 await moveToNewNode();

@@ -31,12 +31,15 @@ async function overAcp(loading: Promise<Profile>): Promise<OpenHarness> {
   return (setting) => openAcp(setting, profile);
 }
 
-const HARNESSES: Partial<Record<AgentKind, (agent: Agent) => Promise<OpenHarness>>> = {
+const HARNESSES: Record<AgentKind, (agent: Agent) => Promise<OpenHarness>> = {
   builtin: async ({ api }) => {
     const [{ openBuiltin }, dialects] = await Promise.all([import("./builtin/agent.ts"), loadDialects(api)]);
     return (setting) => openBuiltin(setting, dialects);
   },
   "claude-code": () => overAcp(import("./acp/profiles/claude-code.ts").then(({ claudeCode }) => claudeCode)),
+  codex: () => overAcp(import("./acp/profiles/codex.ts").then(({ codex }) => codex)),
+  opencode: () => overAcp(import("./acp/profiles/opencode.ts").then(({ opencode }) => opencode)),
+  copilot: () => overAcp(import("./acp/profiles/copilot.ts").then(({ copilot }) => copilot)),
   acp: () => overAcp(import("./acp/profiles/custom.ts").then(({ custom }) => custom)),
 };
 
@@ -79,8 +82,6 @@ export class Desk {
 
   /** `isNew` if the harness knows nothing of the conversation so far. */
   async prepare({ agent, from, branch }: Attempt): Promise<{ harness: Harness; isNew: boolean }> {
-    const load = HARNESSES[agent.kind];
-    if (!load) throw new Error(`Agents of the kind "${agent.kind}" cannot run yet. Use the kind "builtin".`);
     const isThere = !this.#isAhead && agent.kind === this.#kind && isDeepStrictEqual(from, this.#at);
     if (isThere && this.#open && !this.#open.harness.isGone && isDeepStrictEqual(agent, this.#open.agent)) {
       return { harness: this.#open.harness, isNew: false };
@@ -88,7 +89,7 @@ export class Desk {
     await this.#open?.harness.close();
     this.#open = this.#at = undefined;
     const steps = [
-      load(agent),
+      HARNESSES[agent.kind](agent),
       isThere || this.workspace.goTo(from.sha, branch),
       isThere || this.#restore(from.conversation, agent.kind),
     ] as const;

@@ -1,6 +1,6 @@
 // The harness programs, as a sandbox finds them.
 import { once } from "node:events";
-import { existsSync } from "node:fs";
+import { existsSync, globSync } from "node:fs";
 import http, { type IncomingMessage } from "node:http";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
@@ -16,6 +16,10 @@ import { proxyAgent } from "./relay.ts";
 /** `path` is within the program's node_modules, as in ".bin/codex-acp". A turn has it by the time its harness opens. */
 export function programPath(name: ProgramName, path = ""): string {
   return join(process.env.FOLDWORK_PROGRAMS ?? PROGRAMS_FOLDER, folderNameOf(name), "node_modules", path);
+}
+
+export function binaryPath(name: ProgramName): string {
+  return programPath(name, globSync(String(PROGRAMS[name].binaries[0]), { cwd: programPath(name) })[0]);
 }
 
 /** Has the machine install the program of this kind of agent, if there is one and it is missing. */

@@ -12,15 +12,26 @@ export const PROGRAMS_FOLDER = "/opt/harnesses";
 export interface Program {
   title: string;
   lockfile: { packages: { "": object } };
-  /** A glob for the package that holds this platform's binary. npm takes it for optional, and succeeds without it. */
-  native: string;
+  /** Globs for this platform's binaries, its own first. npm takes their packages for optional, and succeeds without. */
+  binaries: string[];
+  /** Names the folder into which its binary unpacks itself when it first runs. That is done once, into `unpacked`. */
+  unpackVariable?: string;
 }
 
 export const PROGRAMS = {
-  "claude-code": { title: "Claude Code", lockfile: claudeCode, native: "@anthropic-ai/claude-agent-sdk-*" },
-  codex: { title: "Codex", lockfile: codex, native: "@openai/codex-*" },
-  opencode: { title: "OpenCode", lockfile: opencode, native: "opencode-*" },
-  copilot: { title: "Copilot", lockfile: copilot, native: "@github/copilot-*" },
+  "claude-code": { title: "Claude Code", lockfile: claudeCode, binaries: ["@anthropic-ai/claude-agent-sdk-*/claude"] },
+  codex: { title: "Codex", lockfile: codex, binaries: ["@openai/codex-*/vendor/*/bin/codex"] },
+  opencode: {
+    title: "OpenCode",
+    lockfile: opencode,
+    binaries: ["opencode-*/bin/opencode", "@vscode/ripgrep-*/bin/rg"],
+  },
+  copilot: {
+    title: "Copilot",
+    lockfile: copilot,
+    binaries: ["@github/copilot-*/copilot"],
+    unpackVariable: "COPILOT_PKG_CACHE_HOME",
+  },
 } satisfies Record<string, Program>;
 export type ProgramName = keyof typeof PROGRAMS;
 

@@ -49,7 +49,6 @@ beforeAll(async () => {
     ".work/agents/coder.json": `\ufeff${agentFile(MODEL)}\r\n`,
     ".work/agents/coder.md": { base64: Buffer.from("\ufeffYou are terse.\r\n", "utf16le").toString("base64") },
     ".work/agents/broken.json": '{"version": 1, "name": "Broken", "kind": "builtin", "modle": "a/b"}',
-    ".work/agents/codex.json": '{"version": 1, "name": "Codex", "kind": "codex"}',
     ".work/skills/review/SKILL.md": "---\ndescription: Review a change.\n---\nLook closely.",
     ...roleFiles({
       writer: { agents: ["coder"], permissions: ["program:write"] },
@@ -65,7 +64,6 @@ describe("definitions", () => {
     expect((await project.client.agents.list({ projectId })).items).toMatchObject([
       { slug: "broken", problem: expect.stringContaining("modle") },
       { slug: "coder", definition: { model: MODEL } },
-      { slug: "codex", problem: expect.stringContaining('cannot run the kind "codex"') },
       { slug: "default", name: "Assistant" },
     ]);
     const { client } = await tokenWith(stack, project, ["customer"]);
@@ -75,7 +73,6 @@ describe("definitions", () => {
     ]);
     for (const [agent, message] of [
       ["broken", /modle/],
-      ["codex", /cannot run/],
       ["absent", /no agent/],
     ] as const)
       await expect(project.client.sessions.create({ projectId, agent })).rejects.toThrow(message);

@@ -109,4 +109,18 @@ export function agentContract({ kind, api, model, tools, isAside }: ContractRow)
     expect(body).not.toMatch(/mistaken|later request|stray/);
     expect(String(await session.read("notes.md"))).toBe("one\nthree\n");
   });
+
+  test("a new sandbox resumes the harness's own conversation, also on another model", async () => {
+    agent.script(tools.shell("touch /tmp/earlier; echo sum=$((11 * 101))"));
+    await session.say("Leave a mark");
+    // An agent that may do other things gets another sandbox.
+    await agent.redefine({ sandboxing: "contained", model: `${agent.modelName}-other` });
+    agent.script(tools.shell("test -e /tmp/earlier || echo $((13 * 101))"));
+    expect(await session.say("Go on")).toMatchObject({ status: "completed" });
+    const { body, json, toolResults } = agent.heard();
+    expect(json.model).toMatch(/-other$/);
+    expect(toolResults).toEqual([expect.stringContaining("1313")]);
+    expect(body).toContain("sum=1111");
+    expect(body).not.toContain("taking over");
+  });
 }

@@ -52,6 +52,8 @@ export async function newAgent(
     model,
     modelName: name,
     open,
+    redefine: (changes: object) =>
+      project.commit({ ".work/agents/tester.json": JSON.stringify({ ...agent, ...changes }) }),
     /** The model gives these replies in turn, and then "Done.". */
     script(...replies: (ModelReply | ToolCall)[]) {
       model.requests.length = 0;

@@ -8,7 +8,7 @@ export interface Said {
   text?: string | string[];
   /** Streamed first, in Messages and Responses. */
   reasoning?: string;
-  toolCalls?: { name: string; input: unknown }[];
+  toolCalls?: { name: string; input: unknown; namespace?: string }[];
   /** No count includes another. By default 10 in and 5 out. */
   usage?: { input?: number; output?: number; cacheRead?: number; cacheWrite?: number; cacheWrite1h?: number };
 }
@@ -81,8 +81,9 @@ function* messageEvents(asked: Asked, parts: Parts) {
 
 function response({ model }: Asked, { id, text, calls, input, output, cacheRead, cacheWrite }: Parts) {
   const content = [{ type: "output_text", text, annotations: [] }];
-  const tools = calls.map(({ id, name, json }) => ({
+  const tools = calls.map(({ id, name, namespace, json }) => ({
     type: "function_call",
+    namespace,
     id: `fc_${id}`,
     call_id: id,
     name,

@@ -3,15 +3,12 @@ import { type AgentFile, DEFAULT_AGENT } from "../../core/agents/definition.ts";
 import { type Answer, unwrap } from "../../core/errors.ts";
 import type { AgentView } from "../../core/operations/agents.ts";
 import { type Handlers, pageByName } from "../operations/handler.ts";
-import { DEFAULT_DEFINITION, problemOfKind } from "./resolve.ts";
+import { DEFAULT_DEFINITION } from "./resolve.ts";
 
 function viewOf({ slug, definition, problem }: AgentFile, mayRead: boolean): AgentView {
-  const fault = problem ?? (definition && problemOfKind(definition));
   const about = { slug, name: definition?.name, description: definition?.description };
   // A problem can quote the file.
-  return mayRead
-    ? { ...about, definition, problem: fault }
-    : { ...about, problem: fault && "Its definition is not valid." };
+  return mayRead ? { ...about, definition, problem } : { ...about, problem: problem && "Its definition is not valid." };
 }
 
 export const agentHandlers: Handlers<"agents"> = {

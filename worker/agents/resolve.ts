@@ -4,23 +4,17 @@ import {
   AGENTS_FOLDER,
   type Agent,
   type AgentDefinition,
-  type AgentKind,
   DEFAULT_AGENT,
   type Effort,
 } from "../../core/agents/definition.ts";
 import { type Answer, refuse, unwrap } from "../../core/errors.ts";
 import { sha256Hex } from "../../core/ids.ts";
 import { cut } from "../../core/json.ts";
-import { type ModelApi, splitModelName } from "../../core/models/provider.ts";
 import { modelsOfOrganization } from "../../core/placement.ts";
 import type { Env } from "../../durable-objects/env.ts";
 import type { AgentSources } from "../../durable-objects/repository/agents.ts";
 import type { ProjectHandle } from "../projects/project-handle.ts";
-
-const KINDS_WITH_HARNESS: AgentKind[] = ["builtin", "claude-code", "acp"];
-
-/** For an agent that names no model. */
-const DEFAULT_MODELS: Record<ModelApi, string> = { anthropic: "claude-sonnet-4-5", openai: "gpt-5" };
+import { chooseModel } from "./models.ts";
 
 export const DEFAULT_DEFINITION: AgentDefinition = {
   version: 1,
@@ -47,12 +41,6 @@ interface Known {
 
 const known = new QuickLRU<string, Known>({ maxSize: 25 });
 
-export function problemOfKind({ kind }: AgentDefinition): string | undefined {
-  return KINDS_WITH_HARNESS.includes(kind)
-    ? undefined
-    : `This server cannot run the kind "${kind}" yet. Use "builtin".`;
-}
-
 export function refuseUnknownAgent(slug: string): never {
   refuse("not_found", `There is no agent ${JSON.stringify(cut(slug, 100))} that you have access to.`);
 }
@@ -71,7 +59,7 @@ async function read(project: ProjectHandle, slug: string, hasProgram: boolean): 
   const now = {
     commitSha,
     definition,
-    problem: file?.problem ?? (definition && problemOfKind(definition)),
+    problem: file?.problem,
     instructions: instructionsOf(sources, hasProgram),
     hash: sha256Hex(JSON.stringify([definition, sources.persona])),
   };
@@ -107,15 +95,6 @@ export async function resolveAgent(
     findAgent(project, slug, overrides.hasProgram),
     modelsOfOrganization(env, project.routing.organizationId).providers(),
   ]);
-  const first =
-    providers[0] ?? refuse("wrong_state", "No model is set up. An owner can add one with `foldwork providers add`.");
-  const model = overrides.model ?? definition.model ?? `${first.name}/${DEFAULT_MODELS[first.api]}`;
-  const { provider } = splitModelName(model);
-  const { api } =
-    providers.find(({ name }) => name === provider) ??
-    refuse(
-      "wrong_state",
-      `The model ${model} needs a provider named "${provider}". An owner can add it with \`foldwork providers add\`.`,
-    );
+  const { model, api } = chooseModel(definition.kind, overrides.model ?? definition.model, providers);
   return { ...definition, slug, model, api, effort: overrides.effort ?? definition.effort };
 }

@@ -10,7 +10,7 @@ import { INPUT_FD, type Launch, onLifeline, startGroup } from "./process-group.t
 export const SANDBOX_ROOT = "/var/sandbox";
 
 const USER_ID = "1000";
-const PASSWD = `sandbox:x:${USER_ID}:${USER_ID}::${SANDBOX_ROOT}/home:/bin/sh\n`;
+const PASSWD = `sandbox:x:${USER_ID}:${USER_ID}::${SANDBOX_ROOT}/home:/bin/bash\n`;
 const GROUP = `sandbox:x:${USER_ID}:\n`;
 
 export interface Confinement {

@@ -80,7 +80,8 @@ class AcpAgent implements Harness {
   }
 
   async turn(prompt: Prompt, host: TurnHost): Promise<void> {
-    const transcript = new Transcript(host, this.#setting.workspace, (id) => this.#saves.afterTool(id, host));
+    const save = (id: string): Promise<void> => this.#saves.afterTool(id, host);
+    const transcript = new Transcript(host, this.#setting.workspace, save, this.#launch.exitCodeOf);
     this.#turn = { transcript, host };
     for (const text of this.#session.notices.splice(0)) transcript.notice(text);
     const cancel = (): void => {

@@ -29,6 +29,8 @@ export interface Launch {
   mode?: string;
   /** For `session/set_config_option`, by id. The adapter itself sets the effort, where an option offers that level. */
   options?: Record<string, string>;
+  /** From a call's `rawOutput`, for a program that reports a command as completed however it ended. */
+  exitCodeOf?(output: unknown): unknown;
 }
 
 export type Profile = (setting: ProfileSetting) => Launch | Promise<Launch>;

@@ -6,6 +6,7 @@ import { createPatch } from "diff";
 import type { Item } from "../../../core/sessions/items.ts";
 import type { TurnHost } from "../harness.ts";
 import { WHOLE_TEXT_MAX_CHARACTERS } from "../items.ts";
+import type { Launch } from "./profile.ts";
 
 const ITEM_TYPES: Partial<Record<ToolKind, Item["type"]>> = {
   execute: "command",
@@ -41,14 +42,21 @@ export class Transcript {
   readonly #workspace: string;
   /** Resolves once a save that began after the call has ended. */
   readonly #save: (toolCallId: string) => Promise<void>;
+  readonly #exitCodeOf: Launch["exitCodeOf"];
   readonly #calls = new Map<string, Call>();
   readonly #planId = randomUUID();
   #said: { item: Item; messageId: unknown } | undefined;
 
-  constructor(host: TurnHost, workspace: string, save: (toolCallId: string) => Promise<void>) {
+  constructor(
+    host: TurnHost,
+    workspace: string,
+    save: (toolCallId: string) => Promise<void>,
+    exitCodeOf?: Launch["exitCodeOf"],
+  ) {
     this.#host = host;
     this.#workspace = workspace;
     this.#save = save;
+    this.#exitCodeOf = exitCodeOf;
   }
 
   get hasUsedTools(): boolean {
@@ -122,7 +130,8 @@ export class Transcript {
     if (more) this.#host.text(call.id, more);
     if (call.status !== "completed" && call.status !== "failed") return;
 
-    const ended: Item = { ...item, text: this.#resultOf(call), status: call.status };
+    const status = this.#exitCodeOf?.(call.rawOutput) ? "failed" : call.status;
+    const ended: Item = { ...item, text: this.#resultOf(call), status };
     this.#calls.set(toolCallId, { toolCallId, id: call.id, output: "", hasEnded: true });
     if (onlyLooks(call.kind)) this.#host.item(ended);
     // The save comes first, or the log could show as done what a lost sandbox takes with it.

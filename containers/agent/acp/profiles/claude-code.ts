@@ -15,9 +15,6 @@ const UNUSABLE_TOOLS = [
 const CHANGING_TOOLS = ["Bash", "Edit", "Write", "NotebookEdit"];
 
 export const claudeCode: Profile = ({ agent, home, model, modelUrl, gatewayKey }) => {
-  if (agent.api !== "anthropic") {
-    throw new Error(`Claude Code needs a provider of the anthropic API, which that of ${agent.model} is not.`);
-  }
   // A smaller model of its own choosing may not be at this provider, or have no price.
   const models = ["FABLE", "OPUS", "SONNET", "HAIKU"].map((size) => [`ANTHROPIC_DEFAULT_${size}_MODEL`, model]);
   const disallowedTools = [...UNUSABLE_TOOLS, ...(agent.isReadOnly ? CHANGING_TOOLS : [])];
