@@ -71,7 +71,7 @@ export async function sessions(project: BenchProject, { url, token }: BenchStack
     const headers = { authorization: `Bearer ${token}` };
     const leaves = await Promise.all(Array.from({ length: FOLLOWERS }, () => follow(events, headers, take)));
     await session.say("Speak");
-    await sleep(1000);
+    for (let tries = 0; delaysMs.length < FOLLOWERS * CHUNKS && tries < 300; tries++) await sleep(100);
     for (const leave of leaves) leave();
     assert.equal(delaysMs.length, FOLLOWERS * CHUNKS);
     for (const share of [50, 99])

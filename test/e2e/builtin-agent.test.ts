@@ -172,6 +172,17 @@ describe("on Anthropic", () => {
     expect(agent.heard().toolResults).toEqual(["bytes of my data.csv"]);
   });
 
+  test("images that are too large even after a summary are left out, and a blank text is never sent back", async () => {
+    const fresh = await agent.open();
+    const image = { ...fresh.ids, name: "big.png", contentType: "image/png", body: "pixels" };
+    const attachments = [await agent.project.client.sessions.attach(image)];
+    agent.script({ status: 413 }, { text: "A summary." }, { status: 413 }, { text: " ", toolCalls: [shell("true")] });
+    expect(await fresh.say("See this", { attachments })).toMatchObject({ status: "completed" });
+    const hasImage = agent.model.requests.map(({ body }) => body.includes(btoa("pixels")));
+    expect(hasImage).toEqual([true, false, true, false, false]);
+    expect(agent.heard().body).not.toContain('" "');
+  });
+
   test("the sandbox holds no key or grant, and reaches nothing of the server's but the gateway", async () => {
     const get = (url: string, flags = "") => `curl -s ${flags} --noproxy '' -o /dev/null -w '%{http_code} ' ${url}`;
     const tries = [

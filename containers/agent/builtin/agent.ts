@@ -90,6 +90,8 @@ class BuiltinAgent implements Harness {
     for (let count = 0; count < ANSWERS_MAX_COUNT; count++) {
       const { message, tokens, finishReason } = await this.#answer(instructions, host);
       if (message) this.#conversation.add(message);
+      // A model may write a blank text, which Anthropic would then refuse in every later request.
+      this.#conversation.drop((part) => part.type === "text" && !part.text.trim());
       this.#conversation.tokens = tokens || this.#conversation.tokens;
       const calls = this.#conversation.unanswered();
       if (finishReason === "content-filter") throw new Error("The model's provider refused to go on with this answer.");
@@ -121,16 +123,19 @@ class BuiltinAgent implements Harness {
     const ask = (): Promise<Answer> =>
       this.#model.answer({ instructions, messages: conversation.messages, tools: this.#toolSet }, host);
     if (conversation.tokens > COMPACT_AT_TOKENS) await this.#compact(host);
-    try {
-      return await ask();
-    } catch (error) {
-      if (!(error instanceof ModelFailure)) throw error;
-      if (error.isOverflow) await this.#compact(host);
-      else if (error.status === 400 && conversation.drop(({ type }) => type === "file")) {
-        // An image that the model cannot take would otherwise fail every later turn too.
-        host.item({ id: randomUUID(), type: "notice", text: `${error.message}\nTrying again without images.` });
-      } else throw error;
-      return ask();
+    for (let hasCompacted = false; ; ) {
+      try {
+        return await ask();
+      } catch (error) {
+        if (!(error instanceof ModelFailure)) throw error;
+        if (error.isOverflow && !hasCompacted) {
+          await this.#compact(host);
+          hasCompacted = true;
+        } else if ((error.status === 400 || error.isOverflow) && conversation.drop(({ type }) => type === "file")) {
+          // An image that the model cannot take would otherwise fail every later turn too.
+          host.item({ id: randomUUID(), type: "notice", text: `${error.message}\nTrying again without images.` });
+        } else throw error;
+      }
     }
   }
 
