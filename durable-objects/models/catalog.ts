@@ -34,7 +34,7 @@ export function checkedList(list: object[]): Provider[] {
 }
 
 /** For the whole isolate, in place of the data that came with the library. */
-export function useList(providers: Provider[]): void {
+export function adoptList(providers: Provider[]): void {
   updatePrices(({ setProviderData }) => setProviderData(providers));
 }
 

@@ -28,7 +28,7 @@ async function read(env: Env): Promise<void> {
   try {
     const object = await commonBucketOf(env).get(KEY, etag ? { onlyIf: { etagDoesNotMatch: etag } } : {});
     if (object && "body" in object) {
-      (await importCatalog()).useList(await (object as R2ObjectBody).json());
+      (await importCatalog()).adoptList(await (object as R2ObjectBody).json());
       etag = object.etag;
     }
   } catch (error) {
