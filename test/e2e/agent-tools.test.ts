@@ -3,7 +3,7 @@ import { afterAll, expect, inject, onTestFinished, test } from "vitest";
 import type { Client } from "../../sdk/client/index.ts";
 import { DEFAULT_SEEDS } from "../../worker/agents/seeds.ts";
 import { connectionsOf } from "../support/connections.ts";
-import { newAgent, type ToolCall } from "../support/conversation.ts";
+import { CLAUDE_CODE_TOOLS, newAgent, type ToolCall } from "../support/conversation.ts";
 import { startGitHub } from "../support/github/server.ts";
 import { holdAttempt } from "../support/grants.ts";
 import { connectMcp, expectPortable, PROTOCOLS, toolError } from "../support/mcp.ts";
@@ -171,6 +171,30 @@ test("files or a main that change before the approval is used are not published"
   const moved = await project.commit({ "unreviewed.txt": "new" });
   await answer(other, another, true);
   expect([results().at(-1), await mainSha()]).toEqual([expect.stringContaining("nothing was published"), moved]);
+});
+
+test("a change of roles is approved only by one who could make it, and others who may publish can deny it", async () => {
+  const [session, releaser] = [await open(), await tokenWith(stack, project, ["releaser"])];
+  const [[path, content] = []] = Object.entries(roleFiles({ releaser: { permissions: ["*"] } }));
+  const request = await act(
+    session,
+    tool("write", { path, content }),
+    tool("publish", { message: "More", enable: [] }),
+  );
+  await expect(answer(session, request, true, releaser.client)).rejects.toThrow("roles:write");
+  await answer(session, request, false, releaser.client);
+  expect(results()[1]).toContain("denied");
+});
+
+test("Claude Code's check is of the files as they are at its call", async () => {
+  await project.commit({ ".work/agents/claude.json": agentFile(model, { kind: "claude-code" }) });
+  const broken = "echo 'let a: number = null;' > .work/workflows/broken.ts";
+  await act(
+    await open("claude"),
+    CLAUDE_CODE_TOOLS.shell(`mkdir -p .work/workflows; ${broken}`),
+    tool("mcp__foldwork__check_draft"),
+  );
+  expect(results().at(-1)).toContain(".work/workflows/broken.ts:1");
 });
 
 test("a contained agent builds and tests, and neither it nor its code changes anything", async () => {
