@@ -1,4 +1,5 @@
 // Agents that a workflow or an MCP client sets to work, with the built-in agent in real sandboxes.
+import { readFileSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, inject, onTestFinished, test } from "vitest";
 import type { Client } from "../../sdk/client/index.ts";
 import { type CodeHost, HOST_PASSWORD, startCodeHost } from "../support/code-host.ts";
@@ -74,6 +75,9 @@ beforeAll(async () => {
   await connectionsOf(project).set("code", host.connection());
   await project.deploy(SOURCE, {
     files: {
+      ".work/workflows/manual.ts": String(
+        /```ts\n(.*?)```/s.exec(readFileSync("docs/agents-in-workflows.md", "utf8"))?.[1],
+      ),
       "notes.md": "the project's\n",
       ".work/agents/helper.json": agentFile(MODEL, { description: "Helps out." }),
       ".work/agents/other.json": agentFile(MODEL),
