@@ -26,7 +26,7 @@ interface ChatOptions extends SharedOptions {
 
 async function latestOwnSession({ client, projectId }: OpenProject): Promise<string> {
   const { caller } = await client.access.get({ projectId });
-  const { items } = await client.sessions.list({ projectId, createdBy: caller.id, limit: 1 });
+  const { items } = await client.sessions.list({ projectId, createdBy: caller.id, parentId: "none", limit: 1 });
   return items[0]?.id ?? refuse("not_found", "You have no session to continue. Leave out --continue.");
 }
 

@@ -110,6 +110,7 @@ export class Desk {
 
   /** Of the files alone. */
   async checkpoint({ agent, message }: Attempt): Promise<Checkpoint> {
+    if (agent.isReadOnly) return { sha: this.#at?.sha ?? null };
     const checkpoint = await this.workspace.checkpoint(
       `${agent.name}: ${message.text.trim().replace(/\n.*/s, "").slice(0, 60)}`,
     );

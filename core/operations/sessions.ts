@@ -15,6 +15,7 @@ import {
   SessionSource,
   SessionState,
   SessionSummary,
+  Subagent,
   Turn,
 } from "../sessions/state.ts";
 import { Bytes, contract, inProject, PROJECT_PATH, paged, pageOf, RawBody, streamOf } from "./contract.ts";
@@ -62,6 +63,7 @@ export const sessions = {
       ...inProject,
       status: z.enum(["open", "archived"]).default("open"),
       createdBy: z.string().max(100).optional().describe("The id of a member or a token"),
+      parentId: z.string().max(100).optional().describe("Only that session's subagents, or with `none` no subagents"),
       ...paged,
     }),
     output: pageOf(SessionSummary),
@@ -107,6 +109,14 @@ export const sessions = {
     permission: "own_sessions:write",
     input: z.strictObject(inSession),
     output: z.object({ id: z.string() }),
+  }),
+  subagents: contract({
+    summary: "List all the subagents below a session, each before its own. Archiving it stops and archives them too",
+    method: "GET",
+    path: `${SESSION_PATH}/subagents`,
+    permission: "own_sessions:read",
+    input: z.strictObject(inSession),
+    output: z.object({ items: z.array(Subagent.extend({ parentId: z.string() })) }),
   }),
   events: contract({
     summary: "Follow a session's events, as server-sent events or over a WebSocket",

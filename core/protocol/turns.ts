@@ -4,7 +4,8 @@ import type { SessionWorkspace } from "../agents/workspace.ts";
 import type { Caller } from "../caller.ts";
 import type { Sender, SendingRun, SessionInfo } from "../sessions/state.ts";
 
-export interface TurnRequest extends Pick<SessionInfo, "agent" | "model" | "effort" | "workspace"> {
+export interface TurnRequest
+  extends Pick<SessionInfo, "agent" | "model" | "effort" | "workspace" | "rootId" | "ancestors" | "isReadOnly"> {
   sentBy: Sender;
 }
 
@@ -18,6 +19,8 @@ export interface BranchMove {
   workspace: SessionWorkspace;
   sha: string | null;
   mover: Sender;
+  /** A subagent's branch appears only with its first change. */
+  isHidden?: boolean;
 }
 
 /** A run that wants a signal when a turn ends, or with `onRequest` also when it waits for a person. */

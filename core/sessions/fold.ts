@@ -1,7 +1,15 @@
 // The one fold of a session's events. It forgets by the same rule wherever it runs, so a snapshot and the events after
 // it give the very state that all the events give.
 import { invariant } from "../errors.ts";
-import { isOpen, NO_USAGE, type SessionEvent, type SessionItem, type SessionState, type Turn } from "./state.ts";
+import {
+  addUsage,
+  isOpen,
+  NO_USAGE,
+  type SessionEvent,
+  type SessionItem,
+  type SessionState,
+  type Turn,
+} from "./state.ts";
 
 /** How much a state holds. What is older is paged. */
 export interface Bounds {
@@ -61,6 +69,12 @@ function changesOf(state: SessionState, event: SessionEvent, bounds: Bounds): Pa
       return { requests: latest([...requests, event.request], bounds.requests, ({ status }) => status === "pending") };
     case "request_changed":
       return { requests: changed(requests, event.requestId, (request) => ({ ...request, ...event.changes })) };
+    case "subagent": {
+      const { subagent } = event;
+      const at = state.subagents.findIndex(({ id }) => id === subagent.id);
+      const subagents = at < 0 ? [...state.subagents, subagent] : state.subagents.with(at, subagent);
+      return { subagents, subagentUsage: subagents.map(({ usage }) => usage).reduce(addUsage) };
+    }
     default:
       // A newer server may have more kinds of event.
       return {};
@@ -82,6 +96,8 @@ export function foldSession(
     ...event.session,
     sequence,
     usage: NO_USAGE,
+    subagentUsage: NO_USAGE,
+    subagents: [],
     turnCount: 0,
     itemCount: 0,
     turns: [],

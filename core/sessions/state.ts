@@ -28,6 +28,12 @@ export const NO_USAGE: ModelUsage = {
   unpricedCalls: 0,
 };
 
+export function addUsage(some: ModelUsage, more: ModelUsage): ModelUsage {
+  const total = { ...some };
+  for (const name of Object.keys(total) as (keyof ModelUsage)[]) total[name] += more[name];
+  return total;
+}
+
 /** All that it takes to work out a run's access, which a turn may need long after the run has ended. */
 export const SendingRun = z.object({
   id: z.string(),
@@ -70,6 +76,12 @@ export const SessionInfo = z.object({
   isArchived: z.boolean(),
   forkedFrom: z.string().nullable(),
   source: SessionSource,
+  parentId: z.string().nullable().describe("Of a subagent"),
+  rootId: z.string().describe("The top of its family of subagents, or itself. The family has one spending cap"),
+  ancestors: z
+    .array(z.object({ sessionId: z.string(), agent: z.string() }))
+    .describe("From the top. It has no more access than any of them, and neither has its fork"),
+  isReadOnly: z.boolean(),
   createdBy: Sender,
   createdAt: z.iso.datetime(),
 });
@@ -135,9 +147,25 @@ export const SessionRequest = Ask.extend({
 });
 export type SessionRequest = z.infer<typeof SessionRequest>;
 
+export const Activity = z.enum(["idle", "working", "waiting"]);
+export type Activity = z.infer<typeof Activity>;
+
+export const Subagent = SessionInfo.pick({ id: true, agent: true, isReadOnly: true, isArchived: true }).extend({
+  name: z.string(),
+  turnId: z.string().describe("The turn that started it"),
+  activity: Activity.describe("With that of its own subagents"),
+  usage: ModelUsage.describe("With that of its own subagents"),
+  requests: z
+    .array(Ask.pick({ kind: true, text: true }).extend({ id: z.string(), sessionId: z.string() }))
+    .describe("The first that are pending in it or below it, cut short. Read and answer each in its own session"),
+});
+export type Subagent = z.infer<typeof Subagent>;
+
 export const SessionState = SessionInfo.extend({
   sequence: z.int().describe("Of the last event in this state. Follow from there"),
   usage: ModelUsage,
+  subagentUsage: ModelUsage.describe("Of all the subagents below it. `usage` is only its own"),
+  subagents: z.array(Subagent),
   turnCount: z.int(),
   itemCount: z.int(),
   turns: z.array(Turn).describe("The latest, and all that have not ended"),
@@ -156,6 +184,7 @@ export const SessionEvent = z.discriminatedUnion("type", [
   z.object({ ...numbered, type: z.literal("item_added"), item: SessionItem }),
   z.object({ ...numbered, type: z.literal("item_changed"), itemId: z.string(), changes: SessionItem.partial() }),
   z.object({ ...numbered, type: z.literal("text"), itemId: z.string(), text: z.string() }),
+  z.object({ ...numbered, type: z.literal("subagent"), subagent: Subagent }),
   z.object({ ...numbered, type: z.literal("request_added"), request: SessionRequest }),
   z.object({
     ...numbered,
@@ -166,9 +195,6 @@ export const SessionEvent = z.discriminatedUnion("type", [
 ]);
 export type SessionEvent = z.infer<typeof SessionEvent>;
 
-export const Activity = z.enum(["idle", "working", "waiting"]);
-export type Activity = z.infer<typeof Activity>;
-
 export const SessionSummary = SessionInfo.pick({
   id: true,
   title: true,
@@ -177,6 +203,7 @@ export const SessionSummary = SessionInfo.pick({
   isArchived: true,
   forkedFrom: true,
   source: true,
+  parentId: true,
   createdBy: true,
   createdAt: true,
 }).extend({ activity: Activity.describe("It may be a moment behind") });
@@ -191,8 +218,14 @@ export function activityOf({ turns }: SessionState): Activity {
   return turns.some(isOpen) ? "working" : "idle";
 }
 
+/** Of it and its subagents together. One that waits for a person outranks all. */
+export function familyActivityOf(state: SessionState): Activity {
+  const all = [activityOf(state), ...state.subagents.map(({ activity }) => activity)];
+  return Activity.options.findLast((activity) => all.includes(activity)) ?? "idle";
+}
+
 export function summaryOf(state: SessionState): SessionSummary {
-  const { id, title, agent, branch, isArchived, forkedFrom, source, createdBy, createdAt } = state;
+  const { id, title, agent, branch, isArchived, forkedFrom, source, parentId, createdBy, createdAt } = state;
   return {
     id,
     title,
@@ -201,6 +234,7 @@ export function summaryOf(state: SessionState): SessionSummary {
     isArchived,
     forkedFrom,
     source,
+    parentId,
     createdBy,
     createdAt,
     activity: activityOf(state),

@@ -81,4 +81,5 @@ export const SCHEMA = [
   -- Where each was in the list, for a cursor that names it.
   CREATE TABLE deleted_sessions (id TEXT PRIMARY KEY, position INTEGER NOT NULL) WITHOUT ROWID;
   `,
+  "CREATE INDEX sessions_by_parent ON sessions (coalesce(summary ->> 'parentId', 'none'), is_archived);",
 ];

@@ -8,8 +8,13 @@ export const WORKING_MAX_PER_STARTER = 16;
 
 const PLACES = "SELECT id, position FROM sessions UNION ALL SELECT id, position FROM deleted_sessions";
 
+/** As its index spells it. */
+const PARENT = "coalesce(summary ->> 'parentId', 'none')";
+
 export interface SessionFilter {
   createdBy?: string;
+  /** Or "none". */
+  parentId?: string;
   isArchived: boolean;
   /** The session to go on after. */
   cursor?: string;
@@ -53,8 +58,29 @@ export function sessionsArchivedBefore(sql: SqlStorage, beforeMs: number, limit:
   return rows.toArray().map(({ id }) => id);
 }
 
-/** Sessions get their sandboxes in the order in which they began to work. */
+/** The parent that is at work, of a session that is the first of its subagents at work. */
+function lenderOf(sql: SqlStorage, id: string): string | undefined {
+  const [first] = sql.exec<{ id: string; parentId: string }>(
+    `SELECT id, ${PARENT} AS parentId FROM sessions JOIN working_sessions working USING (id)
+     WHERE parentId = (SELECT ${PARENT} FROM sessions WHERE id = ?) AND parentId IN (SELECT id FROM working_sessions)
+     ORDER BY working.position LIMIT 1`,
+    id,
+  );
+  return first?.id === id ? first.parentId : undefined;
+}
+
+/**
+ * Sessions get their sandboxes in the order in which they began to work. One subagent at a time shares its parent's
+ * place, or parents that wait for theirs could take every place for good.
+ */
 export function admitSession(sql: SqlStorage, id: string): void {
+  const problem = problemOf(sql, id);
+  if (problem) refuse("over_limit", problem);
+}
+
+function problemOf(sql: SqlStorage, id: string): string | undefined {
+  const lenderId = lenderOf(sql, id);
+  if (lenderId && !problemOf(sql, lenderId)) return undefined;
   const ahead = sql
     .exec<{ count: number; isOwn: number }>(
       `SELECT count(*) AS count, other.created_by = own.created_by AS isOwn FROM working_sessions own
@@ -63,19 +89,21 @@ export function admitSession(sql: SqlStorage, id: string): void {
     )
     .toArray();
   if (ahead.some(({ count, isOwn }) => isOwn && count >= WORKING_MAX_PER_STARTER))
-    refuse("over_limit", `This session's starter has ${WORKING_MAX_PER_STARTER} others at work. Retry once one rests.`);
+    return `This session's starter has ${WORKING_MAX_PER_STARTER} others at work. Retry once one rests.`;
   if (ahead.reduce((sum, { count }) => sum + Math.min(count, WORKING_MAX_PER_STARTER), 0) >= WORKING_MAX_COUNT)
-    refuse("over_limit", `This project has ${WORKING_MAX_COUNT} other sessions at work. Retry once one rests.`);
+    return `This project has ${WORKING_MAX_COUNT} other sessions at work. Retry once one rests.`;
+  return undefined;
 }
 
 /** Newest first. */
 export function findSessions(
   sql: SqlStorage,
-  { createdBy, isArchived, cursor, limit }: SessionFilter,
+  { createdBy, parentId, isArchived, cursor, limit }: SessionFilter,
 ): SessionSummary[] {
   const conditions = [
     ["is_archived = ?", Number(isArchived)],
     ["created_by = ?", createdBy],
+    [`${PARENT} = ?`, parentId],
     [`position < (SELECT position FROM (${PLACES}) WHERE id = ?)`, cursor],
   ].filter(([, value]) => value !== undefined);
   const where = conditions.map(([condition]) => condition).join(" AND ");

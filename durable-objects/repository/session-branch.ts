@@ -91,9 +91,9 @@ export class SessionBranch {
   }
 
   /** To a commit that it, or the session that it is a fork of, has been at. Can be repeated. */
-  async moveTo(sha: string | null, pusher: Pusher): Promise<void> {
+  async moveTo(sha: string | null, pusher: Pusher, isHidden = false): Promise<void> {
     if (sha && !this.#hasBeenAt(sha)) refuse("not_found", `The session has never been at ${sha}.`);
-    await this.#move(sha, pusher, true);
+    await this.#move(sha, pusher, !isHidden);
   }
 
   advertise(service: Service, pusher: Pusher): string {

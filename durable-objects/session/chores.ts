@@ -84,6 +84,7 @@ export class Chores {
         workspace: { ...log.state.workspace, sessionId: log.state.id },
         sha,
         mover,
+        isHidden: log.state.parentId !== null && log.state.turnCount === 0,
       });
       if (refusal?.code === "unavailable") throw new Refusal(refusal);
       // Another try would end alike. The next attempt fails if it cannot start from there, and says why.

@@ -83,7 +83,7 @@ export class Driver {
     const { sentBy } = log.turn(active.id) as Turn;
     return {
       sessionId,
-      rootSessionId: sessionId,
+      rootSessionId: log.state.rootId,
       turnId: active.id,
       attemptId,
       branch,
@@ -198,10 +198,12 @@ export class Driver {
     // From a timer, which begins a new chain of calls.
     for (await scheduler.wait(0); isLive(); await scheduler.wait(PREPARE_RETRY_MS)) {
       try {
-        const { agent, model, effort, workspace } = log.state;
+        const { agent, model, effort, workspace, rootId, ancestors, isReadOnly } = log.state;
         const { sentBy, resultSchema } = log.turn(active.id) ?? {};
         invariant(sentBy, "the active turn is not in the log");
-        const prepared = unwrap(await prepare({ agent, model, effort, workspace, sentBy }));
+        const prepared = unwrap(
+          await prepare({ agent, model, effort, workspace, rootId, ancestors, isReadOnly, sentBy }),
+        );
         await this.#makeReady();
         if (isLive() && this.#hasOtherOccupant(prepared)) await this.#stopSandbox();
         if (isLive()) this.#keep(attemptId, { ...prepared, agent: { ...prepared.agent, resultSchema } });

@@ -3,7 +3,7 @@
 
 import { DurableObject } from "cloudflare:workers";
 import type { Admission } from "../../core/agents/grant.ts";
-import { type Answer, answer, refuse } from "../../core/errors.ts";
+import { type Answer, answer, refuse, unwrap } from "../../core/errors.ts";
 import { FOLLOWERS_MAX_COUNT, MIB } from "../../core/limits.ts";
 import type { Page } from "../../core/operations/contract.ts";
 import type { Inspection } from "../../core/operations/session-calls.ts";
@@ -13,6 +13,8 @@ import type { Receipt, SessionCommand } from "../../core/sessions/commands.ts";
 import { advance, create, type Inheritance, type Input } from "../../core/sessions/engine/advance.ts";
 import { inheritanceOf } from "../../core/sessions/engine/briefing.ts";
 import { refuseUnknownRequest } from "../../core/sessions/engine/commands.ts";
+import type { Letter } from "../../core/sessions/engine/family.ts";
+import type { Delegation } from "../../core/sessions/engine/parent.ts";
 import { isHeld, type Raise } from "../../core/sessions/engine/raised.ts";
 import type { TurnOutcome } from "../../core/sessions/outcome.ts";
 import {
@@ -21,6 +23,7 @@ import {
   type Sender,
   SessionInfo,
   type SessionItem,
+  type Subagent,
   type Turn,
 } from "../../core/sessions/state.ts";
 import type { Env } from "../env.ts";
@@ -38,6 +41,7 @@ import { inspect, outcomesOf } from "./inspection.ts";
 import { Log, type Taken } from "./log.ts";
 import { Outcomes } from "./outcomes.ts";
 import { Receipts } from "./receipts.ts";
+import { Relatives, type Watched } from "./relatives.ts";
 import { SCHEMA } from "./schema.ts";
 import { Watches } from "./watches.ts";
 
@@ -74,6 +78,7 @@ export class Session extends DurableObject<Env> {
   readonly #driver: Driver;
   readonly #chores: Chores;
   readonly #watches: Watches;
+  readonly #relatives: Relatives;
   readonly #asking: Asking;
   readonly #outcomes: Outcomes;
 
@@ -92,6 +97,11 @@ export class Session extends DurableObject<Env> {
       outcomes: this.#outcomes,
       moveBranch: (move) => operationsOf(ctx).moveBranch(projectId, move),
       moved: (sha) => this.#apply([{ type: "branch_moved", sha }]),
+    });
+    this.#relatives = new Relatives({
+      ...parts,
+      receipts: this.#receipts,
+      apply: (inputs, more) => this.#apply(inputs, more),
     });
     this.#driver = new Driver({
       ...parts,
@@ -221,6 +231,30 @@ export class Session extends DurableObject<Env> {
     return this.#answer(() => this.#apply([{ type: "result", attemptId, result: JSON.parse(json) }]));
   }
 
+  /** From its parent or a subagent. */
+  receive(letter: Letter): Promise<Answer<void>> {
+    if (letter.content.type !== "start") return this.#answer(() => this.#apply([{ type: "letter", letter }]));
+    const { info } = letter.content;
+    const position = { sha: info.baseSha, conversation: null };
+    return answer(async () => void unwrap(await this.create(info, { position, items: [] })));
+  }
+
+  delegate(attemptId: string, delegation: Delegation): Promise<Answer<Subagent>> {
+    return this.#answer(() => this.#relatives.delegate(attemptId, delegation));
+  }
+
+  enrol(subagentId: string): Promise<Answer<void>> {
+    return this.#answer(() => this.#relatives.enrol(subagentId));
+  }
+
+  subagents(): Promise<Answer<Subagent[]>> {
+    return this.#answer(() => this.#log.state.subagents);
+  }
+
+  watchSubagents(attemptId: string, names: string[] | undefined, waitMs: number): Promise<Answer<Watched>> {
+    return this.#answer(() => this.#relatives.watch(attemptId, names, waitMs));
+  }
+
   /** Undefined unless it is the grant of the live attempt. */
   admit(grant: string): Admission | undefined {
     return this.#log.exists ? this.#driver.admit(grant) : undefined;
@@ -309,9 +343,10 @@ export class Session extends DurableObject<Env> {
   }
 
   #carryOn(): void {
-    if (this.#log.work.active?.attempt || this.#chores.areDue || this.#watches.areDue)
+    if (this.#log.work.active?.attempt || this.#chores.areDue || this.#watches.areDue || this.#relatives.areDue)
       this.#alarm.ringBy(Date.now() + WATCH_MS, Date.now());
     this.#driver.drive();
+    this.#relatives.carryOn();
     void this.#chores.finishSoon();
     this.#watches.sendDue();
   }

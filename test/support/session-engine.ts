@@ -14,6 +14,10 @@ export const SESSION: SessionInfo = {
   isArchived: false,
   forkedFrom: null,
   source: { kind: "api" },
+  parentId: null,
+  rootId: "ses_1",
+  ancestors: [],
+  isReadOnly: false,
   createdBy: SENDER,
   createdAt: "2027-01-01T00:00:00.000Z",
 };

@@ -60,11 +60,12 @@ export const spendingCapHandlers: Handlers<"spendingCaps"> = {
   ofProject: capOf,
   setOfProject: setCap,
   ofSession: async (scope, context) => {
-    const { agent } = unwrap(await context.project.session(scope.sessionId).info());
-    return modelsOf(context).cap(scope, await budgetOf(context.project, agent));
+    const { rootId } = unwrap(await context.project.session(scope.sessionId).info());
+    const { agent } = unwrap(await context.project.session(rootId).info());
+    return modelsOf(context).cap({ ...scope, sessionId: rootId }, await budgetOf(context.project, agent));
   },
   setOfSession: async (wanted, context) => {
-    unwrap(await context.project.session(wanted.sessionId).info());
-    return setCap(wanted, context);
+    const { rootId } = unwrap(await context.project.session(wanted.sessionId).info());
+    return setCap({ ...wanted, sessionId: rootId }, context);
   },
 };

@@ -4,7 +4,7 @@ import { describeIssues } from "../../core/issues.ts";
 import { toPage } from "../../core/operations/contract.ts";
 import { refuseUnknownSession } from "../../core/placement.ts";
 import { type Receipt, SessionCommand } from "../../core/sessions/commands.ts";
-import type { SessionInfo } from "../../core/sessions/state.ts";
+import type { SessionInfo, Subagent } from "../../core/sessions/state.ts";
 import { type Principal, senderOf } from "../access/principal.ts";
 import { checkApprover } from "../access/requirements.ts";
 import { findAgent } from "../agents/resolve.ts";
@@ -48,6 +48,14 @@ async function fork(
   }
 }
 
+async function subagentsBelow(project: ProjectHandle, parentId: string): Promise<(Subagent & { parentId: string })[]> {
+  const reply = (await project.session(parentId).subagents()) as Answer<Subagent[]>;
+  // One that has only just been started may not be there yet.
+  const own = reply.refusal?.code === "not_found" ? [] : unwrap(reply);
+  const trees = own.map(async (one) => [{ ...one, parentId }, ...(await subagentsBelow(project, one.id))]);
+  return (await Promise.all(trees)).flat();
+}
+
 export const sessionHandlers: Handlers<"sessions"> = {
   ...sessionCallHandlers,
 
@@ -58,11 +66,11 @@ export const sessionHandlers: Handlers<"sessions"> = {
     return openSession(context, id, wanted, idempotencyKey ? await findInfo(project, id) : undefined);
   },
 
-  list: async ({ status, createdBy, cursor, limit }, { project, principal: { access, caller } }) => {
+  list: async ({ status, createdBy, parentId, cursor, limit }, { project, principal: { access, caller } }) => {
     const seesAll = access.permissions.has("sessions:read");
     if (!seesAll && (createdBy ?? caller.id) !== caller.id) return { items: [], nextCursor: null };
     if (cursor !== undefined && !/^ses_[0-9a-f]{24}$/.test(cursor)) refuseCursor();
-    const filter = { createdBy: seesAll ? createdBy : caller.id, isArchived: status === "archived", cursor };
+    const filter = { createdBy: seesAll ? createdBy : caller.id, isArchived: status === "archived", parentId, cursor };
     return toPage(await project.project().sessions({ ...filter, limit: limit + 1 }), limit, ({ id }) => id);
   },
 
@@ -96,6 +104,11 @@ export const sessionHandlers: Handlers<"sessions"> = {
     await infoOf(project, sessionId);
     await deleteSession(project, sessionId);
     return { id: sessionId };
+  },
+
+  subagents: async ({ sessionId }, { project }) => {
+    await infoOf(project, sessionId);
+    return { items: await subagentsBelow(project, sessionId) };
   },
 
   events: ({ sessionId, after, lastEventId, durationMs }, { project, left }) =>

@@ -11,6 +11,7 @@ import { checkTurn } from "../access/authorize.ts";
 import { principalOfSender } from "../access/run-credential.ts";
 import { resolveAgent } from "../agents/resolve.ts";
 import { ProjectHandle } from "../projects/project-handle.ts";
+import { withinAncestry } from "./ancestry.ts";
 
 export async function prepareTurn(env: Env, projectId: string, request: TurnRequest): Promise<PreparedTurn> {
   const { agent, model, effort, workspace, sentBy } = request;
@@ -20,15 +21,16 @@ export async function prepareTurn(env: Env, projectId: string, request: TurnRequ
   const hasProgram = workspace.reach !== "empty";
   const resolved = await resolveAgent(env, project, agent, { model, effort, hasProgram });
   if (workspace.checkout) resolved.instructions += `\n\n${describeCheckout(workspace.checkout)}`;
-  return { caller, run: sentBy.run, agent: resolved };
+  return { caller, run: sentBy.run, agent: await withinAncestry(project, resolved, request) };
 }
 
 /** The session's own place moves whoever asks. The project's branch follows only for one who may write to it. */
-export async function moveBranch(env: Env, projectId: string, { workspace, sha, mover }: BranchMove): Promise<void> {
+export async function moveBranch(env: Env, projectId: string, move: BranchMove): Promise<void> {
+  const { workspace, sha, mover, isHidden } = move;
   const project = await ProjectHandle.open(env, projectId);
   const principal = await principalOfSender(env, project, mover).catch((error) => {
     if (!(error instanceof Refusal && error.code === "forbidden")) throw error;
   });
   const actor = { id: mover.id, runId: mover.run?.id, enabledAs: mover.run?.enabledAs };
-  await callBranch(project, workspace, "moveTo", sha, { actor, access: principal?.access ?? NO_ACCESS });
+  await callBranch(project, workspace, "moveTo", sha, { actor, access: principal?.access ?? NO_ACCESS }, isHidden);
 }

@@ -7,6 +7,7 @@ import type { SessionCommand } from "../commands.ts";
 import { foldSession } from "../fold.ts";
 import type { JsonObject } from "../result-schema.ts";
 import type { ModelUsage, Sender, SessionEvent, SessionInfo, SessionItem } from "../state.ts";
+import { addUsage } from "../state.ts";
 import {
   type ActiveTurn,
   Change,
@@ -16,7 +17,10 @@ import {
   type Position,
   type Standing,
 } from "./change.ts";
+import { takeOrder, tellParent } from "./child.ts";
 import { obey } from "./commands.ts";
+import { familyOf, type Letter } from "./family.ts";
+import { type Delegation, delegate, giveReports, hear, passOn, wake } from "./parent.ts";
 import { type Raise, raise, withdraw } from "./raised.ts";
 import { abandon, lose, takeReport } from "./reports.ts";
 import { takeResult } from "./results.ts";
@@ -46,6 +50,9 @@ export type Input =
   | { type: "used"; turnId: string; usage: ModelUsage }
   | { type: "result"; attemptId: string; result: JsonObject }
   | { type: "cap_raised" }
+  | { type: "delegated"; attemptId: string; delegation: Delegation }
+  | { type: "letter"; letter: Letter }
+  | { type: "posted"; number: number }
   | { type: "branch_moved"; sha: string | null };
 
 export interface Advance extends Standing {
@@ -62,19 +69,14 @@ export interface Inheritance {
 
 export function create(session: SessionInfo, { position, items }: Inheritance, past: Past): Advance {
   const created = numbered({ type: "created", session }, 1);
-  const { forkedFrom, workspace, createdBy } = session;
-  const snapshotSha = forkedFrom ? undefined : workspace.checkout?.snapshotSha;
-  const branchMover = forkedFrom || snapshotSha ? createdBy : undefined;
+  const { forkedFrom, parentId, workspace, createdBy } = session;
+  const isOffshoot = forkedFrom !== null || parentId !== null;
+  const snapshotSha = isOffshoot ? undefined : workspace.checkout?.snapshotSha;
+  const branchMover = isOffshoot || snapshotSha ? createdBy : undefined;
   const work = { position, branchMover, snapshotSha, begunCount: 0, queue: [] };
   const change = new Change({ state: foldSession(undefined, created), work }, past, Date.parse(session.createdAt));
   for (const item of items) change.addItem(null, item);
   return { state: change.state, work, events: [created, ...change.events] };
-}
-
-function sum(some: ModelUsage, more: ModelUsage): ModelUsage {
-  const total = { ...some };
-  for (const name of Object.keys(total) as (keyof ModelUsage)[]) total[name] += more[name];
-  return total;
 }
 
 function tick(change: Change, active: ActiveTurn, { stopping, askedAtMs, beganAtMs }: LiveAttempt): void {
@@ -131,10 +133,23 @@ export function advance(standing: Standing, past: Past, input: Input, nowMs: num
   switch (input.type) {
     case "command":
       turnId = obey(change, input.command, input.sender);
+      passOn(change, standing, input.command, input.sender);
+      break;
+    case "delegated":
+      delegate(change, input.attemptId, input.delegation);
+      break;
+    case "letter": {
+      const { letter } = input;
+      if (letter.content.type === "news") hear(change, letter.from, letter.number, letter.content);
+      else takeOrder(change, standing, letter, letter.content);
+      break;
+    }
+    case "posted":
+      familyOf(change).outbox = familyOf(change).outbox.filter(({ number }) => number !== input.number);
       break;
     case "used":
-      change.changeTurn(input.turnId, { usage: sum(change.turn(input.turnId).usage, input.usage) });
-      change.emit({ type: "changed", changes: { usage: sum(change.state.usage, input.usage) } });
+      change.changeTurn(input.turnId, { usage: addUsage(change.turn(input.turnId).usage, input.usage) });
+      change.emit({ type: "changed", changes: { usage: addUsage(change.state.usage, input.usage) } });
       break;
     case "result":
       takeResult(change, input.attemptId, input.result);
@@ -148,6 +163,9 @@ export function advance(standing: Standing, past: Past, input: Input, nowMs: num
     default:
       takeOfAttempt(change, input);
   }
+  wake(change);
   settle(change);
+  if (work.active) giveReports(change, work.active);
+  tellParent(change);
   return { state: change.state, work, events: change.events, turnId };
 }

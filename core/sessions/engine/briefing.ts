@@ -6,6 +6,7 @@ import { KIB } from "../../limits.ts";
 import type { Attempt, Message, RunnerCommand } from "../../protocol/agent.ts";
 import { describeMove } from "../checkout.ts";
 import { charactersOf, SNAPSHOT_BOUNDS } from "../fold.ts";
+import { wordsOf } from "../items.ts";
 import { isOpen, type SessionItem } from "../state.ts";
 import type { Inheritance } from "./advance.ts";
 import type { Past, Standing } from "./change.ts";
@@ -37,7 +38,9 @@ function historyOf(past: Past, ordinal: number, fits: (item: SessionItem) => boo
   return found.sort((a, b) => a.order - b.order || a.item.number - b.item.number).map(({ item }) => item);
 }
 
-function lineOf({ type, text, title = "", input = "", status = "completed" }: SessionItem): string {
+function lineOf(item: SessionItem): string {
+  const { type, text, title = "", input = "", status = "completed" } = item;
+  if (type === "inbound_message" && item.sessionId) return `${cut(wordsOf(item), MESSAGE_MAX_CHARACTERS)}\n\n`;
   if (isToolUse(type)) return `[${type}, ${status}] ${cut(`${title} ${input}`.trim(), TOOL_USE_MAX_CHARACTERS)}\n\n`;
   if (type === "reasoning" || type === "notice") return "";
   return `${type === "user_message" ? "User" : "Assistant"}: ${cut(text, MESSAGE_MAX_CHARACTERS)}\n\n`;
@@ -57,7 +60,7 @@ function handOffOf(past: Past, ordinal: number): string {
 function messageOf(past: Past, itemId: string): Message {
   const item = past.item(itemId);
   invariant(item, `the session has no message ${itemId}`);
-  return { text: item.text, attachments: item.attachments };
+  return { text: wordsOf(item), attachments: item.attachments };
 }
 
 export type Briefing = Pick<Attempt, "from" | "turnSha" | "handOff" | "message">;

@@ -4,6 +4,7 @@ import { cut } from "../../json.ts";
 import { foldSession } from "../fold.ts";
 import type { Item } from "../items.ts";
 import type { Conversation, Sender, SessionEvent, SessionItem, SessionState, Turn } from "../state.ts";
+import type { Family, Unheard } from "./family.ts";
 import type { Raised } from "./raised.ts";
 
 /** Where the next attempt starts from. */
@@ -43,7 +44,7 @@ export interface ActiveTurn {
   /** What the next attempt must be told. */
   notes: string[];
   /** Messages that no savepoint holds yet. */
-  steering: { itemId: string; isDelivered: boolean }[];
+  steering: { itemId: string; isDelivered: boolean; report?: Unheard }[];
   raised?: Raised[];
 }
 
@@ -57,6 +58,8 @@ export interface Work {
   begunCount: number;
   queue: string[];
   active?: ActiveTurn;
+  /** Once it has a parent or a subagent. */
+  family?: Family;
 }
 
 /** All of a session's turns and items, those that have left its state too. */

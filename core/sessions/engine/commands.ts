@@ -5,7 +5,7 @@ import { cut } from "../../json.ts";
 import { KIB } from "../../limits.ts";
 import type { CommandOf, SessionCommand } from "../commands.ts";
 import { checkAnswer } from "../elicitation.ts";
-import { ITEM_TEXT_MAX_CHARACTERS } from "../items.ts";
+import { ITEM_TEXT_MAX_CHARACTERS, wordsOf } from "../items.ts";
 import { checkResultSchema } from "../result-schema.ts";
 import { isOpen, type Sender } from "../state.ts";
 import type { Change } from "./change.ts";
@@ -57,12 +57,9 @@ function retry(change: Change, turnId: string, sender: Sender): string {
   const turn = change.turn(turnId);
   if (isOpen(turn) || turn.status === "completed")
     refuse("wrong_state", `${turnId} is ${turn.status}. Only a turn that ended without completing can be retried.`);
-  const { text, attachments } = change.item(turn.messageId);
-  return send(
-    change,
-    { type: "send", text, attachments, resultSchema: turn.resultSchema, checkout: turn.checkout },
-    sender,
-  );
+  const message = change.item(turn.messageId);
+  const { resultSchema, checkout } = turn;
+  return send(change, { type: "send", text: wordsOf(message), attachments: message.attachments, resultSchema, checkout }, sender);
 }
 
 export function refuseUnknownRequest(id: string): never {

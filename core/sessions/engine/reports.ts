@@ -83,7 +83,7 @@ function takeAsk(change: Change, active: ActiveTurn, attempt: LiveAttempt, ask: 
   change.emit({ type: "request_added", request: { ...request, kind: "question" } });
 }
 
-function takeSavepoint({ work }: Change, active: ActiveTurn, attempt: LiveAttempt, savepoint: Savepoint): void {
+function takeSavepoint({ state, work }: Change, active: ActiveTurn, attempt: LiveAttempt, savepoint: Savepoint): void {
   const { agent, stopping } = attempt;
   const file = savepoint.conversation;
   const conversation = file && agent ? { file, agent: agent.slug, kind: agent.kind } : null;
@@ -92,7 +92,7 @@ function takeSavepoint({ work }: Change, active: ActiveTurn, attempt: LiveAttemp
     if (!stopping) active.notes = [];
     active.steering = active.steering.filter(({ isDelivered }) => !isDelivered);
   }
-  work.position = { sha: savepoint.sha, conversation };
+  work.position = { sha: state.isReadOnly ? work.position.sha : savepoint.sha, conversation };
 }
 
 function firstOf(files: Turn["changedFiles"]): Turn["changedFiles"] {

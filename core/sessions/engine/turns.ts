@@ -109,8 +109,10 @@ export function endTurn(change: Change, active: ActiveTurn, status: TurnStatus, 
     endedAt: change.now,
   });
   change.work.active = undefined;
-  for (const { itemId, isDelivered } of active.steering) {
-    if (isDelivered) continue;
+  const unheard = active.steering.flatMap(({ report, isDelivered }) => (report && !isDelivered ? report : []));
+  change.work.family?.inbox.unshift(...unheard);
+  for (const { itemId, isDelivered, report } of active.steering) {
+    if (isDelivered || report) continue;
     change.emit({ type: "item_changed", itemId, changes: { turnId: nextTurnId(change) } });
     const turnId = addTurn(change, itemId, sentBy);
     if (change.state.isArchived) cancelQueued(change, turnId);

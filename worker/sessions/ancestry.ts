@@ -1,0 +1,27 @@
+// Puts what a session's ancestors allow into the agent that its turn runs with, so whatever obeys the agent obeys them.
+import type { Agent, AgentDefinition } from "../../core/agents/definition.ts";
+import { narrowedBy } from "../../core/agents/narrowing.ts";
+import { type Answer, unwrap } from "../../core/errors.ts";
+import type { TurnRequest } from "../../core/protocol/turns.ts";
+import type { SessionInfo } from "../../core/sessions/state.ts";
+import { findAgent } from "../agents/resolve.ts";
+import type { ProjectHandle } from "../projects/project-handle.ts";
+
+/** The agent that it had when it delegated, and then the one that it has now. A fork can outlive its ancestors. */
+async function agentsOf(
+  project: ProjectHandle,
+  { sessionId, agent }: SessionInfo["ancestors"][number],
+  hasProgram: boolean,
+): Promise<AgentDefinition[]> {
+  const reply = (await project.session(sessionId).info()) as Answer<SessionInfo>;
+  const slugs = new Set([agent, reply.refusal?.code === "not_found" ? agent : unwrap(reply).agent]);
+  return Promise.all(Array.from(slugs, (slug) => findAgent(project, slug, hasProgram)));
+}
+
+export async function withinAncestry(project: ProjectHandle, own: Agent, request: TurnRequest): Promise<Agent> {
+  const { ancestors, rootId, isReadOnly, workspace } = request;
+  const above = await Promise.all(ancestors.map((one) => agentsOf(project, one, workspace.reach !== "empty")));
+  const root = above[ancestors.findIndex(({ sessionId }) => sessionId === rootId)]?.at(-1) ?? own;
+  const agent = { ...above.flat().reduce(narrowedBy<Agent>, own), budgetUsd: root.budgetUsd };
+  return isReadOnly ? { ...agent, isReadOnly, sandboxing: "contained" } : agent;
+}
