@@ -1,10 +1,9 @@
 // A session's dealings with its parent and its subagents: it sends the letters in its outbox, in order for each receiver.
-import { type Answer, messageOf, Refusal, refuse } from "../../core/errors.ts";
+import { type Answer, messageOf, Refusal, refuse, unwrap } from "../../core/errors.ts";
 import { sha256Hex } from "../../core/ids.ts";
 import type { Placement } from "../../core/placement.ts";
-import type { Input } from "../../core/sessions/engine/advance.ts";
+import { advance, type Input } from "../../core/sessions/engine/advance.ts";
 import { letterOf } from "../../core/sessions/engine/child.ts";
-import type { Letter } from "../../core/sessions/engine/family.ts";
 import { type Delegation, findSubagent } from "../../core/sessions/engine/parent.ts";
 import type { Subagent } from "../../core/sessions/state.ts";
 import type { Env } from "../env.ts";
@@ -54,19 +53,24 @@ export class Relatives {
     }
   }
 
-  /** Gives the subagent, once that has the letter or could not be reached. A repeat of a start changes nothing. */
-  async delegate(attemptId: string, delegation: Delegation): Promise<Subagent> {
-    const { log, receipts, apply } = this.#owner;
+  /** Gives the subagent, once that has the letter or could not be reached. A repeat of a `key` changes nothing. */
+  async delegate(attemptId: string, key: string, delegation: Delegation): Promise<Subagent> {
+    const { log, receipts, placement, apply } = this.#owner;
     const input = { type: "delegated", attemptId, delegation } as const;
-    if (delegation.type !== "start") apply([input]);
-    else {
-      const key = ["start", "of", delegation.choice.id];
-      const content = JSON.stringify(delegation);
-      const first = receipts.find<string>(key, null);
-      if (!first) apply([input], { write: () => receipts.add(key, null, sha256Hex(content)) });
-      else if (first !== sha256Hex(content))
-        refuse("key_reused", `You have already started ${delegation.choice.name} otherwise. Choose another name.`);
-    }
+    const receiptKey = ["delegation", "of", key];
+    const digest = sha256Hex(JSON.stringify(delegation));
+    await this.#turns.take(key, async () => {
+      const first = receipts.find<string>(receiptKey, null);
+      if (first && first !== digest)
+        refuse("key_reused", "You have already started a subagent of that name with another task. Choose another name.");
+      if (first) return;
+      if (delegation.type === "start") {
+        // Tried first, so that one which is refused here does not count against the family.
+        advance(log, log, input, Date.now());
+        unwrap(await placement.session(log.state.rootId).enrol(delegation.choice.id));
+      }
+      apply([input], { write: () => receipts.add(receiptKey, null, digest) });
+    });
     const subagent = findSubagent(log.state, delegation.type === "start" ? delegation.choice.id : delegation.subagent);
     await this.#send(subagent.id);
     return subagent;
@@ -117,7 +121,7 @@ export class Relatives {
         for (;;) {
           const next = log.work.family?.outbox.find((outgoing) => outgoing.to === to);
           if (!next) return;
-          const letter: Letter = letterOf(log, log, next);
+          const letter = letterOf(log, log, next);
           const { refusal } = (await placement.session(to).receive(letter)) as Answer<void>;
           if (refusal && refusal.code !== "not_found") throw new Refusal(refusal);
           apply([{ type: "posted", number: next.number }]);

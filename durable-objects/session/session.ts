@@ -239,12 +239,17 @@ export class Session extends DurableObject<Env> {
     return answer(async () => void unwrap(await this.create(info, { position, items: [] })));
   }
 
-  delegate(attemptId: string, delegation: Delegation): Promise<Answer<Subagent>> {
-    return this.#answer(() => this.#relatives.delegate(attemptId, delegation));
+  delegate(attemptId: string, key: string, delegation: Delegation): Promise<Answer<Subagent>> {
+    return this.#answer(() => this.#relatives.delegate(attemptId, key, delegation));
   }
 
   enrol(subagentId: string): Promise<Answer<void>> {
     return this.#answer(() => this.#relatives.enrol(subagentId));
+  }
+
+  /** The commit that it began from, and its last checkpoint. */
+  span(): Promise<Answer<Turn["checkpoint"]>> {
+    return this.#answer(() => ({ before: this.#log.state.baseSha, after: this.#log.work.position.sha }));
   }
 
   subagents(): Promise<Answer<Subagent[]>> {
