@@ -62,12 +62,17 @@ export function addSessionCommands(program: Command): void {
     .command("list", { isDefault: true })
     .description("list the newest (the default)")
     .option("--archived", "those that are archived")
+    .option("--parent <session>", "only its subagents; with none, no subagents", nonEmpty)
     .option("--limit <count>", "how many", wholeNumber(1, PAGE_MAX_ITEMS), 20)
     .action((_options, command) => sessions.list(command.optsWithGlobals()));
   group
     .command("get <session>")
     .description("show its latest turns")
     .action((id, _options, command) => sessions.get(id, command.optsWithGlobals()));
+  group
+    .command("subagents <session>")
+    .description("list all the subagents below it, with what they wait for")
+    .action((id, _options, command) => sessions.subagents(id, command.optsWithGlobals()));
   addChangeCommands(group);
   for (const [type, turn, description] of [
     ["interrupt", "[turn]", "stop the turn that is under way, or cancel a queued one"],
@@ -86,9 +91,8 @@ export function addSessionCommands(program: Command): void {
     .action((id, _options, command) => sessions.remove(id, command.optsWithGlobals()));
   group
     .command("archive <session>")
-    .description("stop it, and take it off the list")
+    .description("stop it and its subagents, and take them off the list")
     .option("--undo", "take it back")
-    .action((id, { undo }, command) =>
-      sessions.command(id, { type: "archive", isArchived: !undo }, command.optsWithGlobals()),
-    );
+    .addOption(new Option("--dry-run", "only tell what it would stop").conflicts("undo"))
+    .action((id, _options, command) => sessions.archive(id, command.optsWithGlobals()));
 }

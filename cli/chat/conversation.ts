@@ -6,6 +6,8 @@ import type { Receipt, SessionCommand } from "../../core/sessions/commands.ts";
 import { foldSession } from "../../core/sessions/fold.ts";
 import type { AskResponse } from "../../core/sessions/items.ts";
 import {
+  activityOf,
+  familyActivityOf,
   isOpen,
   type SessionEvent,
   type SessionRequest,
@@ -67,13 +69,16 @@ function agreedIn(request: SessionRequest, text: string): string {
   );
 }
 
+/** Of this session, or of a subagent below it. */
+type PendingRequest = SessionRequest & { sessionId: string };
+
 export class Conversation {
   readonly #project: OpenProject;
   readonly #keyboard: Keyboard | undefined;
   readonly #isJson: boolean;
   readonly #transcript = new Transcript();
   readonly #answered = new Set<string>();
-  #asking: { id: string; stop: AbortController } | undefined;
+  #asking: { request: PendingRequest; stop: AbortController } | undefined;
   #state: SessionState;
 
   constructor(project: OpenProject, state: SessionState, keyboard: Keyboard | undefined, isJson: boolean) {
@@ -97,10 +102,13 @@ export class Conversation {
 
   interrupt(turnId: string): void {
     this.#transcript.say("Interrupting. Ctrl-C again leaves without waiting.");
-    this.#command({ type: "interrupt", turnId }).catch((error) => this.#transcript.say(formatFailure(error, {})));
+    const { subagents, turns } = this.#state;
+    // With no turn named, every subagent stops too.
+    const stopsAll = subagents.length > 0 && turns.some(({ id, ordinal }) => id === turnId && ordinal !== null);
+    this.#command({ type: "interrupt", turnId: stopsAll ? undefined : turnId }).catch((error) => this.#transcript.say(formatFailure(error, {})));
   }
 
-  /** Shows what happens until the turn has ended, or waits for something that cannot be given here. */
+  /** Shows what happens until the turn has ended and its subagents rest, or it waits for something that cannot be given here. */
   async follow(turnId: string): Promise<Turn> {
     const { client, projectId } = this.#project;
     const stream = new AbortController();
@@ -110,10 +118,15 @@ export class Conversation {
         { signal: stream.signal },
       );
     const events = reopening(open);
+    let seenTurn: Turn | undefined;
     try {
       for (;;) {
-        const turn = this.#state.turns.find(({ id }) => id === turnId);
-        if (turn && (!isOpen(turn) || !this.#attend())) return this.#conclude(turn);
+        const { turns, subagents } = this.#state;
+        const own = turns.find(({ id }) => id === turnId);
+        // Reports begin turns of their own.
+        const turn = subagents.length > 0 && (own || seenTurn) ? turns.at(-1) : own;
+        seenTurn ??= own;
+        if (turn && ((await this.#isOver(turn)) || !(await this.#attend()))) return this.#conclude(turn);
         const { value: event } = await events.next();
         if (event && event.type !== "end") this.#take(event);
       }
@@ -137,28 +150,54 @@ export class Conversation {
     else if (item) this.#transcript.show(item);
   }
 
+  async #isOver(turn: Turn): Promise<boolean> {
+    const { client, projectId } = this.#project;
+    const { id: sessionId, subagents, sequence } = this.#state;
+    if (subagents.length === 0) return !isOpen(turn);
+    if (familyActivityOf(this.#state) !== "idle") return false;
+    // The very next event may be the turn that a report begins.
+    return (await client.sessions.get({ projectId, sessionId })).sequence === sequence;
+  }
+
+  async #firstRequest(): Promise<PendingRequest | undefined> {
+    const { client, projectId } = this.#project;
+    const own = this.#state.requests.find(({ id, status }) => status === "pending" && !this.#answered.has(id));
+    if (own) return { ...own, sessionId: this.#state.id };
+    const [below] = this.#state.subagents.flatMap(({ requests }) => requests);
+    if (!below) return undefined;
+    const { sessionId, id } = below;
+    if (this.#asking?.request.sessionId === sessionId && this.#asking.request.id === id) return this.#asking.request;
+    const { title, requests } = await client.sessions.get({ projectId, sessionId });
+    const whole = requests.find((request) => request.id === id && request.status === "pending");
+    return whole && { ...whole, sessionId, text: `From the subagent ${title}: ${whole.text}` };
+  }
+
   /** Puts the first open request to the person. False if the session needs a person, and there is none. */
-  #attend(): boolean {
-    const { requests, turns } = this.#state;
-    const request = requests.find(({ id, status }) => status === "pending" && !this.#answered.has(id));
-    if (request?.id !== this.#asking?.id) {
+  async #attend(): Promise<boolean> {
+    const request = await this.#firstRequest();
+    const asked = this.#asking?.request;
+    if (request?.id !== asked?.id || request?.sessionId !== asked?.sessionId) {
       this.#asking?.stop.abort();
-      this.#asking = request && { id: request.id, stop: new AbortController() };
+      this.#asking = request && { request, stop: new AbortController() };
       if (request) this.#transcript.say(describeRequest(request));
       if (request && this.#keyboard && this.#asking) void this.#ask(this.#keyboard, request, this.#asking.stop.signal);
     }
-    return this.#keyboard !== undefined || !(request || turns.some(({ waitingFor }) => waitingFor === "cap"));
+    if (this.#keyboard) return true;
+    const { id, turns } = this.#state;
+    if (request?.sessionId === id || turns.some(({ waitingFor }) => waitingFor === "cap")) return false;
+    return activityOf(this.#state) !== "idle" || familyActivityOf(this.#state) !== "waiting";
   }
 
   /** Events go on meanwhile, since someone else may answer or interrupt. */
-  async #ask(keyboard: Keyboard, request: SessionRequest, signal: AbortSignal): Promise<void> {
+  async #ask(keyboard: Keyboard, request: PendingRequest, signal: AbortSignal): Promise<void> {
     keyboard.forgetTyped();
     for (;;) {
       const text = await keyboard.read(request.kind === "approval" ? "yes or no> " : "answer> ", signal);
       if (signal.aborted) return;
       if (text === undefined) process.exit(1);
       try {
-        await this.#command({ type: "respond", requestId: request.id, response: responseOf(request, text) });
+        const response = responseOf(request, text);
+        await sendCommand(this.#project, request.sessionId, { type: "respond", requestId: request.id, response });
         return;
       } catch (error) {
         this.#transcript.say(formatFailure(error, {}));
@@ -167,12 +206,11 @@ export class Conversation {
   }
 
   #conclude(turn: Turn): Turn {
-    const { id } = this.#state;
-    if (isOpen(turn)) {
-      const request = this.#state.requests.find((one) => one.id === this.#asking?.id);
+    if (isOpen(turn) || this.#state.subagents.some(({ activity }) => activity === "waiting")) {
+      const request = this.#asking?.request;
       const answer = request?.kind === "approval" ? `"yes ${request.id}" (or "no")` : "ANSWER";
       const next = request
-        ? `Answer with: foldwork chat --session ${id} ${answer}`
+        ? `Answer with: foldwork chat --session ${request.sessionId} ${answer}`
         : "It goes on once the cap is raised.";
       this.#transcript.say(`The session is waiting. ${next}`);
     } else {

@@ -11,7 +11,9 @@ const UNFINISHED = /[\r\ud800-\udbff]$/;
 
 const oneLine = (text: string): string => cut(text.replace(/\s+/g, " ").trim(), LINE_MAX_CHARACTERS);
 
-export function describeItem({ type, text, title = "", input = "", status }: SessionItem): string {
+export function describeItem({ type, text, title = "", input = "", status, sessionId }: SessionItem): string {
+  if (sessionId && type === "subagent") return `[subagent] ${title} (${sessionId}): ${oneLine(text)}`;
+  if (sessionId && type === "inbound_message") return `[report] ${title}: ${oneLine(text)}`;
   if (type === "notice" || type === "plan") return `[${type}] ${text}`;
   if (type === "user_message" || type === "inbound_message") return `> ${text}`;
   if (type === "assistant_message" || type === "reasoning") return text;

@@ -30,6 +30,8 @@ export interface Admission {
   sessionId: string;
   /** The top of its family of subagents, or itself. */
   rootSessionId: string;
+  /** How many ancestors it has. */
+  depth: number;
   turnId: string;
   attemptId: string;
   branch: string;

@@ -131,6 +131,9 @@ export class SessionBranch {
     const { objects, refs } = this.#own;
     const ref = between ? between.after : refs.target(this.#ref);
     if (!ref) return { items: [], nextCursor: null, sha: null };
+    // Any other id would show what the session has never held.
+    for (const id of Object.values(between ?? {}))
+      if (id && !this.#hasBeenAt(id)) refuse("not_found", `The session has never been at ${id}.`);
     const mainId = this.#reach === "empty" ? null : refs.target(MAIN);
     let from = between ? between.before : mainId && (await mergeBases(objects, mainId, ref))[0]?.id;
     // Its checkpoints are one line, which begins at its snapshot.

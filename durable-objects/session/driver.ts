@@ -84,6 +84,7 @@ export class Driver {
     return {
       sessionId,
       rootSessionId: log.state.rootId,
+      depth: log.state.ancestors.length,
       turnId: active.id,
       attemptId,
       branch,

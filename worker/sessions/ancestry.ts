@@ -7,6 +7,9 @@ import type { SessionInfo } from "../../core/sessions/state.ts";
 import { findAgent } from "../agents/resolve.ts";
 import type { ProjectHandle } from "../projects/project-handle.ts";
 
+const AS_SUBAGENT =
+  "You are a subagent, started by another agent. The last message of each of your turns is your report to it, so let that stand on its own.";
+
 /** The agent that it had when it delegated, and then the one that it has now. A fork can outlive its ancestors. */
 async function agentsOf(
   project: ProjectHandle,
@@ -21,7 +24,8 @@ async function agentsOf(
 export async function withinAncestry(project: ProjectHandle, own: Agent, request: TurnRequest): Promise<Agent> {
   const { ancestors, rootId, isReadOnly, workspace } = request;
   const above = await Promise.all(ancestors.map((one) => agentsOf(project, one, workspace.reach !== "empty")));
-  const root = above[ancestors.findIndex(({ sessionId }) => sessionId === rootId)]?.at(-1) ?? own;
-  const agent = { ...above.flat().reduce(narrowedBy<Agent>, own), budgetUsd: root.budgetUsd };
+  const root = above[ancestors.findIndex(({ sessionId }) => sessionId === rootId)]?.at(-1);
+  const agent = { ...above.flat().reduce(narrowedBy<Agent>, own), budgetUsd: (root ?? own).budgetUsd };
+  if (root) agent.instructions += `\n\n${AS_SUBAGENT}`;
   return isReadOnly ? { ...agent, isReadOnly, sandboxing: "contained" } : agent;
 }

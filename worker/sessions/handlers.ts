@@ -24,7 +24,7 @@ const infoOf = async (project: ProjectHandle, id: string): Promise<SessionInfo> 
   unwrap(await project.session(id).info());
 
 /** A model decides the price, and who is shown the files. So the choice is theirs who could change the definition. */
-function checkModel({ access }: Principal, model: string | null | undefined): void {
+export function checkModel({ access }: Principal, model: string | null | undefined): void {
   if (model && !access.permissions.has("program:write"))
     refuse("forbidden", "Choosing another model than the agent's own needs the permission program:write.");
 }
