@@ -8,11 +8,14 @@ import { type Delegation, findSubagent } from "../../core/sessions/engine/parent
 import type { Subagent } from "../../core/sessions/state.ts";
 import type { Env } from "../env.ts";
 import { Turns } from "../shared/turns.ts";
+import { Waiters } from "../shared/waiters.ts";
 import type { Log } from "./log.ts";
 import type { Receipts } from "./receipts.ts";
 
 /** In all its life, at any depth. Another is refused. */
 export const FAMILY_MAX_COUNT = 200;
+
+const CHECKPOINT_MAX_MS = 5 * 60_000;
 
 export interface RelativesOwner {
   log: Log;
@@ -32,7 +35,7 @@ export class Relatives {
   readonly #owner: RelativesOwner;
   readonly #turns = new Turns();
   readonly #sendingTo = new Set<string>();
-  readonly #waiters = new Set<() => void>();
+  readonly #waiters = new Waiters();
 
   constructor(owner: RelativesOwner) {
     this.#owner = owner;
@@ -44,7 +47,7 @@ export class Relatives {
 
   /** After every commit. What fails is left for the alarm. */
   carryOn(): void {
-    for (const check of this.#waiters) check();
+    this.#waiters.wakeAll();
     for (const { to } of this.#owner.log.work.family?.outbox ?? []) {
       if (this.#sendingTo.has(to)) continue;
       this.#sendingTo.add(to);
@@ -67,6 +70,7 @@ export class Relatives {
       if (delegation.type === "start") {
         // Tried first, so that one which is refused here does not count against the family.
         advance(log, log, input, Date.now());
+        await this.#checkpoint(attemptId);
         unwrap(await placement.session(log.state.rootId).enrol(delegation.choice.id));
       }
       apply([input], { write: () => receipts.add(receiptKey, null, digest) });
@@ -97,20 +101,32 @@ export class Relatives {
       subagents: log.state.subagents.filter(({ id, isArchived }) => ids?.includes(id) ?? !isArchived),
       hasMail: log.work.active?.steering.some(({ isDelivered }) => !isDelivered) ?? false,
     });
-    const { promise, resolve } = Promise.withResolvers<void>();
-    const check = (): void => {
+    await this.#until(attemptId, waitMs, () => {
       const { subagents, hasMail } = look();
-      const attempt = log.work.active?.attempt;
-      const isOver = attempt?.id !== attemptId || attempt.stopping;
-      if (hasMail || isOver || subagents.every(({ activity }) => activity === "idle")) resolve();
-    };
-    const timer = setTimeout(() => resolve(), waitMs);
-    this.#waiters.add(check);
-    check();
-    await promise;
-    clearTimeout(timer);
-    this.#waiters.delete(check);
+      return hasMail || subagents.every(({ activity }) => activity === "idle");
+    });
     return look();
+  }
+
+  /** A harness saves after its tools in its own time, and a subagent must begin with what they wrote. */
+  async #checkpoint(attemptId: string): Promise<void> {
+    const { log, apply } = this.#owner;
+    apply([{ type: "checkpoint_wanted", attemptId }]);
+    const wanted = log.work.active?.attempt?.checkpointCount ?? 0;
+    const isMade = (): boolean => (log.work.active?.attempt?.checkpoint?.number ?? 0) >= wanted;
+    await this.#until(attemptId, CHECKPOINT_MAX_MS, isMade);
+    const problem = isMade() ? log.work.active?.attempt?.checkpoint?.error : "Your sandbox did not answer.";
+    if (problem) refuse("wrong_state", `Your files could not be saved, so nothing was started. ${problem}`);
+  }
+
+  /** Or until the attempt stops, or the time is up. */
+  async #until(attemptId: string, waitMs: number, isSo: () => boolean): Promise<void> {
+    const goesOn = (): boolean => {
+      const attempt = this.#owner.log.work.active?.attempt;
+      return attempt?.id === attemptId && !attempt.stopping;
+    };
+    const endMs = Date.now() + waitMs;
+    while (goesOn() && !isSo() && Date.now() < endMs) await this.#waiters.wait(endMs - Date.now());
   }
 
   /** `done` is called with no wait after the last look at the outbox, so that no letter is left behind. */

@@ -28,3 +28,20 @@ test("sessions take their places in order, and one starter cannot keep the other
   await list("other0-", 0, "idle", 3);
   expect(await problemOf(`other${room}-0`)).toBeUndefined();
 });
+
+test("parents that fill every place can each still have one subagent at work", async () => {
+  const project = new Placement(env as Env, newProjectId("enam")).project();
+  await project.create({ organizationId: "org", isOperator: false, name: "test", shards: 1 });
+  const list = (id: string, parentId: string | null, activity: Activity = "working", sequence = 2) =>
+    project.listSession({ ...SESSION, id, parentId, activity }, sequence);
+  const areAdmitted = (...ids: string[]) => Promise.all(ids.map(async (id) => !(await project.admitSession(id)).refusal));
+
+  for (let number = 0; number <= WORKING_MAX_PER_STARTER; number++) await list(`parent${number}`, null);
+  await list("first", "parent0");
+  await list("second", "parent0");
+  await list("deep", "first");
+  await list("unplaced", `parent${WORKING_MAX_PER_STARTER}`);
+  expect(await areAdmitted("first", "deep", "second", "unplaced")).toEqual([true, true, false, false]);
+  await list("first", "parent0", "idle", 3);
+  expect(await areAdmitted("second")).toEqual([true]);
+});

@@ -41,7 +41,7 @@ type AttemptInput =
       | { type: "refused" | "lost" | "capped"; reason: string }
       | { type: "raised"; raise: Raise }
       | { type: "withdrawn"; digest: string }
-      | { type: "tick" }
+      | { type: "tick" | "checkpoint_wanted" }
     ));
 
 export type Input =
@@ -116,6 +116,9 @@ function takeOfAttempt(change: Change, input: AttemptInput): void {
       break;
     case "withdrawn":
       withdraw(change, active, input.digest);
+      break;
+    case "checkpoint_wanted":
+      attempt.checkpointCount = (attempt.checkpointCount ?? 0) + 1;
       break;
     case "tick":
       tick(change, active, attempt);

@@ -62,7 +62,8 @@ function start(change: Change, turnId: string, { name, ...choice }: Choice, task
     refuse("over_limit", `Subagents go ${DEPTH_MAX} deep, and you are there. Do this yourself.`);
   const { id, agent } = choice;
   const isReadOnly = choice.isReadOnly || state.isReadOnly;
-  const baseSha = change.work.position.sha;
+  const { active, position } = change.work;
+  const baseSha = active?.attempt?.checkpoint?.sha ?? position.sha;
   const info: SessionInfo = {
     ...SessionInfo.parse(state),
     ...choice,
@@ -73,7 +74,7 @@ function start(change: Change, turnId: string, { name, ...choice }: Choice, task
     parentId: state.id,
     ancestors: [
       ...state.ancestors,
-      { sessionId: state.id, agent: change.work.active?.attempt?.agent?.slug ?? state.agent },
+      { sessionId: state.id, agent: active?.attempt?.agent?.slug ?? state.agent },
     ],
     isReadOnly,
     createdAt: change.now,
