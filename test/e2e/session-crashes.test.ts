@@ -59,6 +59,21 @@ test("the whole stack killed between turns loses nothing", async () => {
   await expectItGoesOn();
 });
 
+test("a subagent that was at work when the whole stack was killed reports once", async () => {
+  const task = shell("test -e begun || { touch begun; sleep 601; }");
+  const inbound = async () => (await session.get()).items.filter(({ type }) => type === "inbound_message");
+  await session.say(`start_subagent ${JSON.stringify({ name: "survivor", task })}`);
+  await expect.poll(() => stack.processes("sleep 601").length).toBeGreaterThan(0);
+  model.script = () => "Still here.";
+  await stack.kill();
+  await stack.restart();
+  await expect.poll(inbound).toHaveLength(1);
+  const { turns, subagents } = await session.rested();
+  expect(await inbound()).toMatchObject([{ text: expect.stringContaining("Still here."), turnId: turns.at(-1)?.id }]);
+  expect(subagents).toMatchObject([{ name: "survivor", activity: "idle" }]);
+  await expectItGoesOn();
+});
+
 test("a closed socket is not a lost sandbox", async () => {
   await session.send(shell("sleep 2.01; echo once >> counted"));
   await expect.poll(() => stack.processes("sleep 2.01").length, { interval: 10 }).toBeGreaterThan(0);
