@@ -105,7 +105,9 @@ export class Conversation {
     const { subagents, turns } = this.#state;
     // With no turn named, every subagent stops too.
     const stopsAll = subagents.length > 0 && turns.some(({ id, ordinal }) => id === turnId && ordinal !== null);
-    this.#command({ type: "interrupt", turnId: stopsAll ? undefined : turnId }).catch((error) => this.#transcript.say(formatFailure(error, {})));
+    this.#command({ type: "interrupt", turnId: stopsAll ? undefined : turnId }).catch((error) =>
+      this.#transcript.say(formatFailure(error, {})),
+    );
   }
 
   /** Shows what happens until the turn has ended and its subagents rest, or it waits for something that cannot be given here. */

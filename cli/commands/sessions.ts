@@ -25,11 +25,19 @@ export async function listAgents(options: SharedOptions): Promise<void> {
   );
 }
 
-export async function list(options: SharedOptions & { archived?: boolean; parent?: string; limit: number }): Promise<void> {
+export async function list(
+  options: SharedOptions & { archived?: boolean; parent?: string; limit: number },
+): Promise<void> {
   const { client, projectId } = await openProject(options);
   const status = options.archived ? "archived" : "open";
   const page = await client.sessions.list({ projectId, status, parentId: options.parent, limit: options.limit });
-  const rows = page.items.map(({ id, agent, activity, createdAt, title, parentId }) => [id, agent, activity, createdAt, parentId ? `${title} (a subagent of ${parentId})` : title]);
+  const rows = page.items.map(({ id, agent, activity, createdAt, title, parentId }) => [
+    id,
+    agent,
+    activity,
+    createdAt,
+    parentId ? `${title} (a subagent of ${parentId})` : title,
+  ]);
   show(
     options,
     { items: page.items },
@@ -56,7 +64,11 @@ export async function subagents(sessionId: string, options: SharedOptions): Prom
   const { items } = await client.sessions.subagents({ projectId, sessionId });
   const indents = new Map([[sessionId, ""]]);
   for (const { id, parentId } of items) indents.set(id, `${indents.get(parentId)}  `);
-  show(options, { items }, formatSubagents(items.map((one) => ({ ...one, name: indents.get(one.parentId) + one.name }))));
+  show(
+    options,
+    { items },
+    formatSubagents(items.map((one) => ({ ...one, name: indents.get(one.parentId) + one.name }))),
+  );
 }
 
 export async function archive(

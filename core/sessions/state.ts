@@ -49,6 +49,9 @@ export const Sender = Caller.pick({ kind: true, id: true }).extend({
 });
 export type Sender = z.infer<typeof Sender>;
 
+export const isSameSender = (one: Sender, other: Sender): boolean =>
+  one.id === other.id && one.run?.id === other.run?.id;
+
 export const SessionSource = z.object({
   kind: z.enum(["console", "api", "mcp", "slack", "workflow"]).describe("A label, which its starter may choose"),
   runId: z.string().optional().describe("Of the run that started it. The server sets this and workflowName"),

@@ -65,7 +65,10 @@ export class Relatives {
     await this.#turns.take(key, async () => {
       const first = receipts.find<string>(receiptKey, null);
       if (first && first !== digest)
-        refuse("key_reused", "You have already started a subagent of that name with another task. Choose another name.");
+        refuse(
+          "key_reused",
+          "You have already started a subagent of that name with another task. Choose another name.",
+        );
       if (first) return;
       if (delegation.type === "start") {
         // Tried first, so that one which is refused here does not count against the family.

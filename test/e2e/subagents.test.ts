@@ -7,6 +7,7 @@ import { newProject, type TestProject } from "../support/stack.ts";
 import { newUser } from "../support/user.ts";
 
 const server = inject("stack");
+const user = newUser();
 let project: TestProject;
 let model: MockModel;
 
@@ -31,7 +32,7 @@ beforeAll(async () => {
     ...roleFiles({ guest: { agents: ["one"] } }),
   });
 });
-afterAll(() => model.stop());
+afterAll(() => Promise.all([model.stop(), user.leave()]));
 
 type Session = ReturnType<typeof sessionAt>;
 const open = (agent = "one", client = project.client) => newSession(client, project.projectId, agent);
@@ -67,7 +68,9 @@ test("a subagent begins with its parent's files, reports into its turn, and has 
   expect(resultsOf(state, "start_subagent")).toEqual([started, started, expect.stringContaining("another name")]);
   expect(state.items.filter(({ type }) => type === "subagent")).toMatchObject([{ sessionId: id, text: task }]);
   expect(reportsOf(state)).toMatchObject([{ sessionId: id, text: expect.stringContaining("copy, draft, notes.txt") }]);
-  expect(model.requests.filter(({ prompt }) => /^Your subagent writer.*\n> Its turn ended/.test(prompt))).toHaveLength(1);
+  expect(model.requests.filter(({ prompt }) => /^Your subagent writer.*\n> Its turn ended/.test(prompt))).toHaveLength(
+    1,
+  );
   expect(await child.get()).toMatchObject({ parentId: state.id, turnCount: 1, usage: state.subagentUsage });
   expect(state.subagentUsage.costUsd).toBe(2);
   const listed = await project.client.sessions.list({ projectId: project.projectId, parentId: state.id });
@@ -118,7 +121,7 @@ test("delegation limits the agent and the model, also for a subagent's own", asy
 
 test("a guest's agent chooses no other model, and sees only the guest's sessions", async () => {
   const others = await open();
-  const { client } = await tokenWith(project, ["guest"]);
+  const { client } = await tokenWith(server, project, ["guest"]);
   const [own, session] = [await open("one", client), await open("one", client)];
   await own.say("The word is heron");
   const state = await sayAll(
@@ -146,7 +149,6 @@ test("a family has its root's budget, and goes on when that cap is raised", asyn
 });
 
 test("the command line shows a subagent's question, and what archiving would stop", async () => {
-  const user = await newUser();
   const env = { FOLDWORK_URL: server.url, FOLDWORK_TOKEN: server.token };
   const foldwork = (...args: string[]) => user.begin([...args, "--project", project.projectId], { env }).ended;
   const task = start("inner", call("ask_user", { question: "Which?" }));
@@ -164,5 +166,4 @@ test("the command line shows a subagent's question, and what archiving would sto
   await familyIs(parent);
   const inner = await sessionAt(project.client, project.projectId, String(items[1]?.id)).get();
   expect(inner).toMatchObject({ isArchived: true, turns: [{ status: "interrupted" }] });
-  await user.stop();
 });

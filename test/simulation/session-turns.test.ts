@@ -1,66 +1,13 @@
 // What only a clock or an unlucky order brings about. test/e2e/sessions.test.ts has the usual paths.
 import { expect, test } from "vitest";
-import type { SessionCommand } from "../../core/sessions/commands.ts";
-import { advance, create, type Input, STOP_MAX_MS, SUSPEND_AFTER_MS } from "../../core/sessions/engine/advance.ts";
-import { briefingOf, laterCommands } from "../../core/sessions/engine/briefing.ts";
-import type { Past, Standing } from "../../core/sessions/engine/change.ts";
+import { STOP_MAX_MS, SUSPEND_AFTER_MS } from "../../core/sessions/engine/advance.ts";
 import { QUEUE_MAX_COUNT } from "../../core/sessions/engine/commands.ts";
 import { takenBy } from "../../core/sessions/engine/raised.ts";
 import { foldSession } from "../../core/sessions/fold.ts";
-import { SENDER, SESSION } from "../support/session-engine.ts";
-
-const savepoint = (name: string) => ({ sha: name.repeat(40), conversation: name });
-
-/** Short enough that its state is all of its past. */
-function newSession() {
-  let nowMs = 0;
-  const past: Past = {
-    turn: (id) => standing.state.turns.find((turn) => turn.id === id),
-    item: (id) => standing.state.items.find((item) => item.id === id),
-    turnsBegunFrom: (from) => standing.state.turns.filter(({ ordinal }) => (ordinal ?? 0) >= from),
-    itemsBackwards: () => standing.state.items.toReversed(),
-  };
-  let standing: Standing = create(SESSION, { position: { sha: null, conversation: null }, items: [] }, past);
-  const take = (input: Input) => {
-    standing = advance(standing, past, input, nowMs);
-  };
-  const attemptId = () => String(standing.work.active?.attempt?.id);
-  const report = (input: object) => take({ attemptId: attemptId(), ...input } as Input);
-  const command = (command: SessionCommand, id: string = SENDER.id) =>
-    take({ type: "command", command, sender: { ...SENDER, id } });
-  return {
-    take,
-    report,
-    command,
-    attemptId,
-    state: () => standing.state,
-    statuses: () => standing.state.turns.map(({ status }) => status),
-    told: () => [...laterCommands(standing, past)].map(([, told]) => told()),
-    send: (text: string, dispatch?: "steer" | "interrupt") => command({ type: "send", text, dispatch }),
-    end: (status = "completed", name = "a") =>
-      report({ type: "ended", status, savepoint: savepoint(name), changedFiles: [] }),
-    begin(slug = "a") {
-      report({ type: "prepared", agent: { slug, kind: "builtin" } });
-      const briefing = briefingOf(standing, past);
-      report({ type: "dispatched", runnerId: "r" });
-      report({ type: "started" });
-      return briefing;
-    },
-    /** Gives the response that this wait has taken, if any. */
-    raise(takerId: string, digest = "this call") {
-      const ask = { kind: "approval", text: "Publish it." };
-      report({ type: "raised", raise: { ask, call: { tool: "publish", needs: [] }, callDigest: "", digest, takerId } });
-      return takenBy(standing, takerId)?.response;
-    },
-    wait(ms: number) {
-      nowMs += ms;
-      report({ type: "tick" });
-    },
-  };
-}
+import { newEngineSession, savepoint, SENDER } from "../support/session-engine.ts";
 
 function running() {
-  const session = newSession();
+  const session = newEngineSession();
   session.send("first");
   session.begin();
   return session;

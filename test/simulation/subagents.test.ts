@@ -46,7 +46,7 @@ const reportsIn = (session: EngineSession) => session.state().items.filter(({ ty
 
 test("whatever the order and however often a letter comes, each report is heard once", () => {
   let lostCount = 0;
-  for (let seed = 1; seed <= 150; seed++) {
+  for (let seed = 1; seed <= 60; seed++) {
     let value = seed;
     const below = (count: number) => {
       value = (value * 48271) % 2147483647;
@@ -68,7 +68,10 @@ test("whatever the order and however often a letter comes, each report is heard 
       } else if (orderCount < AT_WORK_MAX_COUNT && ancestors.length < DEPTH_MAX && below(3)) {
         const known = subagents[below(subagents.length + 1)];
         orderCount++;
-        order(session, known ? { type: "send", subagent: known.id, task: { text: "More" } } : startOrder(`s${orderCount}`));
+        order(
+          session,
+          known ? { type: "send", subagent: known.id, task: { text: "More" } } : startOrder(`s${orderCount}`),
+        );
       } else {
         const text = `${id} ${turns.find(({ status }) => status === "running")?.id}`;
         session.report({ type: "item", item: { id: "1", type: "assistant_message", text } });

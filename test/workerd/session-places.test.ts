@@ -34,7 +34,8 @@ test("parents that fill every place can each still have one subagent at work", a
   await project.create({ organizationId: "org", isOperator: false, name: "test", shards: 1 });
   const list = (id: string, parentId: string | null, activity: Activity = "working", sequence = 2) =>
     project.listSession({ ...SESSION, id, parentId, activity }, sequence);
-  const areAdmitted = (...ids: string[]) => Promise.all(ids.map(async (id) => !(await project.admitSession(id)).refusal));
+  const areAdmitted = (...ids: string[]) =>
+    Promise.all(ids.map(async (id) => !(await project.admitSession(id)).refusal));
 
   for (let number = 0; number <= WORKING_MAX_PER_STARTER; number++) await list(`parent${number}`, null);
   await list("first", "parent0");

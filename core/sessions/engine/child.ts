@@ -3,6 +3,7 @@ import { invariant, Refusal } from "../../errors.ts";
 import { cut } from "../../json.ts";
 import { KIB } from "../../limits.ts";
 import type { SessionCommand } from "../commands.ts";
+import { ITEM_TEXT_MAX_CHARACTERS } from "../items.ts";
 import { addUsage, familyActivityOf, type Sender, type SessionEvent, type SessionState, type Turn } from "../state.ts";
 import type { Change, Past, Standing } from "./change.ts";
 import { obey } from "./commands.ts";
@@ -95,16 +96,18 @@ function answerOf(past: Past, turn: Turn): string {
 function reportOf(past: Past, turnId: string): Report {
   const turn = past.turn(turnId);
   invariant(turn, `the session has no turn ${turnId}`);
-  const { status, error, changedFiles, sentBy: sender } = turn;
+  const { status, error, result, changedFiles, sentBy: sender } = turn;
   const paths = changedFiles.slice(0, NAMED_FILES_MAX_COUNT).map(({ path }) => path);
   const parts = [
     `Its turn ended as ${status}. ${error?.message ?? ""}`.trim(),
+    result && `Its result: ${JSON.stringify(result)}`,
     answerOf(past, turn),
     paths.length > 0 &&
       `It changed, on its own branch: ${paths.join(", ")}${changedFiles.length > paths.length ? " and more" : ""}`,
   ];
+  const text = cut(parts.filter(Boolean).join("\n\n"), ITEM_TEXT_MAX_CHARACTERS - KIB);
   // Whoever stopped it did not mean for its parent to carry on.
-  return { text: parts.filter(Boolean).join("\n\n"), sender, wakes: status === "completed" || status === "failed" };
+  return { text, sender, wakes: status === "completed" || status === "failed" };
 }
 
 /** The letter that a draft stands for. */

@@ -7,7 +7,7 @@ import type { CommandOf, SessionCommand } from "../commands.ts";
 import { checkAnswer } from "../elicitation.ts";
 import { ITEM_TEXT_MAX_CHARACTERS, wordsOf } from "../items.ts";
 import { checkResultSchema } from "../result-schema.ts";
-import { isOpen, type Sender } from "../state.ts";
+import { isOpen, isSameSender, type Sender } from "../state.ts";
 import type { Change } from "./change.ts";
 import { noteOfApproval } from "./raised.ts";
 import { addNote, addTurn, cancelQueued, interruptTurn, nextTurnId } from "./turns.ts";
@@ -16,8 +16,6 @@ import { addNote, addTurn, cancelQueued, interruptTurn, nextTurnId } from "./tur
 export const QUEUE_MAX_COUNT = 100;
 
 const TITLE_MAX_CHARACTERS = 80;
-
-const isSameSender = (one: Sender, other: Sender): boolean => one.id === other.id && one.run?.id === other.run?.id;
 
 function send(change: Change, command: CommandOf<"send">, sender: Sender): string {
   const { text, attachments, dispatch, resultSchema, checkout } = command;

@@ -4,7 +4,7 @@ import { branchOfSession } from "../../agents/workspace.ts";
 import { invariant, refuse } from "../../errors.ts";
 import { cut } from "../../json.ts";
 import type { CommandOf, SessionCommand } from "../commands.ts";
-import { NO_USAGE, type Sender, SessionInfo, type SessionState, type Subagent } from "../state.ts";
+import { isSameSender, NO_USAGE, type Sender, SessionInfo, type SessionState, type Subagent } from "../state.ts";
 import type { ActiveTurn, Change, Standing } from "./change.ts";
 import { familyOf, type News, post, type Tie } from "./family.ts";
 import { addTurn, nextTurnId } from "./turns.ts";
@@ -72,10 +72,7 @@ function start(change: Change, turnId: string, { name, ...choice }: Choice, task
     baseSha,
     forkedFrom: null,
     parentId: state.id,
-    ancestors: [
-      ...state.ancestors,
-      { sessionId: state.id, agent: active?.attempt?.agent?.slug ?? state.agent },
-    ],
+    ancestors: [...state.ancestors, { sessionId: state.id, agent: active?.attempt?.agent?.slug ?? state.agent }],
     isReadOnly,
     createdAt: change.now,
   };
@@ -186,9 +183,9 @@ export function giveReports(change: Change, active: ActiveTurn): void {
   const { family } = change.work;
   if (!family?.inbox.length || !active.attempt || active.attempt.stopping) return;
   const { sentBy } = change.turn(active.id);
-  for (const report of family.inbox.filter(({ sender }) => sender.id === sentBy.id)) {
+  for (const report of family.inbox.filter(({ sender }) => isSameSender(sender, sentBy))) {
     moveItem(change, report.itemId, active.id);
     active.steering.push({ itemId: report.itemId, isDelivered: false, report });
   }
-  family.inbox = family.inbox.filter(({ sender }) => sender.id !== sentBy.id);
+  family.inbox = family.inbox.filter(({ sender }) => !isSameSender(sender, sentBy));
 }

@@ -4,8 +4,8 @@ import { refuse } from "../../../core/errors.ts";
 import { cut } from "../../../core/json.ts";
 import { KIB } from "../../../core/limits.ts";
 import { sessions } from "../../../core/operations/sessions.ts";
-import type { SessionItem } from "../../../core/sessions/state.ts";
 import { isToolUse } from "../../../core/sessions/engine/turns.ts";
+import type { SessionItem } from "../../../core/sessions/state.ts";
 import { invoke } from "../../operations/invoke.ts";
 import { startOf } from "../../sessions/starter.ts";
 import { textBlock } from "../../tools/answers.ts";
@@ -27,7 +27,14 @@ const list = defineTool({
     const { items, nextCursor } = await invoke(sessions.list, operations, () => ({ ...input, limit: 50 }));
     const others = items
       .filter(({ id }) => id !== admission.sessionId)
-      .map(({ id, title, agent, activity, parentId, createdAt }) => ({ id, title, agent, activity, parentId, createdAt }));
+      .map(({ id, title, agent, activity, parentId, createdAt }) => ({
+        id,
+        title,
+        agent,
+        activity,
+        parentId,
+        createdAt,
+      }));
     return { content: [textBlock(JSON.stringify({ sessions: others, cursor: nextCursor }))] };
   },
 });

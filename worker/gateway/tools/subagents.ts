@@ -148,7 +148,10 @@ const changes = defineTool({
       .describe("The commit up to which you have already merged its changes"),
   }),
   async run({ subagent, since }, { project, session, admission }) {
-    const { id, name } = findSubagent({ subagents: unwrap((await session.subagents()) as Answer<Subagent[]>) }, subagent);
+    const { id, name } = findSubagent(
+      { subagents: unwrap((await session.subagents()) as Answer<Subagent[]>) },
+      subagent,
+    );
     const whole = unwrap(await project.session(id).span());
     const span = { before: since ?? whole.before, after: whole.after };
     const workspace = { ...admission.workspace, sessionId: id };
