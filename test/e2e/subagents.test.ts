@@ -14,7 +14,7 @@ let model: MockModel;
 /** Each line of a message may be a tool's name and its input. The last reply repeats their results. */
 function obeyingLines({ prompt, toolResults }: ModelRequest): ModelReply {
   const [, name, input] = [...prompt.matchAll(/^(\w+) (\{.*\})$/gm)][toolResults.length] ?? [];
-  const usage = { input: 1_000_000, output: 0 };
+  const usage = { input: 10_000, output: 0 };
   if (name && input) return { toolCalls: [{ name, input: JSON.parse(input) }], usage };
   return { text: `Done. ${toolResults.join("\n")}`, usage };
 }
@@ -27,7 +27,7 @@ beforeAll(async () => {
     ".work/agents/one.json": agentFile("family/claude-haiku-4-5"),
     ".work/agents/strict.json": agentFile("family/large", { sandboxing: "contained", delegation }),
     ".work/agents/bold.json": agentFile("family/large", { sandboxing: "publish" }),
-    ".work/agents/thrifty.json": agentFile("family/claude-haiku-4-5", { budgetUsd: 2.5 }),
+    ".work/agents/thrifty.json": agentFile("family/claude-haiku-4-5", { budgetUsd: 0.025 }),
     "notes.txt": "one\ntwo\nthree\nfour\nfive\n",
     ...roleFiles({ guest: { agents: ["one"] } }),
   });
@@ -72,7 +72,7 @@ test("a subagent begins with its parent's files, reports into its turn, and has 
     1,
   );
   expect(await child.get()).toMatchObject({ parentId: state.id, turnCount: 1, usage: state.subagentUsage });
-  expect(state.subagentUsage.costUsd).toBe(2);
+  expect(state.subagentUsage.costUsd).toBeCloseTo(0.02);
   const listed = await project.client.sessions.list({ projectId: project.projectId, parentId: state.id });
   expect(listed.items).toMatchObject([{ id, parentId: state.id }]);
 
@@ -143,7 +143,7 @@ test("a family has its root's budget, and goes on when that cap is raised", asyn
   await parent.send(start("spender", [call("list_sessions"), call("list_sessions")].join("\n")));
   await expect.poll(async () => (await parent.get()).subagents[0]?.activity).toBe("waiting");
   const child = await childOf(parent);
-  expect((await child.get()).usage.costUsd).toBeLessThan(2.5);
+  expect((await child.get()).usage.costUsd).toBeLessThan(0.025);
   await project.client.spendingCaps.setOfSession({ ...child.at, capUsd: 100 });
   expect(reportsOf(await familyIs(parent)).at(-1)?.text).toContain("completed");
 });
