@@ -94,4 +94,6 @@ export interface Agent extends AgentDefinition {
   isReadOnly?: true;
   /** Of this turn. A harness lists its tools when it opens, and is opened again for an agent that differs. */
   resultSchema?: JsonObject;
+  /** Of a subagent: its ancestors' definitions and its own, as they are written. */
+  chain?: Pick<Agent, "slug" | "hash" | "connections" | "sandboxing">[];
 }

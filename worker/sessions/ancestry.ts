@@ -15,17 +15,19 @@ async function agentsOf(
   project: ProjectHandle,
   { sessionId, agent }: SessionInfo["ancestors"][number],
   hasProgram: boolean,
-): Promise<AgentDefinition[]> {
+): Promise<(AgentDefinition & Pick<Agent, "slug" | "hash">)[]> {
   const reply = (await project.session(sessionId).info()) as Answer<SessionInfo>;
   const slugs = new Set([agent, reply.refusal?.code === "not_found" ? agent : unwrap(reply).agent]);
-  return Promise.all(Array.from(slugs, (slug) => findAgent(project, slug, hasProgram)));
+  return Promise.all(Array.from(slugs, async (slug) => ({ ...(await findAgent(project, slug, hasProgram)), slug })));
 }
 
 export async function withinAncestry(project: ProjectHandle, own: Agent, request: TurnRequest): Promise<Agent> {
   const { ancestors, rootId, isReadOnly, workspace } = request;
+  if (ancestors.length === 0) return own;
   const above = await Promise.all(ancestors.map((one) => agentsOf(project, one, workspace.reach !== "empty")));
   const root = above[ancestors.findIndex(({ sessionId }) => sessionId === rootId)]?.at(-1);
   const agent = { ...above.flat().reduce(narrowedBy<Agent>, own), budgetUsd: (root ?? own).budgetUsd };
+  agent.chain = [...above.flat(), own].map(({ slug, hash, connections, sandboxing }) => ({ slug, hash, connections, sandboxing }));
   if (root) agent.instructions += `\n\n${AS_SUBAGENT}`;
   return isReadOnly ? { ...agent, isReadOnly, sandboxing: "contained" } : agent;
 }

@@ -99,8 +99,8 @@ export function delegate(change: Change, attemptId: string, delegation: Delegati
 }
 
 export function hear(change: Change, id: string, number: number, { report, latest }: News): void {
-  const tie = tieOf(change, id);
-  if (number <= tie.heard) return;
+  const tie = change.work.family?.ties[id];
+  if (!tie || number <= tie.heard) return;
   tie.heard = number;
   const subagent = findSubagent(change.state, id);
   if (latest) {

@@ -14,6 +14,7 @@ import { callBranch } from "../../../durable-objects/shared/session-branch.ts";
 import { refuseUnknownAgent, resolveAgent } from "../../agents/resolve.ts";
 import { checkModel, idFrom } from "../../sessions/handlers.ts";
 import { textBlock } from "../../tools/answers.ts";
+import { countStart } from "../../usage/limits.ts";
 import { defineTool } from "./define.ts";
 import type { AgentContext, AgentTool, ToolCall } from "./tool.ts";
 
@@ -63,8 +64,10 @@ async function choiceOf(input: z.output<typeof StartInput>, call: ToolCall): Pro
   return { id: idFrom(sessionId, turnId, name), name, agent, model, effort, isReadOnly };
 }
 
-async function delegate({ session, admission }: ToolCall, key: string, delegation: Delegation): Promise<Subagent> {
+async function delegate(call: ToolCall, key: string, delegation: Delegation): Promise<Subagent> {
+  const { project, principal, session, admission } = call;
   if (delegation.type !== "stop" && delegation.task.resultSchema) checkResultSchema(delegation.task.resultSchema);
+  if (delegation.type !== "stop" && !principal.isOwner) await countStart(project, principal.caller);
   return unwrap((await session.delegate(admission.attemptId, key, delegation)) as Answer<Subagent>);
 }
 

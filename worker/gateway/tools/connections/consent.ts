@@ -1,6 +1,6 @@
 // An agent uses a member's own credential only once that member has agreed to its definition and its persona.
 import { aliasOf } from "../../../../core/access/access.ts";
-import { AGENTS_FOLDER } from "../../../../core/agents/definition.ts";
+import { AGENTS_FOLDER, type Agent } from "../../../../core/agents/definition.ts";
 import { refuse, unwrap } from "../../../../core/errors.ts";
 import { cut } from "../../../../core/json.ts";
 import { OWN_CONNECTIONS_MAX_COUNT } from "../../../../core/limits.ts";
@@ -8,16 +8,29 @@ import type { Requirement } from "../../../../core/sessions/approvals.ts";
 import type { Line } from "../../../connections/line.ts";
 import type { AgentContext, ToolCall } from "../tool.ts";
 
-function hasConsent({ project, principal, admission: { agent } }: AgentContext): Promise<boolean> {
-  return project.connections().hasConsent(principal.caller.id, agent.slug, agent.hash);
+type Definition = NonNullable<Agent["chain"]>[number];
+
+/** A subagent does what its ancestors tell it, so it needs the member's consent to them too. */
+async function notAgreedTo({ project, principal, admission: { agent } }: AgentContext): Promise<Definition[]> {
+  const all = [...new Map((agent.chain ?? [agent]).map((one) => [one.slug, one])).values()];
+  const agreed = await Promise.all(
+    all.map(({ slug, hash }) => project.connections().hasConsent(principal.caller.id, slug, hash)),
+  );
+  return all.filter((_, index) => !agreed[index]);
 }
+
+const hasConsent = async (context: AgentContext): Promise<boolean> => (await notAgreedTo(context)).length === 0;
 
 export async function lacksConsent(context: AgentContext, line: Line): Promise<boolean> {
   return line.opened.owner === "member" && !(await hasConsent(context));
 }
 
 export async function askConsent(call: ToolCall, connection: string): Promise<void> {
-  const { slug, hash, connections = [], sandboxing } = call.admission.agent;
+  for (const definition of await notAgreedTo(call)) await askConsentTo(definition, call, connection);
+}
+
+async function askConsentTo(definition: Definition, call: ToolCall, connection: string): Promise<void> {
+  const { slug, hash, connections = [], sandboxing } = definition;
   const callerId = call.principal.caller.id;
   const text = [
     `May the agent ${slug} use your own credentials? This call can use ${connection}.`,
