@@ -27,7 +27,12 @@ export async function withinAncestry(project: ProjectHandle, own: Agent, request
   const above = await Promise.all(ancestors.map((one) => agentsOf(project, one, workspace.reach !== "empty")));
   const root = above[ancestors.findIndex(({ sessionId }) => sessionId === rootId)]?.at(-1);
   const agent = { ...above.flat().reduce(narrowedBy<Agent>, own), budgetUsd: (root ?? own).budgetUsd };
-  agent.chain = [...above.flat(), own].map(({ slug, hash, connections, sandboxing }) => ({ slug, hash, connections, sandboxing }));
+  agent.chain = [...above.flat(), own].map(({ slug, hash, connections, sandboxing }) => ({
+    slug,
+    hash,
+    connections,
+    sandboxing,
+  }));
   if (root) agent.instructions += `\n\n${AS_SUBAGENT}`;
   return isReadOnly ? { ...agent, isReadOnly, sandboxing: "contained" } : agent;
 }
