@@ -103,7 +103,7 @@ export const sessions = {
     output: Receipt,
   }),
   delete: contract({
-    summary: "Delete a session for good. Its forks, its branch and its usage stay",
+    summary: "Delete a session and its subagents for good. Its forks, its branch and its usage stay",
     method: "DELETE",
     path: SESSION_PATH,
     permission: "own_sessions:write",

@@ -5,10 +5,18 @@ import type { SessionWorkspace } from "../../core/agents/workspace.ts";
 import type { Placement } from "../../core/placement.ts";
 import { keyOfFile } from "../../core/sessions/files.ts";
 import type { Env } from "../env.ts";
+import type { Letter } from "../../core/sessions/engine/family.ts";
+import { deleteSession } from "../shared/delete-session.ts";
 import { callBranch } from "../shared/session-branch.ts";
 
 const MARK_KEY = "deleting";
 const RETRY_MS = 60_000;
+
+export interface Doomed extends SessionWorkspace {
+  /** They go with it. A purge leaves one that has been taken out of the archive. */
+  subagents: { ids: string[]; onlyIfArchived: boolean };
+  parent?: { id: string; farewell: Letter };
+}
 
 export class Deletion {
   readonly #ctx: DurableObjectState;
@@ -21,10 +29,10 @@ export class Deletion {
   }
 
   /** It resets the object, and so throws. That ends all that is under way, and closes every socket. */
-  begin(workspace: SessionWorkspace, forget: () => void): Promise<void> {
+  begin(doomed: Doomed, forget: () => void): Promise<void> {
     const ctx = this.#ctx;
     return ctx.blockConcurrencyWhile(async () => {
-      ctx.storage.kv.put(MARK_KEY, workspace);
+      ctx.storage.kv.put(MARK_KEY, doomed);
       forget();
       void ctx.storage.setAlarm(Date.now() + RETRY_MS);
       await ctx.storage.sync();
@@ -34,19 +42,22 @@ export class Deletion {
 
   /** Does nothing unless one has begun. */
   async finish(): Promise<void> {
-    const workspace = this.#ctx.storage.kv.get<SessionWorkspace>(MARK_KEY);
-    if (!workspace) return;
-    this.#finishing ??= this.#remove(workspace).finally(() => {
+    const doomed = this.#ctx.storage.kv.get<Doomed>(MARK_KEY);
+    if (!doomed) return;
+    this.#finishing ??= this.#remove(doomed).finally(() => {
       this.#finishing = undefined;
     });
     await this.#finishing;
   }
 
-  async #remove(workspace: SessionWorkspace): Promise<void> {
+  async #remove({ subagents, parent, ...workspace }: Doomed): Promise<void> {
     const [{ storage }, placement] = [this.#ctx, this.#placement];
     const { sessionId, originId } = workspace;
     await storage.setAlarm(Date.now() + RETRY_MS);
     await placement.sandboxOfSession(sessionId).delete();
+    await Promise.all(subagents.ids.map((id) => deleteSession(placement, id, subagents)));
+    // A parent that has gone too refuses it.
+    if (parent) await placement.session(parent.id).receive(parent.farewell);
     const { hasRelatives } = await placement.project().unlistSession(sessionId, originId);
     // With no access, so that a branch of the project's stays.
     await callBranch(placement, workspace, "moveTo", null, { actor: { id: sessionId }, access: NO_ACCESS });

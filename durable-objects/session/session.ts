@@ -13,6 +13,7 @@ import type { Receipt, SessionCommand } from "../../core/sessions/commands.ts";
 import { advance, create, type Inheritance, type Input } from "../../core/sessions/engine/advance.ts";
 import { inheritanceOf } from "../../core/sessions/engine/briefing.ts";
 import { refuseUnknownRequest } from "../../core/sessions/engine/commands.ts";
+import { farewellOf } from "../../core/sessions/engine/child.ts";
 import type { Letter } from "../../core/sessions/engine/family.ts";
 import type { Delegation } from "../../core/sessions/engine/parent.ts";
 import { isHeld, type Raise } from "../../core/sessions/engine/raised.ts";
@@ -132,10 +133,12 @@ export class Session extends DurableObject<Env> {
   /** For a session that exists it throws, and the next call finishes. False if it stays, since it is not archived. */
   async delete(onlyIfArchived: boolean): Promise<boolean> {
     if (this.#log.exists) {
-      const { isArchived, workspace } = this.#log.state;
-      if (onlyIfArchived && !isArchived) return false;
+      const { state } = this.#log;
+      if (onlyIfArchived && !state.isArchived) return false;
+      const subagents = { ids: state.subagents.map(({ id }) => id), onlyIfArchived };
+      const parent = state.parentId ? { id: state.parentId, farewell: farewellOf(state) } : undefined;
       await this.#watches.abandon();
-      await this.#deletion.begin({ ...workspace, sessionId: this.#id }, () => this.#log.disown());
+      await this.#deletion.begin({ ...state.workspace, sessionId: this.#id, subagents, parent }, () => this.#log.disown());
     }
     await this.#deletion.finish();
     return true;

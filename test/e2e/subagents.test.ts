@@ -146,6 +146,17 @@ test("a family has its root's budget, and goes on when that cap is raised", asyn
   expect(reportsOf(await familyIs(parent)).at(-1)?.text).toContain("completed");
 });
 
+test("a subagent that is deleted lets its parent rest, and a parent takes the others with it", async () => {
+  const parent = await open();
+  await parent.send([start("done", "Work"), start("stuck", call("ask_user", { question: "Which?" }))].join("\n"));
+  await expect.poll(async () => (await parent.get()).subagents.map((one) => one.activity)).toEqual(["idle", "waiting"]);
+  await project.client.sessions.delete((await childOf(parent)).at);
+  const { id: parentId, subagents } = await familyIs(parent);
+  expect(subagents).toMatchObject([{ isArchived: false }, { isArchived: true, requests: [] }]);
+  await project.client.sessions.delete(parent.at);
+  expect((await project.client.sessions.list({ projectId: project.projectId, parentId })).items).toEqual([]);
+});
+
 test("the command line shows a subagent's question, and what archiving would stop", async () => {
   const env = { FOLDWORK_URL: server.url, FOLDWORK_TOKEN: server.token };
   const foldwork = (...args: string[]) => user.begin([...args, "--project", project.projectId], { env }).ended;

@@ -1,6 +1,6 @@
 import type { Placement } from "../../core/placement.ts";
 import type { Env } from "../../durable-objects/env.ts";
-import { deleteSession } from "../sessions/delete.ts";
+import { deleteSession } from "../../durable-objects/shared/delete-session.ts";
 
 const BATCH_MAX_SESSIONS = 25;
 

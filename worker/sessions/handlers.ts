@@ -12,7 +12,7 @@ import { type Handlers, type ProjectContext, refuseCursor } from "../operations/
 import type { ProjectHandle } from "../projects/project-handle.ts";
 import { countStart } from "../usage/limits.ts";
 import { sessionCallHandlers } from "./calls.ts";
-import { deleteSession } from "./delete.ts";
+import { deleteSession } from "../../durable-objects/shared/delete-session.ts";
 import { follow } from "./events.ts";
 import { checkAttachments, readFile, storeAttachment } from "./files.ts";
 import { findInfo, identityOf, idFrom, openSession, ownerOf, pageRequestOf, sourceOf } from "./open.ts";

@@ -110,6 +110,15 @@ function reportOf(past: Past, turnId: string): Report {
   return { text, sender, wakes: status === "completed" || status === "failed" };
 }
 
+/** The last letter of one that is deleted, after which no other counts. */
+export function farewellOf(state: SessionState): Letter {
+  const number = Number.MAX_SAFE_INTEGER;
+  const status: SubagentStatus = { ...statusOf(state), activity: "idle", isArchived: true, requests: [] };
+  const sender = state.turns.at(-1)?.sentBy ?? state.createdBy;
+  const report = familyActivityOf(state) === "idle" ? undefined : { text: "It was deleted.", sender, wakes: false };
+  return { from: state.id, number, content: { type: "news", report, latest: { status, obeyed: number }, isGone: true } };
+}
+
 /** The letter that a draft stands for. */
 export function letterOf({ state, work }: Standing, past: Past, { to, number, draft }: Outgoing): Letter {
   const letter = { from: state.id, number };

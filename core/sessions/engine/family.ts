@@ -25,6 +25,8 @@ export interface News {
   type: "news";
   report?: Report;
   latest?: { status: SubagentStatus; obeyed: number };
+  /** It has been deleted. */
+  isGone?: boolean;
 }
 
 export interface Letter {
@@ -61,7 +63,7 @@ export interface Tie {
   turnId: string;
   /** Until its next message, it does not wake its parent. */
   isStopped?: boolean;
-  /** The turn that started it was rolled back, so its parent's agent knows nothing of it. */
+  /** It was deleted, or the turn that started it was rolled back. Nothing more goes to it or is heard from it. */
   isDisowned?: boolean;
   /** It comes back with its parent. */
   isArchivedAlong?: boolean;

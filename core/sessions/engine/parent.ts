@@ -41,7 +41,7 @@ function instruct(change: Change, turnId: string, subagent: Subagent, { text, ..
   const family = familyOf(change);
   const { id, name, activity, isArchived } = subagent;
   const tie = family.ties[id] ?? { heard: 0 };
-  if (isArchived || family.ties[id]?.isDisowned) refuse("wrong_state", `${name} has been archived. Start another.`);
+  if (isArchived || family.ties[id]?.isDisowned) refuse("wrong_state", `${name} has been archived or deleted. Start another.`);
   if (++family.messageCount > MESSAGES_MAX_COUNT)
     refuse(
       "over_limit",
@@ -98,7 +98,7 @@ export function delegate(change: Change, attemptId: string, delegation: Delegati
   }
 }
 
-export function hear(change: Change, id: string, number: number, { report, latest }: News): void {
+export function hear(change: Change, id: string, number: number, { report, latest, isGone }: News): void {
   const tie = change.work.family?.ties[id];
   if (!tie || number <= tie.heard) return;
   tie.heard = number;
@@ -111,7 +111,9 @@ export function hear(change: Change, id: string, number: number, { report, lates
       subagent: { ...subagent, ...latest.status, ...(isBehind && { activity: "working" }) },
     });
   }
-  if (!report || tie.isDisowned) return;
+  const isHeard = !tie.isDisowned;
+  tie.isDisowned ||= isGone;
+  if (!report || !isHeard) return;
   const { text, sender, wakes } = report;
   const itemId = change.addItem(tie.turnId, { type: "inbound_message", title: subagent.name, sessionId: id, text });
   const family = familyOf(change);
@@ -132,7 +134,7 @@ function archiveSubagents(change: Change, isArchived: boolean, sender: Sender): 
   if (isArchived) stopSubagents(change, sender);
   for (const subagent of change.state.subagents) {
     const tie = tieOf(change, subagent.id);
-    if (isArchived ? subagent.isArchived || tie.isDisowned : !tie.isArchivedAlong) continue;
+    if (tie.isDisowned || (isArchived ? subagent.isArchived : !tie.isArchivedAlong)) continue;
     tie.isArchivedAlong = isArchived;
     post(change, subagent.id, { type: "archive", isArchived, sender });
     change.emit({ type: "subagent", subagent: { ...subagent, isArchived } });

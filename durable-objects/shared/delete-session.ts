@@ -1,5 +1,5 @@
 import type { Placement } from "../../core/placement.ts";
-import type { Env } from "../../durable-objects/env.ts";
+import type { Env } from "../env.ts";
 
 /** False for one that stays, since it is not archived. */
 export async function deleteSession(
