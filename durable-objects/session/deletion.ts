@@ -3,9 +3,9 @@
 import { NO_ACCESS } from "../../core/access/access.ts";
 import type { SessionWorkspace } from "../../core/agents/workspace.ts";
 import type { Placement } from "../../core/placement.ts";
+import type { Letter } from "../../core/sessions/engine/family.ts";
 import { keyOfFile } from "../../core/sessions/files.ts";
 import type { Env } from "../env.ts";
-import type { Letter } from "../../core/sessions/engine/family.ts";
 import { deleteSession } from "../shared/delete-session.ts";
 import { callBranch } from "../shared/session-branch.ts";
 

@@ -116,7 +116,11 @@ export function farewellOf(state: SessionState): Letter {
   const status: SubagentStatus = { ...statusOf(state), activity: "idle", isArchived: true, requests: [] };
   const sender = state.turns.at(-1)?.sentBy ?? state.createdBy;
   const report = familyActivityOf(state) === "idle" ? undefined : { text: "It was deleted.", sender, wakes: false };
-  return { from: state.id, number, content: { type: "news", report, latest: { status, obeyed: number }, isGone: true } };
+  return {
+    from: state.id,
+    number,
+    content: { type: "news", report, latest: { status, obeyed: number }, isGone: true },
+  };
 }
 
 /** The letter that a draft stands for. */

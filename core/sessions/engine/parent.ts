@@ -41,7 +41,8 @@ function instruct(change: Change, turnId: string, subagent: Subagent, { text, ..
   const family = familyOf(change);
   const { id, name, activity, isArchived } = subagent;
   const tie = family.ties[id] ?? { heard: 0 };
-  if (isArchived || family.ties[id]?.isDisowned) refuse("wrong_state", `${name} has been archived or deleted. Start another.`);
+  if (isArchived || family.ties[id]?.isDisowned)
+    refuse("wrong_state", `${name} has been archived or deleted. Start another.`);
   if (++family.messageCount > MESSAGES_MAX_COUNT)
     refuse(
       "over_limit",
