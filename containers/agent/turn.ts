@@ -40,7 +40,6 @@ export class Turn {
   obey(command: Exclude<RunnerCommand, Attempt>): void {
     if (this.hasEnded) return;
     if (command.type === "interrupt") this.#stop.abort();
-    else if (command.type === "checkpoint") void this.#checkpoint(command.number);
     else if (command.type === "respond") this.#asks.get(command.requestId)?.(command.response);
     else if (!this.#messageIds.has(command.messageId)) {
       const { messageId, message } = command;
@@ -123,16 +122,6 @@ export class Turn {
     const saved = await this.#desk.save(this.#attempt);
     if (saved.notice) this.#notice(saved.notice);
     return saved;
-  }
-
-  async #checkpoint(number: number): Promise<void> {
-    try {
-      const { sha, notice } = await this.#desk.workspace.checkpoint(`${this.#attempt.agent.name}: work so far`);
-      if (notice) this.#notice(notice);
-      void this.#report({ type: "checkpointed", number, sha });
-    } catch (error) {
-      void this.#report({ type: "checkpointed", number, sha: null, error: within(messageOf(error), 8192) });
-    }
   }
 
   #notice(text: string): void {

@@ -12,4 +12,5 @@ export const CHECKPOINT_TOOLS = {
   test: "test_workflow",
   publish: "publish",
   pullRequest: "open_pull_request",
+  subagent: "start_subagent",
 };

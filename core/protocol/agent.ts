@@ -44,7 +44,6 @@ export type RunnerCommand =
   | Attempt
   | { type: "steer"; attemptId: string; messageId: string; message: Message }
   | { type: "interrupt"; attemptId: string }
-  | { type: "checkpoint"; attemptId: string; number: number }
   | { type: "respond"; attemptId: string; requestId: string; response: AskResponse };
 
 export interface SessionFrame {
@@ -67,14 +66,6 @@ export const RunnerReport = z.discriminatedUnion("type", [
   z.object({ ...ofAttempt, type: z.literal("asked"), ask: Ask }),
   /** The agent has been given it. One that was not by the attempt's end starts a turn of its own. */
   z.object({ ...ofAttempt, type: z.literal("steered"), messageId: z.string() }),
-  /** The files as they were when that was asked for. It is no savepoint, since the conversation is not in step. */
-  z.object({
-    ...ofAttempt,
-    type: z.literal("checkpointed"),
-    number: z.int(),
-    sha: Savepoint.shape.sha,
-    error: z.string().max(8192).optional(),
-  }),
   z.object({ ...ofAttempt, type: z.literal("saved"), savepoint: Savepoint }),
   z.object({
     ...ofAttempt,

@@ -96,6 +96,11 @@ export class SessionBranch {
     await this.#move(sha, pusher, !isHidden);
   }
 
+  /** Its last checkpoint. */
+  head(): string | null {
+    return this.#own.refs.target(this.#ref);
+  }
+
   advertise(service: Service, pusher: Pusher): string {
     const isUseful = ({ name }: Ref): boolean => [MAIN, branchRef(this.#branch)].includes(name);
     return advertisementOf(

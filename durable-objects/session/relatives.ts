@@ -15,8 +15,6 @@ import type { Receipts } from "./receipts.ts";
 /** In all its life, at any depth. Another is refused. */
 export const FAMILY_MAX_COUNT = 200;
 
-const CHECKPOINT_MAX_MS = 5 * 60_000;
-
 export interface RelativesOwner {
   log: Log;
   kv: SyncKvStorage;
@@ -61,7 +59,9 @@ export class Relatives {
     const { log, receipts, placement, apply } = this.#owner;
     const input = { type: "delegated", attemptId, delegation } as const;
     const receiptKey = ["delegation", "of", key];
-    const digest = sha256Hex(JSON.stringify(delegation));
+    // The files may have moved on by the time of a repeat.
+    const asked = delegation.type === "start" ? { ...delegation, choice: { ...delegation.choice, baseSha: null } } : delegation;
+    const digest = sha256Hex(JSON.stringify(asked));
     await this.#turns.take(key, async () => {
       const first = receipts.find<string>(receiptKey, null);
       if (first && first !== digest)
@@ -73,7 +73,6 @@ export class Relatives {
       if (delegation.type === "start") {
         // Tried first, so that one which is refused here does not count against the family.
         advance(log, log, input, Date.now());
-        await this.#checkpoint(attemptId);
         unwrap(await placement.session(log.state.rootId).enrol(delegation.choice.id));
       }
       apply([input], { write: () => receipts.add(receiptKey, null, digest) });
@@ -109,17 +108,6 @@ export class Relatives {
       return hasMail || subagents.every(({ activity }) => activity === "idle");
     });
     return look();
-  }
-
-  /** A harness saves after its tools in its own time, and a subagent must begin with what they wrote. */
-  async #checkpoint(attemptId: string): Promise<void> {
-    const { log, apply } = this.#owner;
-    apply([{ type: "checkpoint_wanted", attemptId }]);
-    const wanted = log.work.active?.attempt?.checkpointCount ?? 0;
-    const isMade = (): boolean => (log.work.active?.attempt?.checkpoint?.number ?? 0) >= wanted;
-    await this.#until(attemptId, CHECKPOINT_MAX_MS, isMade);
-    const problem = isMade() ? log.work.active?.attempt?.checkpoint?.error : "Your sandbox did not answer.";
-    if (problem) refuse("wrong_state", `Your files could not be saved, so nothing was started. ${problem}`);
   }
 
   /** Or until the attempt stops, or the time is up. */

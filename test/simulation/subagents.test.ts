@@ -27,7 +27,7 @@ function newFamily() {
   const order = (parent: EngineSession, delegation: object) => parent.report({ type: "delegated", delegation });
   const startOrder = (id: string) => ({
     type: "start",
-    choice: { id, name: id, agent: "a", model: null, effort: null, isReadOnly: false },
+    choice: { id, name: id, agent: "a", model: null, effort: null, isReadOnly: false, baseSha: null },
     task: { text: "Work" },
   });
   /** Gives it at work. */

@@ -41,7 +41,7 @@ type AttemptInput =
       | { type: "refused" | "lost" | "capped"; reason: string }
       | { type: "raised"; raise: Raise }
       | { type: "withdrawn"; digest: string }
-      | { type: "tick" | "checkpoint_wanted" }
+      | { type: "tick" }
     ));
 
 export type Input =
@@ -116,9 +116,6 @@ function takeOfAttempt(change: Change, input: AttemptInput): void {
       break;
     case "withdrawn":
       withdraw(change, active, input.digest);
-      break;
-    case "checkpoint_wanted":
-      attempt.checkpointCount = (attempt.checkpointCount ?? 0) + 1;
       break;
     case "tick":
       tick(change, active, attempt);

@@ -98,9 +98,6 @@ export function* laterCommands({ state, work }: Standing, past: Past): Generator
     const steer = (): RunnerCommand => ({ type: "steer", attemptId, messageId, message: messageOf(past, messageId) });
     if (!isDelivered) yield [`${attemptId} ${messageId}`, steer];
   }
-  const number = attempt.checkpointCount ?? 0;
-  if (number > (attempt.checkpoint?.number ?? 0))
-    yield [`${attemptId} checkpoint ${number}`, () => ({ type: "checkpoint", attemptId, number })];
   const prefix = scopedId(attempt, "");
   for (const { id, response } of state.requests) {
     if (response && id.startsWith(prefix))

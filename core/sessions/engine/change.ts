@@ -25,9 +25,6 @@ export interface LiveAttempt {
   runnerId?: string;
   runningItemIds: string[];
   reportedCharacters: number;
-  /** How often the runner has been asked for a checkpoint, and its last answer. */
-  checkpointCount?: number;
-  checkpoint?: { number: number; sha: string | null; error?: string };
   /** Since when it has been waiting for a person. */
   askedAtMs?: number;
   stopping?: { reason: StopReason; sinceMs: number };

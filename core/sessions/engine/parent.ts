@@ -17,7 +17,7 @@ export const MESSAGES_MAX_COUNT = 50;
 /** Past this, the oldest stays only in the log. */
 const UNHEARD_MAX_COUNT = 200;
 
-export type Choice = Pick<SessionInfo, "id" | "agent" | "model" | "effort" | "isReadOnly"> & { name: string };
+export type Choice = Pick<SessionInfo, "id" | "agent" | "model" | "effort" | "isReadOnly" | "baseSha"> & { name: string };
 export type Task = Omit<CommandOf<"send">, "type" | "attachments">;
 
 export type Delegation =
@@ -63,14 +63,12 @@ function start(change: Change, turnId: string, { name, ...choice }: Choice, task
     refuse("over_limit", `Subagents go ${DEPTH_MAX} deep, and you are there. Do this yourself.`);
   const { id, agent } = choice;
   const isReadOnly = choice.isReadOnly || state.isReadOnly;
-  const { active, position } = change.work;
-  const baseSha = active?.attempt?.checkpoint?.sha ?? position.sha;
+  const { active } = change.work;
   const info: SessionInfo = {
     ...SessionInfo.parse(state),
     ...choice,
     title: name,
     branch: branchOfSession(id),
-    baseSha,
     forkedFrom: null,
     parentId: state.id,
     ancestors: [...state.ancestors, { sessionId: state.id, agent: active?.attempt?.agent?.slug ?? state.agent }],

@@ -149,9 +149,6 @@ export function takeReport(change: Change, active: ActiveTurn, attempt: LiveAtte
     case "steered":
       for (const message of active.steering) message.isDelivered ||= message.itemId === report.messageId;
       break;
-    case "checkpointed":
-      attempt.checkpoint = { number: report.number, sha: report.sha, error: report.error };
-      break;
     case "saved":
       takeSavepoint(change, active, attempt, report.savepoint);
       break;

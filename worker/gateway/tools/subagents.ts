@@ -3,6 +3,7 @@ import { z } from "zod";
 import { hasName } from "../../../core/access/access.ts";
 import { RoleSlug } from "../../../core/access/role.ts";
 import { Effort, ModelName } from "../../../core/agents/definition.ts";
+import { CHECKPOINT_TOOLS } from "../../../core/agents/tools.ts";
 import { type Answer, refuse, unwrap } from "../../../core/errors.ts";
 import { EMPTY_TREE_ID } from "../../../core/git-objects.ts";
 import { type Choice, DEPTH_MAX, type Delegation, findSubagent } from "../../../core/sessions/engine/parent.ts";
@@ -61,7 +62,8 @@ async function choiceOf(input: z.output<typeof StartInput>, call: ToolCall): Pro
   if (!models && model !== usual.model && model !== parent.model) checkModel(principal, model);
   await resolve(model);
   const { name, readOnly: isReadOnly, effort = usual.effort ?? null } = input;
-  return { id: idFrom(sessionId, turnId, name), name, agent, model, effort, isReadOnly };
+  const baseSha = await callBranch(project, workspace, "head");
+  return { id: idFrom(sessionId, turnId, name), name, agent, model, effort, isReadOnly, baseSha };
 }
 
 async function delegate(call: ToolCall, key: string, delegation: Delegation): Promise<Subagent> {
@@ -72,7 +74,7 @@ async function delegate(call: ToolCall, key: string, delegation: Delegation): Pr
 }
 
 const start = defineTool({
-  name: "start_subagent",
+  name: CHECKPOINT_TOOLS.subagent,
   description:
     "Starts a subagent, in a sandbox of its own with a copy of your files as they are now. It works while you do. Its report comes to you as a message, or begins a new turn if you have ended yours.",
   isReadOnly: false,
