@@ -60,7 +60,8 @@ export class Relatives {
     const input = { type: "delegated", attemptId, delegation } as const;
     const receiptKey = ["delegation", "of", key];
     // The files may have moved on by the time of a repeat.
-    const asked = delegation.type === "start" ? { ...delegation, choice: { ...delegation.choice, baseSha: null } } : delegation;
+    const asked =
+      delegation.type === "start" ? { ...delegation, choice: { ...delegation.choice, baseSha: null } } : delegation;
     const digest = sha256Hex(JSON.stringify(asked));
     await this.#turns.take(key, async () => {
       const first = receipts.find<string>(receiptKey, null);

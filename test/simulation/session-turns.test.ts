@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { STOP_MAX_MS, SUSPEND_AFTER_MS } from "../../core/sessions/engine/advance.ts";
 import { QUEUE_MAX_COUNT } from "../../core/sessions/engine/commands.ts";
 import { foldSession } from "../../core/sessions/fold.ts";
-import { newEngineSession, savepoint, } from "../support/session-engine.ts";
+import { newEngineSession, savepoint } from "../support/session-engine.ts";
 
 function running() {
   const session = newEngineSession();

@@ -17,7 +17,9 @@ export const MESSAGES_MAX_COUNT = 50;
 /** Past this, the oldest stays only in the log. */
 const UNHEARD_MAX_COUNT = 200;
 
-export type Choice = Pick<SessionInfo, "id" | "agent" | "model" | "effort" | "isReadOnly" | "baseSha"> & { name: string };
+export type Choice = Pick<SessionInfo, "id" | "agent" | "model" | "effort" | "isReadOnly" | "baseSha"> & {
+  name: string;
+};
 export type Task = Omit<CommandOf<"send">, "type" | "attachments">;
 
 export type Delegation =
