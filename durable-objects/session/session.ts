@@ -12,8 +12,8 @@ import type { Requirement } from "../../core/sessions/approvals.ts";
 import type { Receipt, SessionCommand } from "../../core/sessions/commands.ts";
 import { advance, create, type Inheritance, type Input } from "../../core/sessions/engine/advance.ts";
 import { inheritanceOf } from "../../core/sessions/engine/briefing.ts";
-import { refuseUnknownRequest } from "../../core/sessions/engine/commands.ts";
 import { farewellOf } from "../../core/sessions/engine/child.ts";
+import { refuseUnknownRequest } from "../../core/sessions/engine/commands.ts";
 import type { Letter } from "../../core/sessions/engine/family.ts";
 import type { Delegation } from "../../core/sessions/engine/parent.ts";
 import { isHeld, type Raise } from "../../core/sessions/engine/raised.ts";
@@ -138,7 +138,9 @@ export class Session extends DurableObject<Env> {
       const subagents = { ids: state.subagents.map(({ id }) => id), onlyIfArchived };
       const parent = state.parentId ? { id: state.parentId, farewell: farewellOf(state) } : undefined;
       await this.#watches.abandon();
-      await this.#deletion.begin({ ...state.workspace, sessionId: this.#id, subagents, parent }, () => this.#log.disown());
+      await this.#deletion.begin({ ...state.workspace, sessionId: this.#id, subagents, parent }, () =>
+        this.#log.disown(),
+      );
     }
     await this.#deletion.finish();
     return true;

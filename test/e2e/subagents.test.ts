@@ -83,8 +83,10 @@ test("a subagent begins with its parent's files, reports into its turn, and has 
   expect(await parent.file("copy")).toBe("unmerged\n");
   await expect(parent.file("draft")).rejects.toMatchObject({ code: "not_found" });
 
-  const after = await sayAll(parent, call("message_subagent", { subagent: id, text: shell("cat copy") }));
-  expect(reportsOf(after)[1]?.text).toContain("unmerged");
+  const resultSchema = { type: "object", properties: { count: { type: "number" } }, required: ["count"] };
+  const text = call("submit_result", { count: 7 });
+  const after = await sayAll(parent, call("message_subagent", { subagent: id, text, resultSchema }));
+  expect(reportsOf(after)[1]?.text).toContain('Its result: {"count":7}');
 });
 
 test("a read-only subagent is offered nothing that changes anything, and neither is its fork", async () => {

@@ -5,6 +5,7 @@ import { toPage } from "../../core/operations/contract.ts";
 import { refuseUnknownSession } from "../../core/placement.ts";
 import { type Receipt, SessionCommand } from "../../core/sessions/commands.ts";
 import type { SessionInfo, Subagent } from "../../core/sessions/state.ts";
+import { deleteSession } from "../../durable-objects/shared/delete-session.ts";
 import { type Principal, senderOf } from "../access/principal.ts";
 import { checkApprover } from "../access/requirements.ts";
 import { findAgent } from "../agents/resolve.ts";
@@ -12,7 +13,6 @@ import { type Handlers, type ProjectContext, refuseCursor } from "../operations/
 import type { ProjectHandle } from "../projects/project-handle.ts";
 import { countStart } from "../usage/limits.ts";
 import { sessionCallHandlers } from "./calls.ts";
-import { deleteSession } from "../../durable-objects/shared/delete-session.ts";
 import { follow } from "./events.ts";
 import { checkAttachments, readFile, storeAttachment } from "./files.ts";
 import { findInfo, identityOf, idFrom, openSession, ownerOf, pageRequestOf, sourceOf } from "./open.ts";

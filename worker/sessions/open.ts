@@ -32,8 +32,15 @@ export const idFrom = (...parts: string[]): string => `ses_${sha256Hex(JSON.stri
 export function identityOf(
   id: string,
   principal: Principal,
-): Pick<SessionInfo, "id" | "branch" | "createdBy" | "createdAt"> {
-  return { id, branch: branchOfSession(id), createdBy: senderOf(principal), createdAt: new Date().toISOString() };
+): Pick<SessionInfo, "id" | "branch" | "parentId" | "rootId" | "createdBy" | "createdAt"> {
+  return {
+    id,
+    branch: branchOfSession(id),
+    parentId: null,
+    rootId: id,
+    createdBy: senderOf(principal),
+    createdAt: new Date().toISOString(),
+  };
 }
 
 export function pageRequestOf({ cursor, limit }: { cursor?: string; limit: number }): PageRequest {
@@ -57,7 +64,13 @@ async function newInfo(context: ProjectContext, id: string, wanted: Wanted): Pro
   const baseSha =
     workspace.checkout?.snapshotSha ?? (await callBranch(project, own, "start", ref, pusherOf(principal)));
   const settings = { title, agent, model, effort, baseSha, workspace, isArchived: false, forkedFrom: null };
-  return { ...identityOf(id, principal), ...settings, source: sourceOf(principal, source) };
+  return {
+    ...identityOf(id, principal),
+    ...settings,
+    ancestors: [],
+    isReadOnly: false,
+    source: sourceOf(principal, source),
+  };
 }
 
 /** Where two race for one id, both get the winner's. */

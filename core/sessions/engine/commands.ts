@@ -57,7 +57,11 @@ function retry(change: Change, turnId: string, sender: Sender): string {
     refuse("wrong_state", `${turnId} is ${turn.status}. Only a turn that ended without completing can be retried.`);
   const message = change.item(turn.messageId);
   const { resultSchema, checkout } = turn;
-  return send(change, { type: "send", text: wordsOf(message), attachments: message.attachments, resultSchema, checkout }, sender);
+  return send(
+    change,
+    { type: "send", text: wordsOf(message), attachments: message.attachments, resultSchema, checkout },
+    sender,
+  );
 }
 
 export function refuseUnknownRequest(id: string): never {
