@@ -5,6 +5,7 @@ import "./kit/kit.css";
 export { paths } from "../../core/console-paths.ts";
 export { useAccess } from "./access.ts";
 export { ProjectContext, useProjectId } from "./context.ts";
+export { WorkflowGraph, type WorkflowGraphProps } from "./graph/workflow-graph.tsx";
 export type { Input, ItemOf, OperationName, Output } from "./operations.ts";
 export { useAction, useCall, useList, useOperation, useRefresh } from "./operations.ts";
 export { FoldworkProvider, type FoldworkProviderProps, useIsConnected } from "./provider.tsx";
