@@ -104,21 +104,14 @@ export class Relatives {
       subagents: log.state.subagents.filter(({ id, isArchived }) => ids?.includes(id) ?? !isArchived),
       hasMail: log.work.active?.steering.some(({ isDelivered }) => !isDelivered) ?? false,
     });
-    await this.#until(attemptId, waitMs, () => {
-      const { subagents, hasMail } = look();
-      return hasMail || subagents.every(({ activity }) => activity === "idle");
-    });
-    return look();
-  }
-
-  /** Or until the attempt stops, or the time is up. */
-  async #until(attemptId: string, waitMs: number, isSo: () => boolean): Promise<void> {
-    const goesOn = (): boolean => {
-      const attempt = this.#owner.log.work.active?.attempt;
-      return attempt?.id === attemptId && !attempt.stopping;
-    };
     const endMs = Date.now() + waitMs;
-    while (goesOn() && !isSo() && Date.now() < endMs) await this.#waiters.wait(endMs - Date.now());
+    for (;;) {
+      const watched = look();
+      const attempt = log.work.active?.attempt;
+      const isOver = attempt?.id !== attemptId || attempt.stopping || Date.now() >= endMs;
+      if (isOver || watched.hasMail || watched.subagents.every(({ activity }) => activity === "idle")) return watched;
+      await this.#waiters.wait(endMs - Date.now());
+    }
   }
 
   /** `done` is called with no wait after the last look at the outbox, so that no letter is left behind. */

@@ -101,6 +101,7 @@ await project.commit({
   }),
   ".work/agents/claude.json": agent({ kind: "claude-code", connections: ["crm", "current"] }),
   ".work/agents/personal.json": agent({ connections: ["notes"] }),
+  ".work/agents/boss.json": agent({ connections: ["notes"], delegation: { agents: ["personal"] } }),
   ...roleFiles({
     customer: { agents: ["*"], connections: ["crm/{customer}"], toolPolicies: { crm: { tools: { remove: "deny" } } } },
     finance: { permissions: ["sessions:write", "program:read"], agents: ["*"] },
@@ -329,6 +330,29 @@ test("a member's own credential is used only once they have agreed to that defin
   await member.client.consents.withdraw({ projectId, agent: "personal" });
   expect((await session.reach("use_connection", find))?.kind).toBe("approval");
   await session.command({ type: "interrupt" });
+});
+
+test("a subagent uses a member's own credential only once they have agreed to its parent too", async () => {
+  const member = await newMember(stack, { projects: [{ projectId, roles: ["staff"] }] });
+  await member.client.ownConnections.set({ projectId, name: "notes", credential: { key: KEY } });
+  const parent = await talk("boss", member.client);
+  const task = `use_connection ${JSON.stringify(use("notes", "find", { word: "mine " }))}`;
+  await parent.use("start_subagent", { name: "finder", task });
+  const pending = async () => (await parent.get()).subagents[0]?.requests[0];
+  for (const slug of ["boss", "personal"]) {
+    await expect.poll(async () => (await pending())?.text).toContain(`the agent ${slug} `);
+    const { sessionId = "", id: requestId } = (await pending()) ?? {};
+    const response = { approved: true };
+    await member.client.sessions.command({
+      projectId,
+      sessionId,
+      commandId: slug,
+      type: "respond",
+      requestId,
+      response,
+    });
+  }
+  await expect.poll(async () => JSON.stringify((await parent.get()).items)).toContain("mine [secret credential]");
 });
 
 test("an agent searches the registry, and a holder of secrets:write approves what it proposes", async () => {

@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { afterAll, beforeAll, expect, inject, test } from "vitest";
 import { familyActivityOf, type SessionState } from "../../core/sessions/state.ts";
 import { type MockModel, type ModelReply, type ModelRequest, startModel } from "../support/model.ts";
@@ -117,6 +118,24 @@ test("delegation limits the agent and the model, also for a subagent's own", asy
   const child = await (await childOf(parent)).get();
   expect(child).toMatchObject({ agent: "bold", model: "family/small", subagents: [] });
   expect(resultsOf(child, "start_subagent")).toEqual([expect.stringContaining("family/small")]);
+});
+
+test("a subagent is as contained as its parent has become, whoever sends to it, switches it or forks it", async () => {
+  const mayPublish = async (session: Session) => {
+    const text = `Report for ${randomUUID()}`;
+    await session.say(text);
+    const request = model.requests.find(({ prompt }) => prompt.endsWith(text));
+    return request?.json.tools.some(({ name }: { name: string }) => name === "publish");
+  };
+  const parent = await open("bold");
+  await sayAll(parent, start("copy", "Work"));
+  const child = await childOf(parent);
+  expect(await mayPublish(child)).toBe(true);
+  await parent.command({ type: "switch", agent: "strict" });
+  await child.command({ type: "switch", agent: "one" });
+  expect(await mayPublish(child)).toBe(false);
+  const { sessionId } = await child.command({ type: "fork" });
+  expect(await mayPublish(sessionAt(project.client, project.projectId, String(sessionId)))).toBe(false);
 });
 
 test("a guest's agent chooses no other model, and sees only the guest's sessions", async () => {
