@@ -6,7 +6,7 @@ import { availableParallelism, cpus } from "node:os";
 import { promisify } from "node:util";
 import { packagePath } from "../cli/launcher/root.js";
 import { access } from "./access.ts";
-import { agents } from "./agents.ts";
+import { agents, claudeCode } from "./agents.ts";
 import { connections } from "./connections.ts";
 import { documents } from "./documents.ts";
 import { batches, waits } from "./engine.ts";
@@ -100,6 +100,7 @@ const SUITES: Record<string, Suite> = {
   "large-batches": largeBatches,
   "long-history": longHistory,
   "long-session": longSession,
+  "claude-code": claudeCode,
   documents,
   git,
   "git-import": gitImport,

@@ -74,6 +74,8 @@ test("one that ignores a cancel is ended, and a steering message that it cannot 
 test("one that cannot resume gets the hand-off, and its instructions again", async () => {
   await run("forget");
   await session.command({ type: "switch", effort: "low" });
+  agent.script({ status: 400 });
+  expect((await session.say("This one fails before it is heard")).status).toBe("failed");
   const { items } = await run("Hello");
   expect(items[1]).toMatchObject({ type: "notice", text: expect.stringContaining("could not resume") });
   expect(agent.heard().prompt).toMatch(/like a sailor.*taking over.*The first message/s);

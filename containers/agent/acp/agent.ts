@@ -40,6 +40,8 @@ class AcpAgent implements Harness {
   readonly #connection: ClientConnection;
   #session!: Session;
   #saves!: Saves;
+  /** Until then its prompt holds the hand-off. */
+  #knowsThePast = false;
   /** Updates between turns, as those that replay a conversation, are dropped. */
   #turn: { transcript: Transcript; host: TurnHost } | undefined;
 
@@ -75,6 +77,7 @@ class AcpAgent implements Harness {
     } finally {
       clearTimeout(timer);
     }
+    this.#knowsThePast = this.hasResumed;
     const now: Carried = carried && this.hasResumed ? carried : { version: 1, sessionId: this.#session.sessionId };
     this.#saves = new Saves(this.#launch, this.#program, state, now);
   }
@@ -91,9 +94,13 @@ class AcpAgent implements Harness {
     };
     let timer: NodeJS.Timeout | undefined;
     host.signal.addEventListener("abort", cancel);
+    const instructions = this.#newInstructions();
+    let isBriefed = this.#knowsThePast && instructions.length === 0;
+    this.#knowsThePast = true;
     try {
-      let blocks = [...this.#newInstructions(), ...(await this.#blocksOf(prompt))];
+      let blocks = [...instructions, ...(await this.#blocksOf(prompt))];
       while (blocks.length > 0 && !host.signal.aborted) blocks = await this.#prompt(blocks, host, transcript);
+      isBriefed ||= !host.signal.aborted;
     } catch (error) {
       const failure = await this.#failure(error, "failed");
       // The program takes a 401 for its own login.
@@ -105,9 +112,11 @@ class AcpAgent implements Harness {
       clearTimeout(timer);
       this.#turn = undefined;
       transcript.endMessage("failed");
+      // If it may have dropped the hand-off or its instructions, the next turn begins again from the last save.
+      isBriefed ||= transcript.hasBegun;
       // A cancel leaves commands running, and nothing tells them from the processes that the program needs.
-      if (this.isGone || (host.signal.aborted && transcript.hasUsedTools)) await this.close();
-      await this.#saves.afterTurn();
+      if (!isBriefed || this.isGone || (host.signal.aborted && transcript.hasUsedTools)) await this.close();
+      if (isBriefed) await this.#saves.afterTurn();
     }
   }
 

@@ -45,6 +45,7 @@ export class Transcript {
   readonly #exitCodeOf: Launch["exitCodeOf"];
   readonly #calls = new Map<string, Call>();
   readonly #planId = randomUUID();
+  #hasSpoken = false;
   #said: { item: Item; messageId: unknown } | undefined;
 
   constructor(
@@ -61,6 +62,11 @@ export class Transcript {
 
   get hasUsedTools(): boolean {
     return this.#calls.size > 0;
+  }
+
+  /** False while nothing shows that the program has taken its prompt in. */
+  get hasBegun(): boolean {
+    return this.#hasSpoken || this.hasUsedTools;
   }
 
   kindOf({ toolCallId, kind }: ToolCallUpdate): ToolKind | null | undefined {
@@ -100,6 +106,7 @@ export class Transcript {
 
   #say(type: Item["type"], text: string, messageId: unknown): void {
     if (!text) return;
+    this.#hasSpoken = true;
     const said = this.#said;
     if (said?.item.type === type && said.messageId === messageId) {
       if (said.item.text.length < WHOLE_TEXT_MAX_CHARACTERS) said.item.text += text;
