@@ -1,6 +1,14 @@
 // The real Claude Code, beyond the contract that every harness keeps.
 import { randomInt } from "node:crypto";
-import { afterAll, beforeAll, expect, inject, test } from "vitest";
+import { mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterAll, beforeAll, expect, inject, onTestFinished, test } from "vitest";
+import { machineProgramsFolder } from "../../cli/harnesses/install.ts";
+import { openAcp } from "../../containers/agent/acp/agent.ts";
+import { claudeCode } from "../../containers/agent/acp/profiles/claude-code.ts";
+import type { TurnHost } from "../../containers/agent/harness.ts";
+import type { Agent } from "../../core/agents/definition.ts";
 import { CLAUDE_CODE_TOOLS, newAgent, type TestAgent, type TestSession } from "../support/conversation.ts";
 import { MODEL_KEY } from "../support/model.ts";
 import { descendantsOf } from "../support/process-tree.ts";
@@ -159,4 +167,33 @@ test("a session switches to the built-in agent and back, and each is told what t
     prompt: expect.stringMatching(/Over to you.*Plainly done.*And back/s),
     toolResults: [expect.stringMatching(/^plain/)],
   });
+});
+
+test("read-only, it can search, and cannot write even where the project's settings allow it", async () => {
+  const home = mkdtempSync(join(tmpdir(), "claude-"));
+  const workspace = join(home, "project");
+  mkdirSync(join(workspace, ".claude"), { recursive: true });
+  writeFileSync(join(workspace, ".claude/settings.json"), '{"permissions": {"allow": ["Write", "Bash"]}}');
+  const { env } = process;
+  process.env = { PATH: env.PATH, FOLDWORK_PROGRAMS: machineProgramsFolder() };
+  onTestFinished(() => {
+    process.env = env;
+    rmSync(home, { recursive: true });
+  });
+  const reader = {
+    name: "Reader",
+    model: agent.modelName,
+    api: "anthropic",
+    instructions: "",
+    isReadOnly: true,
+  } as Agent;
+  const { url } = agent.model;
+  const setting = { agent: reader, workspace, home, stateFolder: home, gatewayUrl: url, gatewayKey: "none" };
+  const harness = await openAcp(setting, (given) => claudeCode({ ...given, modelUrl: url }));
+  const write = { name: "Write", input: { file_path: "written.txt", content: "x" } };
+  agent.script(write, shell("touch touched.txt"), { name: "Grep", input: { pattern: "permissions" } });
+  const host = { signal: new AbortController().signal, item() {}, text() {}, takeSteering: () => [], async save() {} };
+  await harness.turn({ text: "Review", attachments: [] }, host as unknown as TurnHost).finally(() => harness.close());
+  expect(agent.heard().toolResults.at(-1)).toContain("settings.json");
+  expect(readdirSync(workspace)).toEqual([".claude"]);
 });
