@@ -17,7 +17,7 @@ export function listWebhooks({ client, projectId }: OpenProject): Promise<Webhoo
 /** Those of the live deployment. */
 export async function webhookBindings({ client, projectId }: OpenProject): Promise<WebhookBinding[]> {
   const workflows = await Array.fromAsync(paginate(client.workflows.list, { projectId }));
-  return workflows.flatMap(({ triggers, inputSchema }) =>
+  return workflows.flatMap(({ triggers = [], inputSchema }) =>
     triggers.flatMap((trigger) => (trigger.kind === "webhook" ? [{ config: trigger.config, inputSchema }] : [])),
   );
 }

@@ -16,7 +16,12 @@ export interface SchemaNode {
   prefixItems?: SchemaNode[];
   properties?: Record<string, SchemaNode>;
   additionalProperties?: SchemaNode | boolean;
+  patternProperties?: Record<string, SchemaNode>;
   required?: string[];
+  minItems?: number;
+  maxItems?: number;
+  format?: string;
+  default?: unknown;
   description?: string;
   [HOLE_KEYWORD]?: string;
 }

@@ -75,13 +75,20 @@ export const settings = {
   }),
 };
 
+export const WorkflowView = WorkflowManifest.partial({ file: true, line: true, triggers: true, steps: true }).extend({
+  commitSha: z.string(),
+  triggerKinds: z.array(z.string()).describe("Of its triggers, each once"),
+});
+export type WorkflowView = z.infer<typeof WorkflowView>;
+
 export const workflows = {
   list: contract({
-    summary: "List the live deployment's workflows, with their schemas",
+    summary:
+      "List the live workflows, with their schemas. Without program:read, only those that the caller may run, and nothing of their code",
     method: "GET",
     path: `${PROJECT_PATH}/workflows`,
-    permission: "program:read",
+    permission: "project",
     input: z.strictObject({ ...inProject, ...paged }),
-    output: pageOf(WorkflowManifest.extend({ commitSha: z.string() })),
+    output: pageOf(WorkflowView),
   }),
 };

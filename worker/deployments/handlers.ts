@@ -1,5 +1,7 @@
+import { hasName } from "../../core/access/access.ts";
 import { unwrap } from "../../core/errors.ts";
 import { toPage } from "../../core/operations/contract.ts";
+import type { WorkflowView } from "../../core/operations/deployments.ts";
 import { actorOf } from "../access/principal.ts";
 import { type Handlers, pageByName } from "../operations/handler.ts";
 
@@ -21,12 +23,21 @@ export const settingHandlers: Handlers<"settings"> = {
     project.project().changeSettings(changes, actorOf(principal)),
 };
 
+/** What it takes to choose a workflow and to start it. */
+function outsideOf(view: WorkflowView): WorkflowView {
+  const { name, displayName, description, icon, inputSchema, outputSchema, controls, commitSha, triggerKinds } = view;
+  return { name, displayName, description, icon, inputSchema, outputSchema, controls, commitSha, triggerKinds };
+}
+
 export const workflowHandlers: Handlers<"workflows"> = {
-  list: async (page, { project }) => {
+  list: async (page, { project, principal: { access } }) => {
     const targets = (await project.freshRouting()).workflows?.values() ?? [];
-    return pageByName(
-      Array.from(targets, ({ workflow, commitSha }) => ({ ...workflow, commitSha })),
-      page,
-    );
+    const views = Array.from(targets, ({ workflow, commitSha }) => ({
+      ...workflow,
+      commitSha,
+      triggerKinds: [...new Set(workflow.triggers.map(({ kind }) => kind))],
+    }));
+    if (access.permissions.has("program:read")) return pageByName(views, page);
+    return pageByName(views.filter(({ name }) => hasName(access.workflows, name)).map(outsideOf), page);
   },
 };
