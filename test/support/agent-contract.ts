@@ -110,6 +110,15 @@ export function agentContract({ kind, api, model, tools, isAside }: ContractRow)
     expect(String(await session.read("notes.md"))).toBe("one\nthree\n");
   });
 
+  test("a call that the provider refuses fails the turn, with its words", async () => {
+    const body = { type: "error", error: { type: "invalid_request_error", message: "Not on a Sunday" } };
+    agent.model.script = () => ({ status: 400, body });
+    expect(await session.say("Try it")).toMatchObject({
+      status: "failed",
+      error: { message: expect.stringContaining("Not on a Sunday") },
+    });
+  });
+
   test("a new sandbox resumes the harness's own conversation, also on another model", async () => {
     agent.script(tools.shell("touch /tmp/earlier; echo sum=$((11 * 101))"));
     await session.say("Leave a mark");

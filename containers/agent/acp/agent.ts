@@ -84,7 +84,7 @@ class AcpAgent implements Harness {
 
   async turn(prompt: Prompt, host: TurnHost): Promise<void> {
     const save = (id: string): Promise<void> => this.#saves.afterTool(id, host);
-    const transcript = new Transcript(host, this.#setting.workspace, save, this.#launch.exitCodeOf);
+    const transcript = new Transcript(host, this.#setting.workspace, save, this.#launch);
     this.#turn = { transcript, host };
     for (const text of this.#session.notices.splice(0)) transcript.notice(text);
     const cancel = (): void => {
@@ -150,6 +150,7 @@ class AcpAgent implements Harness {
       // The library hands over an answer sooner than the updates that came just before it.
       return nextTick();
     });
+    if (transcript.failure) throw new RequestError(0, transcript.failure);
     transcript.endMessage(stopReason === "cancelled" ? "failed" : "completed");
     if (stopReason === "refusal") throw new RequestError(0, "The model's provider refused to go on with this answer.");
     const notice = STOP_NOTICES[stopReason];

@@ -1,4 +1,5 @@
 // A profile says how to start one ACP program. All else follows from the capabilities that the program announces.
+import type { SessionUpdate } from "@agentclientprotocol/sdk";
 import type { HarnessSetting } from "../harness.ts";
 
 export interface ProfileSetting extends HarnessSetting {
@@ -29,6 +30,11 @@ export interface Launch {
   mode?: string;
   /** For `session/set_config_option`, by id. The adapter itself sets the effort, where an option offers that level. */
   options?: Record<string, string>;
+  /**
+   * For a program that ends a failed turn as any other, with the error as the last piece of its message: whether the
+   * turn stands failed after this update, or undefined if the update does not tell.
+   */
+  hasFailed?(update: SessionUpdate): boolean | undefined;
   /** From a call's `rawOutput`, for a program that reports a command as completed however it ended. */
   exitCodeOf?(output: unknown): unknown;
 }

@@ -17,6 +17,8 @@ const ITEM_TYPES: Partial<Record<ToolKind, Item["type"]>> = {
 const PLAN_MARKS = { pending: " ", in_progress: "~", completed: "x" };
 const DIFF_MAX_MS = 100;
 
+type Quirks = Pick<Launch, "exitCodeOf" | "hasFailed">;
+
 interface Call extends ToolCallUpdate {
   id: string;
   /** What its terminal has shown. */
@@ -42,22 +44,18 @@ export class Transcript {
   readonly #workspace: string;
   /** Resolves once a save that began after the call has ended. */
   readonly #save: (toolCallId: string) => Promise<void>;
-  readonly #exitCodeOf: Launch["exitCodeOf"];
+  readonly #quirks: Quirks;
   readonly #calls = new Map<string, Call>();
   readonly #planId = randomUUID();
-  #hasSpoken = false;
+  #lastPiece = "";
+  #hasFailed = false;
   #said: { item: Item; messageId: unknown } | undefined;
 
-  constructor(
-    host: TurnHost,
-    workspace: string,
-    save: (toolCallId: string) => Promise<void>,
-    exitCodeOf?: Launch["exitCodeOf"],
-  ) {
+  constructor(host: TurnHost, workspace: string, save: (toolCallId: string) => Promise<void>, quirks: Quirks = {}) {
     this.#host = host;
     this.#workspace = workspace;
     this.#save = save;
-    this.#exitCodeOf = exitCodeOf;
+    this.#quirks = quirks;
   }
 
   get hasUsedTools(): boolean {
@@ -66,7 +64,11 @@ export class Transcript {
 
   /** False while nothing shows that the program has taken its prompt in. */
   get hasBegun(): boolean {
-    return this.#hasSpoken || this.hasUsedTools;
+    return this.#lastPiece !== "" || this.hasUsedTools;
+  }
+
+  get failure(): string | undefined {
+    return this.#hasFailed ? this.#lastPiece.trim() || "It gave no reason." : undefined;
   }
 
   kindOf({ toolCallId, kind }: ToolCallUpdate): ToolKind | null | undefined {
@@ -74,6 +76,7 @@ export class Transcript {
   }
 
   take(update: SessionUpdate): void {
+    this.#hasFailed = this.#quirks.hasFailed?.(update) ?? this.#hasFailed;
     switch (update.sessionUpdate) {
       case "agent_message_chunk":
       case "agent_thought_chunk": {
@@ -106,7 +109,7 @@ export class Transcript {
 
   #say(type: Item["type"], text: string, messageId: unknown): void {
     if (!text) return;
-    this.#hasSpoken = true;
+    this.#lastPiece = text;
     const said = this.#said;
     if (said?.item.type === type && said.messageId === messageId) {
       if (said.item.text.length < WHOLE_TEXT_MAX_CHARACTERS) said.item.text += text;
@@ -137,7 +140,7 @@ export class Transcript {
     if (more) this.#host.text(call.id, more);
     if (call.status !== "completed" && call.status !== "failed") return;
 
-    const status = this.#exitCodeOf?.(call.rawOutput) ? "failed" : call.status;
+    const status = this.#quirks.exitCodeOf?.(call.rawOutput) ? "failed" : call.status;
     const ended: Item = { ...item, text: this.#resultOf(call), status };
     this.#calls.set(toolCallId, { toolCallId, id: call.id, output: "", hasEnded: true });
     if (onlyLooks(call.kind)) this.#host.item(ended);

@@ -1,3 +1,4 @@
+import { valueAtPath } from "../../../../core/json.ts";
 import { programPath } from "../../programs.ts";
 import { MCP_SERVER_NAME, type Profile, TOOL_WAIT_MS } from "../profile.ts";
 
@@ -46,5 +47,9 @@ export const codex: Profile = ({ agent, model, modelUrl, gatewayUrl, gatewayKey 
     env: { FOLDWORK_GATEWAY_KEY: gatewayKey, INITIAL_AGENT_MODE: "agent-full-access", NO_BROWSER: "1" },
     files: { ".codex/config.toml": lines.join("") },
     state: [".codex/sessions"],
+    hasFailed: (update) => {
+      const status = valueAtPath(update, "_meta.codex.threadStatus.type");
+      return status === undefined ? undefined : status === "systemError";
+    },
   };
 };
