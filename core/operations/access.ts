@@ -36,6 +36,14 @@ export const access = {
     input: z.strictObject(inProject),
     output: AccessView,
   }),
+  nameOf: contract({
+    summary: "Give the name of a member or a token. A caller with no permission in the project learns only its own",
+    method: "GET",
+    path: `${PROJECT_PATH}/callers/:holderId`,
+    permission: "project",
+    input: z.strictObject({ ...inProject, holderId: z.string().regex(/^\w{1,100}$/, "must be an id") }),
+    output: z.object({ name: z.string().nullable().describe("Null where it is unknown, gone or withheld") }),
+  }),
 };
 
 export const MembershipView = Holding.extend({ memberId: z.string() });

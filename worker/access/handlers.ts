@@ -1,9 +1,10 @@
 import type { DocumentRule, Names } from "../../core/access/access.ts";
-import { refuse, unwrap } from "../../core/errors.ts";
+import { orNull, refuse, unwrap } from "../../core/errors.ts";
 import { newId, newProjectToken, sha256Hex } from "../../core/ids.ts";
 import type { AccessView } from "../../core/operations/access.ts";
 import { toPage } from "../../core/operations/contract.ts";
 import { commit } from "../members/change.ts";
+import { findMember } from "../members/handlers.ts";
 import { type Handlers, pageByName } from "../operations/handler.ts";
 import { noteJoined } from "../projects/listing.ts";
 import { checkHandout } from "./handouts.ts";
@@ -35,6 +36,17 @@ export const accessHandlers: Handlers<"access"> = {
     connections: listOf(access.connections),
     documents: [...access.program, ...access.store].map(viewOfRule),
   }),
+
+  nameOf: async ({ holderId }, { env, project, principal: { caller, access, organizationId } }) => {
+    // Customers hold no permission, and must not learn of each other.
+    if (holderId !== caller.id && access.permissions.size === 0) return { name: null };
+    if (holderId.startsWith("tok_")) {
+      const [next] = await project.project().tokens(holderId.slice(0, -1), 1);
+      return { name: next?.id === holderId ? next.name : null };
+    }
+    const member = (await orNull(findMember(env, organizationId, holderId)))?.view;
+    return { name: member ? (member.name ?? "Owner") : null };
+  },
 };
 
 export const membershipHandlers: Handlers<"memberships"> = {
