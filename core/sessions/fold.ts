@@ -1,15 +1,8 @@
 // The one fold of a session's events. It forgets by the same rule wherever it runs, so a snapshot and the events after
 // it give the very state that all the events give.
 import { invariant } from "../errors.ts";
-import {
-  addUsage,
-  isOpen,
-  NO_USAGE,
-  type SessionEvent,
-  type SessionItem,
-  type SessionState,
-  type Turn,
-} from "./state.ts";
+import { addUsage, isOpen, NO_USAGE } from "./reading.ts";
+import type { SessionEvent, SessionItem, SessionState, Turn } from "./state.ts";
 
 /** How much a state holds. What is older is paged. */
 export interface Bounds {

@@ -7,7 +7,10 @@ import { ChangedFile } from "../protocol/agent.ts";
 import { AskingCall } from "./approvals.ts";
 import { CheckedOut, Checkout } from "./checkout.ts";
 import { Ask, AskResponse, Item } from "./items.ts";
+import { activityOf } from "./reading.ts";
 import { JsonObject } from "./result-schema.ts";
+
+export { activityOf, addUsage, familyActivityOf, isOpen, NO_USAGE } from "./reading.ts";
 
 export const ModelUsage = z.object({
   inputTokens: z.number().describe("Without cached tokens"),
@@ -18,21 +21,6 @@ export const ModelUsage = z.object({
   unpricedCalls: z.number(),
 });
 export type ModelUsage = z.infer<typeof ModelUsage>;
-
-export const NO_USAGE: ModelUsage = {
-  inputTokens: 0,
-  outputTokens: 0,
-  cacheReadTokens: 0,
-  cacheWriteTokens: 0,
-  costUsd: 0,
-  unpricedCalls: 0,
-};
-
-export function addUsage(some: ModelUsage, more: ModelUsage): ModelUsage {
-  const total = { ...some };
-  for (const name of Object.keys(total) as (keyof ModelUsage)[]) total[name] += more[name];
-  return total;
-}
 
 /** All that it takes to work out a run's access, which a turn may need long after the run has ended. */
 export const SendingRun = z.object({
@@ -211,21 +199,6 @@ export const SessionSummary = SessionInfo.pick({
   createdAt: true,
 }).extend({ activity: Activity.describe("It may be a moment behind") });
 export type SessionSummary = z.infer<typeof SessionSummary>;
-
-export const isOpen = ({ status }: Pick<Turn, "status">): boolean =>
-  ["queued", "preparing", "running", "waiting"].includes(status);
-
-/** Turns that are queued behind one that waits are waiting too. */
-export function activityOf({ turns }: SessionState): Activity {
-  if (turns.some(({ status }) => status === "waiting")) return "waiting";
-  return turns.some(isOpen) ? "working" : "idle";
-}
-
-/** Of it and its subagents together. One that waits for a person outranks all. */
-export function familyActivityOf(state: SessionState): Activity {
-  const all = [activityOf(state), ...state.subagents.map(({ activity }) => activity)];
-  return Activity.options.findLast((activity) => all.includes(activity)) ?? "idle";
-}
 
 export function summaryOf(state: SessionState): SessionSummary {
   const { id, title, agent, branch, isArchived, forkedFrom, source, parentId, createdBy, createdAt } = state;
