@@ -4,6 +4,7 @@ import "./kit/kit.css";
 
 export { paths } from "../../core/console-paths.ts";
 export { useAccess } from "./access.ts";
+export { RequestCard, type RequestCardProps } from "./chat/request-card.tsx";
 export { ProjectContext, useProjectId } from "./context.ts";
 export { WorkflowGraph, type WorkflowGraphProps } from "./graph/workflow-graph.tsx";
 export type { Input, ItemOf, OperationName, Output } from "./operations.ts";
