@@ -16,6 +16,12 @@ const project = (projectId: string, rest = ""): string => `/projects/${projectId
 /** A page with no script, outside the console. It sends a stranger to sign in, and then on to its `next`. */
 export const ACCOUNT_PATH = "/account";
 
+/** Where an OAuth provider sends the browser, for a connection. */
+export const CONNECTION_CALLBACK_PATH = "/connections/callback";
+
+/** The page in which Mermaid draws. */
+export const DIAGRAM_FRAME_PATH = "/diagram.html";
+
 export const paths = {
   projects: (): string => "/projects",
   newProject: (): string => "/projects/new",

@@ -1,7 +1,9 @@
 // The console's parts. Each is loaded on demand, and routes what is below its own segment.
-import { FolderKanban, LayoutGrid, type LucideIcon } from "lucide-react";
+
+import { Building2, FolderKanban, LayoutGrid, type LucideIcon, Settings } from "lucide-react";
 import { type ComponentType, lazy } from "react";
 import type { Access } from "../sdk/react/access.ts";
+import { organizationPagesFor, projectPagesFor } from "./settings/pages.ts";
 
 export interface Section {
   /** Of the path, after the project's own for a project's section. */
@@ -12,7 +14,7 @@ export interface Section {
   /** Its place in the sidebar. With none it is not listed. */
   order?: number;
   /** Its own pages that the command palette offers, by their segments. */
-  pages?: Record<string, string>;
+  pagesFor?(access: Access, isOwner: boolean): Record<string, string>;
   /** Beside its title, such as a count. */
   Marker?: ComponentType;
 }
@@ -24,6 +26,14 @@ export interface ProjectSection extends Section {
 
 export const TOP_SECTIONS: Section[] = [
   {
+    segment: "settings",
+    title: "Settings",
+    icon: Building2,
+    order: 3,
+    pagesFor: (_, isOwner) => organizationPagesFor(isOwner),
+    Pages: lazy(() => import("./settings/organization.tsx")),
+  },
+  {
     segment: "projects",
     title: "Projects",
     icon: FolderKanban,
@@ -34,6 +44,23 @@ export const TOP_SECTIONS: Section[] = [
 
 export const PROJECT_SECTIONS: ProjectSection[] = [
   { segment: "", title: "Overview", icon: LayoutGrid, order: 1, Pages: lazy(() => import("./overview/index.tsx")) },
+  {
+    segment: "settings",
+    title: "Project settings",
+    icon: Settings,
+    order: 9,
+    pagesFor: projectPagesFor,
+    isFor: (access) => Object.keys(projectPagesFor(access)).length > 0,
+    Pages: lazy(() => import("./settings/project.tsx")),
+  },
+  {
+    segment: "documents",
+    title: "Documents",
+    icon: FileText,
+    order: 5.5,
+    isFor: ({ documents = [] }) => documents.length > 0,
+    Pages: lazy(() => import("./documents/index.tsx")),
+  },
 ];
 
 export function listed<One extends Section>(sections: One[]): One[] {

@@ -1,6 +1,7 @@
 import type { PartName } from "../launcher/stamps.js";
 import { bundle, FOR_NODE, ROUTES_AS_DATA, ZOD_IN_ENGLISH } from "./bundle.ts";
 import { declarations } from "./declarations.ts";
+import { buildDiagramFrame } from "./diagram-frame.ts";
 import { buildPacks } from "./packs.ts";
 import { type Built, combine } from "./part.ts";
 import { buildReact, buildWeb } from "./web.ts";
@@ -30,7 +31,7 @@ function library(entry: string, outfile: string, typesDir: string): Build {
 
 export const PARTS: Record<PartName, Build> = {
   worker: buildWorker,
-  web: async () => combine(buildPacks(), await buildWeb()),
+  web: async () => combine(buildPacks(), await buildDiagramFrame(), await buildWeb()),
   react: buildReact,
   postgres: async (scratchDir) => (await import("./cluster.ts")).buildEmptyCluster(scratchDir),
   cli: () =>

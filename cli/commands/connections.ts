@@ -1,5 +1,6 @@
+import { CONNECTION_CALLBACK_PATH } from "../../core/console-paths.ts";
 import { Refusal, refuse } from "../../core/errors.ts";
-import { CALLBACK_PATH, type ConnectionChange, type ConnectionView } from "../../core/operations/connections.ts";
+import type { ConnectionChange, ConnectionView } from "../../core/operations/connections.ts";
 import { type Client, paginate } from "../../sdk/client/index.ts";
 import { returnFromBrowser } from "../browser-return.ts";
 import { connect } from "../connection.ts";
@@ -99,7 +100,7 @@ export async function authorize(
   }
   const begin = async (loopbackPort: number): Promise<string> => {
     const { url, redirectUrl } = await management.authorize({ name, loopbackPort });
-    if (!redirectUrl.endsWith(CALLBACK_PATH))
+    if (!redirectUrl.endsWith(CONNECTION_CALLBACK_PATH))
       refuse("invalid_request", `The browser would go to ${redirectUrl}, and not come back here. Use --no-wait.`);
     notice(
       `The provider must allow the redirect URL ${redirectUrl}\nAgree in a browser on this computer:\n${indent(url)}`,

@@ -4,7 +4,7 @@ import { KIB } from "../limits.ts";
 import { DisplayName } from "../names.ts";
 import { parseJsonFile } from "../saved-files.ts";
 import { OwnLimits } from "./limits.ts";
-import { PermissionPattern, permissionsOf } from "./permissions.ts";
+import { PERMISSIONS, permissionsOf, THINGS } from "./permissions.ts";
 import { ToolPolicy } from "./tool-policy.ts";
 
 export const ROLES_FOLDER = ".work/roles";
@@ -30,6 +30,14 @@ export const Grants = z
   )
   .refine((grants) => JSON.stringify(grants).length <= GRANTS_MAX_CHARACTERS, "must be at most 8 KiB as JSON");
 export type Grants = z.infer<typeof Grants>;
+
+const PATTERNS = new Set<string>([...PERMISSIONS, ...THINGS.map((thing) => `${thing}:*`), "*"]);
+
+/** A permission, `thing:*` or `*`. */
+const PermissionPattern = z.string().refine((pattern) => PATTERNS.has(pattern), {
+  error: ({ input }) =>
+    `${JSON.stringify(input)} is no permission. Use read, write or * on ${THINGS.join(", ")}, as in "runs:read"; or "program:publish"; or "*"`,
+});
 
 const isTemplate = (text: string): boolean =>
   !/[*{}]/.test(text.replace(PARAMETER, "")) && text.split("/").every(isPart);

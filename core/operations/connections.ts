@@ -8,8 +8,6 @@ import { ConnectionName, Kind, SETTING_CHANGES, Settings } from "../connections/
 import { CONNECTIONS_MAX_PER_REQUEST, WAIT_MAX_MS } from "../limits.ts";
 import { contract, inProject, PROJECT_PATH, paged, pageOf } from "./contract.ts";
 
-export const CALLBACK_PATH = "/connections/callback";
-
 export const ConnectionView = z.object({
   name: z.string(),
   owner: z.enum(["project", "organization", "member"]),

@@ -1,5 +1,6 @@
 // The connections of one project, with its members' own, or those of one organization. The Worker makes the calls:
 // this object only says where to, under which policy and with which credential.
+
 import { DurableObject } from "cloudflare:workers";
 import { createHmac } from "node:crypto";
 import { eq } from "drizzle-orm";
@@ -8,12 +9,13 @@ import { type Actor, auditEntry } from "../../core/audit.ts";
 import { type Proof, proofOf } from "../../core/connections/credential.ts";
 import type { TokenScope } from "../../core/connections/github.ts";
 import { type Auth, isGitAction, type Service, type Settings } from "../../core/connections/settings.ts";
+import { CONNECTION_CALLBACK_PATH } from "../../core/console-paths.ts";
 import { query } from "../../core/database.ts";
 import { type Answer, answer, refuse } from "../../core/errors.ts";
 import { newId, newToken } from "../../core/ids.ts";
 import { OWN_CONNECTIONS_MAX_COUNT } from "../../core/limits.ts";
 import { isCodeHostAction } from "../../core/operations/code-hosts.ts";
-import { CALLBACK_PATH, type ConnectionChange, type ConnectionView } from "../../core/operations/connections.ts";
+import type { ConnectionChange, ConnectionView } from "../../core/operations/connections.ts";
 import type { ConsentView } from "../../core/operations/connectors.ts";
 import type { Reach } from "../../core/outbound.ts";
 import { directoryOf, Placement, projectOfObject } from "../../core/placement.ts";
@@ -147,7 +149,12 @@ export class Connections extends DurableObject<Env> {
     return answer(() => {
       const standing = standingOf(this.#table, this.#rowOrNew(key));
       if (!standing.service) refuseUnknown(key.name);
-      return this.#authorizations.begin(standing, actor.id, this.env.PUBLIC_URL + CALLBACK_PATH, loopbackPort);
+      return this.#authorizations.begin(
+        standing,
+        actor.id,
+        this.env.PUBLIC_URL + CONNECTION_CALLBACK_PATH,
+        loopbackPort,
+      );
     });
   }
 

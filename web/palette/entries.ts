@@ -1,4 +1,5 @@
 // What the command palette can lead to.
+
 import {
   Activity,
   File,
@@ -13,6 +14,7 @@ import {
 import { use } from "react";
 import { paths } from "../../core/console-paths.ts";
 import { PAGE_MAX_ITEMS } from "../../core/limits.ts";
+import type { Access } from "../../sdk/react/access.ts";
 import { ProjectContext } from "../../sdk/react/context.ts";
 import { humanize } from "../../sdk/react/kit/index.ts";
 import { useList, useOperation } from "../../sdk/react/operations.ts";
@@ -28,8 +30,14 @@ export interface Entry {
   effect: string | (() => void);
 }
 
-function entriesOfSection({ title, icon, pages = {} }: Section, path: string, detail: string): Entry[] {
-  const own = Object.entries(pages).map(([segment, page]) => ({
+function entriesOfSection(
+  { title, icon, pagesFor }: Section,
+  path: string,
+  detail: string,
+  access: Access,
+  isOwner = false,
+): Entry[] {
+  const own = Object.entries(pagesFor?.(access, isOwner) ?? {}).map(([segment, page]) => ({
     title: page,
     detail: title,
     icon,
@@ -50,7 +58,9 @@ function useProjectEntries(query: string): { searched: Entry[]; fromQuery: Entry
   const searched = [
     ...listed(PROJECT_SECTIONS)
       .filter(({ isFor }) => isFor?.({ ...view, can }) ?? true)
-      .flatMap((section) => entriesOfSection(section, paths.project(projectId, section.segment), "This project")),
+      .flatMap((section) =>
+        entriesOfSection(section, paths.project(projectId, section.segment), "This project", { ...view, can }),
+      ),
     ...workflows.map(({ name, displayName = humanize(name) }) => ({
       title: displayName,
       detail: `Workflow ${name}`,
@@ -90,7 +100,9 @@ export function useEntries(query: string): Entry[] {
   const isOwner = useOperation("members.me", {}).data?.role === "owner";
   const all: Entry[] = [
     ...searched,
-    ...listed(TOP_SECTIONS).flatMap((section) => entriesOfSection(section, `/${section.segment}`, "")),
+    ...listed(TOP_SECTIONS).flatMap((section) =>
+      entriesOfSection(section, `/${section.segment}`, "", { can: () => false }, isOwner),
+    ),
     ...projects.map(({ id, name }) => ({
       title: name,
       detail: "Project",

@@ -12,4 +12,15 @@ export function applySavedTheme(): void {
 export function chooseTheme(theme: Theme): void {
   localStorage.setItem(KEY, theme);
   applySavedTheme();
+  SYSTEM_IS_DARK.dispatchEvent(new Event("change"));
+}
+
+const SYSTEM_IS_DARK = matchMedia("(prefers-color-scheme: dark)");
+
+export const isDark = (): boolean => (savedTheme() === "system" ? SYSTEM_IS_DARK.matches : savedTheme() === "dark");
+
+/** For what CSS cannot colour. Choosing a theme counts as a change of the system's. */
+export function watchTheme(listener: () => void): () => void {
+  SYSTEM_IS_DARK.addEventListener("change", listener);
+  return () => SYSTEM_IS_DARK.removeEventListener("change", listener);
 }

@@ -1,4 +1,5 @@
 // How an MCP server wants its callers to sign in, found by asking it with no credential.
+
 import {
   checkResourceAllowed,
   discoverOAuthServerInfo,
@@ -9,9 +10,9 @@ import {
 import { Credential } from "../../core/connections/credential.ts";
 import { Auth } from "../../core/connections/settings.ts";
 import { USER_AGENT } from "../../core/connections/upstream.ts";
+import { CONNECTION_CALLBACK_PATH } from "../../core/console-paths.ts";
 import { refuse } from "../../core/errors.ts";
 import { KIB } from "../../core/limits.ts";
-import { CALLBACK_PATH } from "../../core/operations/connections.ts";
 import { bounded, fetchOutside, type Reach } from "../../core/outbound.ts";
 import type { Env } from "../../durable-objects/env.ts";
 import type { Plan } from "./add.ts";
@@ -52,7 +53,7 @@ async function discoverOAuth(
   const method = ["none", "client_secret_post"].find((one) => methods.includes(one)) ?? "client_secret_basic";
   const clientMetadata = {
     client_name: "Foldwork",
-    redirect_uris: [env.PUBLIC_URL + CALLBACK_PATH],
+    redirect_uris: [env.PUBLIC_URL + CONNECTION_CALLBACK_PATH],
     grant_types: ["authorization_code", "refresh_token"],
     response_types: ["code"],
     token_endpoint_auth_method: method,

@@ -1,5 +1,7 @@
 // The console is static files. Its page holds nobody's data, and learns who is signed in from the public API.
+
 import { randomBytes } from "node:crypto";
+import { DIAGRAM_FRAME_PATH } from "../../core/console-paths.ts";
 import { refuse } from "../../core/errors.ts";
 import { type App, type RequestContext, route } from "../http/route.ts";
 import { sessionCookieOf } from "../sign-in/cookies.ts";
@@ -67,7 +69,18 @@ async function serveFile(context: RequestContext, cacheControl: string): Promise
   });
 }
 
+/** It has no origin and reaches nothing, so it can be allowed the inline styles that Mermaid needs. */
+const DIAGRAM_POLICY =
+  "sandbox allow-scripts; default-src 'none'; script-src 'self'; style-src 'unsafe-inline'; frame-ancestors 'self'";
+
+async function serveDiagramFrame(context: RequestContext): Promise<Response> {
+  const response = await serveFile(context, "no-cache");
+  response.headers.set("content-security-policy", DIAGRAM_POLICY);
+  return response;
+}
+
 export function addConsoleRoutes(app: App): void {
+  app.get(DIAGRAM_FRAME_PATH, route(serveDiagramFrame));
   app.on("GET", PAGES, route(servePage));
   app.on(
     "GET",

@@ -1,8 +1,8 @@
 import { Hono } from "hono";
 import { getPath } from "hono/utils/url";
+import { CONNECTION_CALLBACK_PATH } from "../../core/console-paths.ts";
 import { refuse } from "../../core/errors.ts";
 import { cut } from "../../core/json.ts";
-import { CALLBACK_PATH } from "../../core/operations/connections.ts";
 import { PROJECT_PATH } from "../../core/operations/contract.ts";
 import { allOperations } from "../../core/operations/index.ts";
 import { serveConnectionCallback } from "../connections/callback.ts";
@@ -55,7 +55,7 @@ export function createApp(): App {
     `${HANDOVER_PATH}/*`,
     route(async (context) => (await loadPublications()).handOver(context)),
   );
-  app.get(CALLBACK_PATH, route(serveConnectionCallback));
+  app.get(CONNECTION_CALLBACK_PATH, route(serveConnectionCallback));
   app.get("/api/health", (context) => context.json({ status: "ok" }));
   app.get("/api/openapi.json", (context) => context.json(openApiDocument(context.env.PUBLIC_URL)));
   app.notFound(

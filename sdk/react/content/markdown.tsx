@@ -17,7 +17,7 @@ export interface MarkdownProps {
 
 const PLUGINS = [remarkGfm];
 
-function OutsideLink({ href, children }: { href: string; children: ReactNode }): ReactNode {
+export function OutsideLink({ href, children }: { href: string; children: ReactNode }): ReactNode {
   return (
     <a href={href} target="_blank" rel="noopener noreferrer">
       {children}
