@@ -1,6 +1,6 @@
 // The console's parts. Each is loaded on demand, and routes what is below its own segment.
 
-import { Building2, FolderKanban, LayoutGrid, type LucideIcon, Settings } from "lucide-react";
+import { Building2, FileText, FolderKanban, LayoutGrid, type LucideIcon, Settings } from "lucide-react";
 import { type ComponentType, lazy } from "react";
 import type { Access } from "../sdk/react/access.ts";
 import { organizationPagesFor, projectPagesFor } from "./settings/pages.ts";

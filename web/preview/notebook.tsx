@@ -48,8 +48,8 @@ export default function Notebook({ bytes, ...place }: PreviewProps): ReactNode {
       ) : (
         <Code text={source} language={cell_type === "code" ? language : ""} isWhole />
       )}
-      {/* biome-ignore lint/suspicious/noArrayIndexKey: Nor have outputs. */}
       {outputs.map((output, number) => (
+        // biome-ignore lint/suspicious/noArrayIndexKey: Nor have outputs.
         <CellOutput key={number} {...output} path={place.path} />
       ))}
     </div>

@@ -54,7 +54,7 @@ function ReceiverFields(): ReactNode {
           name="address"
           type="email"
           label="Email address"
-          hint="That of a member of the organization."
+          hint="That of a member who may read what is chosen below."
           required
         />
       ) : (

@@ -25,6 +25,8 @@ export interface PageProps {
   children: ReactNode;
 }
 
+const reveal = (tab: HTMLElement | null): void => void tab?.scrollIntoView({ inline: "center", block: "nearest" });
+
 function Tabs({ tabs }: { tabs: Place[] }): ReactNode {
   const path = `${usePathname()}/`;
   const [current] = tabs
@@ -33,7 +35,12 @@ function Tabs({ tabs }: { tabs: Place[] }): ReactNode {
   return (
     <nav className="page-tabs" aria-label="Pages of this section">
       {tabs.map((tab) => (
-        <Link key={tab.to} to={tab.to} aria-current={tab === current ? "page" : undefined}>
+        <Link
+          key={tab.to}
+          to={tab.to}
+          ref={tab === current ? reveal : undefined}
+          aria-current={tab === current ? "page" : undefined}
+        >
           {tab.title}
         </Link>
       ))}
