@@ -71,7 +71,10 @@ test("an owner makes a role, and gives it to a member and a token", async () => 
   expect((await client.secrets.list({ projectId })).items).toHaveLength(1);
 
   await openTab(page, "Alerts");
-  send = await fill(page, "Add a channel", { Name: "on-call", "Email address": (await newMember(owner, { role: "owner" })).email });
+  send = await fill(page, "Add a channel", {
+    Name: "on-call",
+    "Email address": (await newMember(owner, { role: "owner" })).email,
+  });
   await checkPage(page, "settings-channel");
   await send();
   await page.getByRole("button", { name: "Test" }).click();

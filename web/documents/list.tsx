@@ -169,7 +169,7 @@ export function DocumentList(): ReactNode {
               type="search"
               label="Search"
               isLabelHidden
-              placeholder="Search their text, and press Enter"
+              placeholder="Search their text…"
               defaultValue={search}
               onChange={({ target }) => target.value || setSearch({ search: undefined })}
             />

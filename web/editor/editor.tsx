@@ -74,7 +74,8 @@ export function Editor({ path, text, onChange, line, ref }: EditorProps): ReactN
 
   // biome-ignore lint/correctness/useExhaustiveDependencies: Another file gets another view.
   useEffect(() => {
-    const view = new EditorView({ parent: parent.current ?? undefined });
+    // Even its first, empty state needs the nonce.
+    const view = new EditorView({ parent: parent.current ?? undefined, state: stateOf(path, "", true, () => {}) });
     Object.assign(shown, { view, echoes: [] });
     return () => view.destroy();
   }, [shown, path, isReadOnly]);
