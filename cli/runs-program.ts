@@ -1,10 +1,11 @@
 // The commands that find runs and act on them, with their arguments and their help.
 import { type Command, Option } from "commander";
 import type { BulkAction } from "../core/operations/operating.ts";
+import { StatsPeriod } from "../core/operations/run-stats.ts";
 import { ItemStatus, RunStatus } from "../core/operations/runs.ts";
 import { nonEmpty, time, wholeNumber } from "./arguments.ts";
 import { operate } from "./commands/operate.ts";
-import { getRun, listItems, listRuns } from "./commands/runs.ts";
+import { getRun, listItems, listRuns, showStats } from "./commands/runs.ts";
 import { sweep } from "./commands/sweep.ts";
 import { answerApproval, answerPause, listApprovals, signal } from "./commands/waits.ts";
 import { watch } from "./commands/watch.ts";
@@ -31,6 +32,10 @@ export function addRunCommands(program: Command): void {
   withLimit(withFilters(runs.command("list", { isDefault: true })))
     .description("list runs, newest first (the default); see `runs list --help` for its filters")
     .action((_options, command) => listRuns(command.optsWithGlobals()));
+  withFilters(runs.command("stats"))
+    .description("count runs and failures over time, with how long they took")
+    .addOption(new Option("--period <length>", "how far back").choices(StatsPeriod.options).default("24h"))
+    .action((_options, command) => showStats(command.optsWithGlobals()));
   runs
     .command("get <id>")
     .description("show a run, with what it waits for, its input and its result or error")
@@ -43,6 +48,7 @@ export function addRunCommands(program: Command): void {
   runs
     .command("watch [id]")
     .description("print a run's log and status until it ends; with no id, every run's status changes")
+    .option("--mine", "with no id, only the runs that you started")
     .action((runId, _options, command) => watch(runId, command.optsWithGlobals()));
 
   const operation = (action: BulkAction, description: string): Command =>

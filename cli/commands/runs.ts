@@ -1,7 +1,8 @@
 import { PAGE_MAX_ITEMS } from "../../core/limits.ts";
+import type { RunTally, StatsPeriod } from "../../core/operations/run-stats.ts";
 import type { ItemView, RunFilter } from "../../core/operations/runs.ts";
 import { paginate } from "../../sdk/client/index.ts";
-import { formatTable, show } from "../output.ts";
+import { formatTable, notice, show } from "../output.ts";
 import { openProject, type SharedOptions } from "../projects.ts";
 import { formatElapsed, formatInLine, formatRun } from "../runs.ts";
 
@@ -34,6 +35,17 @@ export async function listRuns(options: SharedOptions & RunFilter & { limit: num
     { items },
     formatTable(["RUN", "WORKFLOW", "STATUS", "SOURCE", "STARTED", "TOOK", "KEY"], rows, "No runs."),
   );
+}
+
+export async function showStats(options: SharedOptions & RunFilter & { period: StatsPeriod }): Promise<void> {
+  const { client, projectId } = await openProject(options);
+  const stats = await client.runStats.get({ projectId, ...filterOf(options), period: options.period });
+  const rowOf = (label: string, { count, failed, p50Ms, p95Ms }: RunTally): string[] =>
+    [label, count, failed, p50Ms ?? "", p95Ms ?? ""].map(String);
+  const rows = stats.intervals.filter(({ count }) => count > 0).map((interval) => rowOf(interval.at, interval));
+  if (rows.length > 0) rows.push(rowOf("In all", stats.total));
+  show(options, stats, formatTable(["FROM", "RUNS", "FAILED", "P50 MS", "P95 MS"], rows, "No runs."));
+  if (stats.countedSince) notice(`warning: Only the newest runs are counted, back to ${stats.countedSince}.`);
 }
 
 export async function getRun(runId: string, options: SharedOptions): Promise<void> {

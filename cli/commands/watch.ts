@@ -4,10 +4,10 @@ import { type OpenProject, openProject, type SharedOptions } from "../projects.t
 import { reopening } from "../reopening.ts";
 import { formatLogEntry, formatStatusChange } from "../runs.ts";
 
-export async function watch(runId: string | undefined, options: SharedOptions): Promise<void> {
+export async function watch(runId: string | undefined, options: SharedOptions & { mine?: boolean }): Promise<void> {
   const project = await openProject(options);
   if (runId === undefined) {
-    for await (const run of statusChanges(project)) printStatusChange(run, options);
+    for await (const run of statusChanges(project, options.mine)) printStatusChange(run, options);
     return;
   }
   let lastEventId: string | undefined;
@@ -27,11 +27,11 @@ export function printStatusChange(run: RunSummary, { json }: SharedOptions): voi
   print(json ? JSON.stringify({ type: "status", run }) : formatStatusChange(run));
 }
 
-/** Of all of a project's runs, for ever. */
-export async function* statusChanges({ client, projectId }: OpenProject): AsyncGenerator<RunSummary> {
+/** Of all of a project's runs, or only the caller's, for ever. */
+export async function* statusChanges({ client, projectId }: OpenProject, isOwnOnly = false): AsyncGenerator<RunSummary> {
   let wasOpen = false;
   async function open(): Promise<AsyncIterable<RunStreamEvent>> {
-    const events = await client.events.ofProject({ projectId });
+    const events = await client.events[isOwnOnly ? "ofOwnRuns" : "ofProject"]({ projectId });
     if (!wasOpen) notice("Watching runs. Ctrl-C stops.");
     wasOpen = true;
     return events;

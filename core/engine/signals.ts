@@ -1,5 +1,6 @@
 // The three ways to end a wait from outside. Each fires the run's due timers first, so an answer that comes after
 // the deadline finds the wait timed out, whether or not the alarm has rung.
+import { isApprover } from "./approvers.ts";
 import type { Caller } from "../caller.ts";
 import { refuse } from "../errors.ts";
 import { SIGNALS_MAX_PENDING, SIGNALS_MAX_PER_RUN } from "../limits.ts";
@@ -92,16 +93,6 @@ export function resumePause(
   openWait(run, waitId, "pause");
   shard.applyTo(run, { type: "answer", waitId, answer: { status: "resumed", value, by: by.id } }, nowMs);
   return shard.store.get(runId);
-}
-
-export function approverNamesOf({ id, externalUserId, roles }: Caller): string[] {
-  return [id, externalUserId ?? id, ...roles.map((role) => `role:${role}`)];
-}
-
-/** An approval that names nobody is for those who may operate runs. */
-export function isApprover({ approvers }: Wait, by: Caller, mayOperate: boolean): boolean {
-  const names = approverNamesOf(by);
-  return approvers ? approvers.some((approver) => names.includes(approver)) : mayOperate;
 }
 
 export function answerApproval(

@@ -24,6 +24,7 @@ import { policies } from "./policies.ts";
 import { organizations, projects, regions } from "./projects.ts";
 import { publications } from "./publications.ts";
 import { imports, remote } from "./remotes.ts";
+import { runStats } from "./run-stats.ts";
 import { runs } from "./runs.ts";
 import { ownSchedules, schedules } from "./schedules.ts";
 import { masterKey, secrets } from "./secrets.ts";
@@ -83,6 +84,7 @@ export const operations = {
   codeHost,
   pullRequests,
   runs,
+  runStats,
   draftRuns,
   bulk,
   events,

@@ -1,6 +1,6 @@
 // Operations on many runs at once, live streams, and the purge of old runs.
 import { z } from "zod";
-import { STREAM_MAX_MS } from "../limits.ts";
+import { PAGE_MAX_ITEMS, STREAM_MAX_MS } from "../limits.ts";
 import { contract, inProject, PROJECT_PATH, paged, pageOf, streamOf } from "./contract.ts";
 import { inRun, LogEntryView, MoveForce, RunFilter, RunStatus, RunView } from "./runs.ts";
 
@@ -27,7 +27,13 @@ export const bulk = {
       ...inProject,
       action: BulkAction,
       filter: RunFilter.default({}),
-      all: z.boolean().default(false).describe("Needed when the filter is empty"),
+      runIds: z
+        .array(inRun.runId.regex(/^run_[0-9a-f]+$/, "must be a run's id"))
+        .min(1)
+        .max(PAGE_MAX_ITEMS)
+        .optional()
+        .describe("Only these, whatever their status"),
+      all: z.boolean().default(false).describe("Needed with no filter and no runIds"),
       reason: z.string().max(1000).optional().describe("For cancel"),
       force: MoveForce,
       deployment: z.enum(["own", "live"]).default("own").describe("For retry"),
@@ -42,6 +48,7 @@ export const RunSummary = RunView.pick({
   id: true,
   workflowName: true,
   status: true,
+  source: true,
   isDraft: true,
   correlationKey: true,
   step: true,
@@ -83,6 +90,14 @@ export const events = {
     method: "GET",
     path: `${PROJECT_PATH}/events`,
     permission: "runs:read",
+    input: z.strictObject({ ...inProject, durationMs }),
+    output: streamOf(ProjectEvent),
+  }),
+  ofOwnRuns: contract({
+    summary: "Stream the status changes of the runs that you started, and of their children, from now on",
+    method: "GET",
+    path: `${PROJECT_PATH}/own-events`,
+    permission: "project",
     input: z.strictObject({ ...inProject, durationMs }),
     output: streamOf(ProjectEvent),
   }),

@@ -176,7 +176,7 @@ export const runs = {
     output: RunView,
   }),
   list: contract({
-    summary: "List runs, newest first",
+    summary: "List runs, newest first. Any run's id serves as a cursor",
     method: "GET",
     path: `${PROJECT_PATH}/runs`,
     permission: "own_runs:read",

@@ -177,15 +177,15 @@ export class Runs extends DurableObject<Env> {
     return run && this.#waiters.wait(run, waitMs, (now) => now.sequence > afterSequence || hasEnded(now));
   }
 
-  subscribe(durationMs: number): Promise<Answer<ReadableStream<Uint8Array>>> {
-    return answer(() => this.#subscribers.subscribe(undefined, durationMs));
+  subscribe(durationMs: number, callerId?: string): Promise<Answer<ReadableStream<Uint8Array>>> {
+    return answer(() => this.#subscribers.subscribe({ callerId }, durationMs));
   }
 
   /** The run as it stands, and if it is live, all that follows. */
   subscribeToRun(runId: string, durationMs: number): Promise<Answer<{ run?: Run; feed?: ReadableStream<Uint8Array> }>> {
     return answer(() => {
       const run = this.#store.get(runId);
-      return { run, feed: run && !hasEnded(run) ? this.#subscribers.subscribe(runId, durationMs) : undefined };
+      return { run, feed: run && !hasEnded(run) ? this.#subscribers.subscribe({ runId }, durationMs) : undefined };
     });
   }
 

@@ -17,8 +17,8 @@ const read = async (stream: ReadableStream<Uint8Array>) =>
 
 test("a reader that falls behind loses what was kept for it, and one that keeps up loses nothing", async () => {
   const subscribers = new Subscribers(async () => {});
-  const slow = subscribers.subscribe(undefined, 1000);
-  const quick = read(subscribers.subscribe(undefined, 1000));
+  const slow = subscribers.subscribe({}, 1000);
+  const quick = read(subscribers.subscribe({}, 1000));
   for (let count = 0; count < 5; count++) {
     subscribers.publish([started("k".repeat(UNREAD_MAX_CHARACTERS / 2))]);
     await vi.advanceTimersByTimeAsync(1);
@@ -33,7 +33,7 @@ test("a change is told only once it is durable", async () => {
   const disk = Promise.withResolvers<void>();
   const subscribers = new Subscribers(() => disk.promise);
   const heard = vi.fn();
-  const reading = subscribers.subscribe(undefined, 1000).getReader().read().then(heard);
+  const reading = subscribers.subscribe({}, 1000).getReader().read().then(heard);
   subscribers.publish([started("k")]);
   await vi.advanceTimersByTimeAsync(100);
   expect(heard).not.toHaveBeenCalled();
@@ -44,8 +44,8 @@ test("a change is told only once it is durable", async () => {
 
 test("one reader too many is refused, until another leaves", async () => {
   const subscribers = new Subscribers(async () => {});
-  const [first] = Array.from({ length: SUBSCRIBERS_MAX_COUNT }, () => subscribers.subscribe(undefined, 1000));
-  expect(() => subscribers.subscribe(undefined, 1000)).toThrow("streams open");
+  const [first] = Array.from({ length: SUBSCRIBERS_MAX_COUNT }, () => subscribers.subscribe({}, 1000));
+  expect(() => subscribers.subscribe({}, 1000)).toThrow("streams open");
   await first?.cancel();
-  expect(() => subscribers.subscribe(undefined, 1000)).not.toThrow();
+  expect(() => subscribers.subscribe({}, 1000)).not.toThrow();
 });

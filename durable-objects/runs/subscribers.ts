@@ -1,6 +1,7 @@
 // Readers of a shard's changes. Each gets lines of JSON as commits happen, and none can hold a commit up: one that
 // falls behind, or has gone, loses what was kept for it and is told so.
 
+import { standsForProject } from "../../core/caller.ts";
 import type { LogEntry, Run } from "../../core/engine/run.ts";
 import { refuse } from "../../core/errors.ts";
 import { isDraftRun } from "../../core/ids.ts";
@@ -20,11 +21,12 @@ const PROBE_MS = 10_000;
 export type Notice = { type: "status"; run: RunSummary } | { type: "log"; entry: LogEntry } | EndEvent;
 
 export function summaryOf(run: Run): RunSummary {
-  const { id, workflowName, status, step, attempt, error, endedAtMs } = run;
+  const { id, workflowName, status, source, step, attempt, error, endedAtMs } = run;
   return {
     id,
     workflowName,
     status,
+    source,
     isDraft: isDraftRun(id) || undefined,
     correlationKey: run.correlationKey ?? null,
     step,
@@ -39,8 +41,14 @@ export function summaryOf(run: Run): RunSummary {
 
 const lineOf = (notice: Notice): string => `${JSON.stringify(notice)}\n`;
 
+/** One run's log and status; or else the status of each run of a caller, or of every run. */
+interface Topic {
+  runId?: string;
+  callerId?: string;
+}
+
 class Subscriber {
-  readonly runId: string | undefined;
+  readonly topic: Topic;
   readonly stream: ReadableStream<Uint8Array>;
   readonly #leave: () => void;
   #unread: string[] = [];
@@ -48,8 +56,8 @@ class Subscriber {
   #hasEnded = false;
   #wake: (() => void) | undefined;
 
-  constructor(runId: string | undefined, durationMs: number, durable: () => Promise<void>, onLeave: () => void) {
-    this.runId = runId;
+  constructor(topic: Topic, durationMs: number, durable: () => Promise<void>, onLeave: () => void) {
+    this.topic = topic;
     const probe = setInterval(() => this.send("\n"), PROBE_MS);
     const expiry = setTimeout(() => this.end("expired"), durationMs);
     this.#leave = () => {
@@ -115,12 +123,11 @@ export class Subscribers {
     this.#durable = durable;
   }
 
-  /** To one run's log and status, or with no `runId` to the status of every run. */
-  subscribe(runId: string | undefined, durationMs: number): ReadableStream<Uint8Array> {
+  subscribe(topic: Topic, durationMs: number): ReadableStream<Uint8Array> {
     if (this.#all.size >= SUBSCRIBERS_MAX_COUNT) {
       refuse("over_limit", `This project has ${SUBSCRIBERS_MAX_COUNT} streams open on one shard. Close some first.`);
     }
-    const subscriber = new Subscriber(runId, durationMs, this.#durable, () => this.#all.delete(subscriber));
+    const subscriber = new Subscriber(topic, durationMs, this.#durable, () => this.#all.delete(subscriber));
     this.#all.add(subscriber);
     return subscriber.stream;
   }
@@ -129,13 +136,22 @@ export class Subscribers {
     if (this.#all.size === 0) return;
     const byRun = new Map(changes.map((change) => [change.run.id, change]));
     let ofAll: string | undefined;
+    let byCaller: Map<string | undefined, Change[]> | undefined;
     for (const subscriber of this.#all) {
-      if (subscriber.runId === undefined) {
-        ofAll ??= changes.map(({ run, before }) => (run.status === before?.status ? "" : statusLineOf(run))).join("");
+      const { runId, callerId } = subscriber.topic;
+      if (callerId !== undefined) {
+        // A webhook's id is a name that its author chose, which could be a member's id.
+        byCaller ??= Map.groupBy(changes, ({ run: { caller } }) => (standsForProject(caller) ? undefined : caller.id));
+        const own = linesOfNewStatuses(byCaller.get(callerId) ?? []);
+        if (own) subscriber.send(own);
+        continue;
+      }
+      if (runId === undefined) {
+        ofAll ??= linesOfNewStatuses(changes);
         if (ofAll) subscriber.send(ofAll);
         continue;
       }
-      const change = byRun.get(subscriber.runId);
+      const change = byRun.get(runId);
       const text = change && linesOfRun(change);
       if (text) subscriber.send(text);
       if (change?.run.endedAtMs !== undefined) subscriber.end("run_ended");
@@ -145,6 +161,10 @@ export class Subscribers {
 
 function statusLineOf(run: Run): string {
   return lineOf({ type: "status", run: summaryOf(run) });
+}
+
+function linesOfNewStatuses(changes: Change[]): string {
+  return changes.map(({ run, before }) => (run.status === before?.status ? "" : statusLineOf(run))).join("");
 }
 
 /** A reader of one run also hears of a new step or attempt, and of a batch's progress. */

@@ -41,6 +41,7 @@ import { retentionHandlers } from "../retention/sweep.ts";
 import { bulkHandlers } from "../runs/bulk.ts";
 import { draftRunHandlers } from "../runs/drafts.ts";
 import { eventHandlers } from "../runs/events.ts";
+import { runStatsHandlers } from "../runs/stats.ts";
 import { runHandlers } from "../runs/handlers.ts";
 import { ownScheduleHandlers, scheduleHandlers } from "../schedules/handlers.ts";
 import { secretHandlers } from "../secrets/handlers.ts";
@@ -104,6 +105,7 @@ const HANDLERS: { [Group in keyof Operations]: Handlers<Group> } = {
   pullRequests: loadedOnUse(async () => (await import("../code-hosts/pull-requests.ts")).pullRequestHandlers),
   runs: runHandlers,
   draftRuns: draftRunHandlers,
+  runStats: runStatsHandlers,
   bulk: bulkHandlers,
   events: eventHandlers,
   sessions: sessionHandlers,

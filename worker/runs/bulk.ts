@@ -23,9 +23,9 @@ const CURSOR = /^(run_[0-9a-f]{26,27})\.(run_[0-9a-f]{26,27})$/;
 
 type Request = ParsedInputOf<Operations["bulk"]["apply"]>;
 
-/** With no status in the filter, only the runs that the action is for. */
-function searchOf({ action, filter, failedItems }: Request): RunSearch {
-  if (filter.status) return filter;
+/** With no status in the filter and no ids, only the runs that the action is for. */
+function searchOf({ action, filter, runIds, failedItems }: Request): RunSearch {
+  if (filter.status || runIds) return { ...filter, runIds };
   if (action === "resume") return { ...filter, status: "paused" };
   if (action !== "retry") return { ...filter, only: "live" };
   return failedItems ? { ...filter, only: "with_failed_items" } : { ...filter, status: "failed" };
@@ -78,8 +78,8 @@ async function queuedBehind(project: ProjectHandle, page: Run[], search: RunSear
 
 export const bulkHandlers: Handlers<"bulk"> = {
   apply: async (request, { project, principal }) => {
-    const { action, filter, all, limit, cursor } = request;
-    if (Object.keys(filter).length === 0 && !all) {
+    const { action, filter, runIds, all, limit, cursor } = request;
+    if (Object.keys(filter).length === 0 && !runIds && !all) {
       refuse("invalid_request", `The filter is empty. To ${action} every run of the project, pass all: true.`);
     }
     const [, afterId, lastId] = cursor ? (CURSOR.exec(cursor) ?? refuseCursor()) : [];
@@ -90,7 +90,8 @@ export const bulkHandlers: Handlers<"bulk"> = {
     const found = await listRuns(project, { ...search, afterId, throughId, isOldestFirst: true }, limit + 1);
     const { items, nextCursor } = toPage(found, limit, ({ id }) => `${id}.${throughId}`);
     // A parent's retry calls its children again.
-    const runs = action === "retry" && !request.failedItems ? items.filter(({ parent }) => !parent) : items;
+    const skipsChildren = action === "retry" && !request.failedItems && !runIds;
+    const runs = skipsChildren ? items.filter(({ parent }) => !parent) : items;
     const queued =
       action === "cancel" && nextCursor ? await queuedBehind(project, items, { ...search, throughId }) : [];
     return { items: await actOnAll(project, [...runs, ...queued], request, principal.caller), nextCursor };

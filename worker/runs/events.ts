@@ -76,11 +76,16 @@ async function* eventsOfRun(
   }
 }
 
+async function statusChanges(project: ProjectHandle, durationMs: number, callerId?: string): Promise<AsyncIterable<ProjectEvent>> {
+  const subscribing = project.allShards().map(async (shard) => unwrap(await shard.subscribe(durationMs, callerId)));
+  return merged(await Promise.all(subscribing)) as AsyncIterable<ProjectEvent>;
+}
+
 export const eventHandlers: Handlers<"events"> = {
-  ofProject: async ({ durationMs }, { project }) => {
-    const subscribing = project.allShards().map(async (shard) => unwrap(await shard.subscribe(durationMs)));
-    return merged(await Promise.all(subscribing)) as AsyncIterable<ProjectEvent>;
-  },
+  ofProject: ({ durationMs }, { project }) => statusChanges(project, durationMs),
+
+  // An operation of its own, so that the stream of all runs ends for one who loses runs:read.
+  ofOwnRuns: ({ durationMs }, { project, principal }) => statusChanges(project, durationMs, principal.caller.id),
 
   ofRun: async ({ runId, lastEventId, durationMs }, { project }) => {
     const after = Number(lastEventId ?? 0);

@@ -1,11 +1,11 @@
 // Finding runs in history. Each condition is written as the index in core/schema/region.ts that serves it is.
 
-import { and, asc, type Column, desc, eq, gt, gte, isNotNull, isNull, lt, lte, or, type SQL, sql } from "drizzle-orm";
+import { and, asc, type Column, desc, eq, gt, gte, inArray, isNotNull, isNull, lt, lte, or, type SQL, sql } from "drizzle-orm";
 import type { Caller } from "../../core/caller.ts";
 import { query } from "../../core/database.ts";
 import { runOf, searchableText } from "../../core/engine/rows.ts";
 import type { Run } from "../../core/engine/run.ts";
-import { approverNamesOf } from "../../core/engine/signals.ts";
+import { approverNamesOf } from "../../core/engine/approvers.ts";
 import { unwrap } from "../../core/errors.ts";
 import { runIdBoundAt } from "../../core/ids.ts";
 import { LISTED_VALUE_MAX_BYTES } from "../../core/limits.ts";
@@ -17,6 +17,7 @@ import type { ProjectHandle } from "../projects/project-handle.ts";
 export interface RunSearch extends RunFilter {
   only?: "live" | "with_failed_items" | "with_approval";
   callerId?: string;
+  runIds?: string[];
   /** Leaves out runs whose state does not hold one of its names. */
   approver?: Caller;
   beforeId?: string;
@@ -51,7 +52,7 @@ function hasFailedItems(projectId: string): SQL {
     (SELECT ${runId} FROM ${batchItemPages} WHERE ${eq(batchItemPages.projectId, projectId)} AND ${failed} > 0)`;
 }
 
-function conditionOf(projectId: string, search: RunSearch): SQL | undefined {
+export function conditionOf(projectId: string, search: RunSearch): SQL | undefined {
   const { workflow, status, correlationKey, since, until, error, only, beforeId, afterId, throughId } = search;
   return and(
     eq(runs.projectId, projectId),
@@ -61,6 +62,7 @@ function conditionOf(projectId: string, search: RunSearch): SQL | undefined {
     since ? gte(runs.id, runIdBoundAt(Date.parse(since))) : undefined,
     until ? lt(runs.id, runIdBoundAt(Date.parse(until))) : undefined,
     error ? hasErrorWith(error) : undefined,
+    search.runIds && inArray(runs.id, search.runIds),
     search.callerId ? eq(runs.callerId, search.callerId) : undefined,
     only === "with_approval"
       ? sql`${isNull(runs.endedAtMs)} AND strpos(${runs.state}, '"kind":"approval"') > 0`
