@@ -8,6 +8,7 @@ import { packagePath } from "../cli/launcher/root.js";
 import { access } from "./access.ts";
 import { agents, claudeCode } from "./agents.ts";
 import { connections } from "./connections.ts";
+import { consolePages } from "./console.ts";
 import { documents } from "./documents.ts";
 import { batches, waits } from "./engine.ts";
 import { git } from "./git.ts";
@@ -101,6 +102,7 @@ const SUITES: Record<string, Suite> = {
   "long-history": longHistory,
   "long-session": longSession,
   "claude-code": claudeCode,
+  console: consolePages,
   documents,
   git,
   "git-import": gitImport,

@@ -5,7 +5,7 @@ import { aliasOf } from "../../core/access/access.ts";
 import { type ToolPolicy, verdictOf } from "../../core/access/tool-policy.ts";
 import { type Actor, auditEntry } from "../../core/audit.ts";
 import type { Caller } from "../../core/caller.ts";
-import { approverNamesOf } from "../../core/engine/signals.ts";
+import { approverNamesOf } from "../../core/engine/approvers.ts";
 import { refuse } from "../../core/errors.ts";
 import { newId } from "../../core/ids.ts";
 import { ASKS_MAX_COUNT, ASKS_MAX_PER_CALLER } from "../../core/limits.ts";

@@ -51,7 +51,7 @@ interface TimelineProps {
 export function Timeline({ run, entries, workflow }: TimelineProps): ReactNode {
   const [opened, setOpened] = useState<ReadonlySet<string>>(new Set());
   const spans = useMemo(
-    () => spansOf(run, entries, (step) => workflow?.steps[step]?.displayName ?? `Step ${step + 1}`),
+    () => spansOf(run, entries, (step) => workflow?.steps?.[step]?.displayName ?? `Step ${step + 1}`),
     [run, entries, workflow],
   );
   const nowMs = useNowMs(!run.endedAt);
