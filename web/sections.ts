@@ -1,6 +1,6 @@
 // The console's parts. Each is loaded on demand, and routes what is below its own segment.
 
-import { Building2, FileText, FolderKanban, LayoutGrid, type LucideIcon, Settings } from "lucide-react";
+import { Activity, Building2, FileText, FolderKanban, LayoutGrid, type LucideIcon, Settings } from "lucide-react";
 import { type ComponentType, lazy } from "react";
 import type { Access } from "../sdk/react/access.ts";
 import { organizationPagesFor, projectPagesFor } from "./settings/pages.ts";
@@ -44,6 +44,7 @@ export const TOP_SECTIONS: Section[] = [
 
 export const PROJECT_SECTIONS: ProjectSection[] = [
   { segment: "", title: "Overview", icon: LayoutGrid, order: 1, Pages: lazy(() => import("./overview/index.tsx")) },
+  { segment: "runs", title: "Runs", icon: Activity, order: 3, Pages: lazy(() => import("./runs/index.tsx")) },
   {
     segment: "settings",
     title: "Project settings",

@@ -28,7 +28,10 @@ export function printStatusChange(run: RunSummary, { json }: SharedOptions): voi
 }
 
 /** Of all of a project's runs, or only the caller's, for ever. */
-export async function* statusChanges({ client, projectId }: OpenProject, isOwnOnly = false): AsyncGenerator<RunSummary> {
+export async function* statusChanges(
+  { client, projectId }: OpenProject,
+  isOwnOnly = false,
+): AsyncGenerator<RunSummary> {
   let wasOpen = false;
   async function open(): Promise<AsyncIterable<RunStreamEvent>> {
     const events = await client.events[isOwnOnly ? "ofOwnRuns" : "ofProject"]({ projectId });

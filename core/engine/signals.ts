@@ -1,11 +1,12 @@
 // The three ways to end a wait from outside. Each fires the run's due timers first, so an answer that comes after
 // the deadline finds the wait timed out, whether or not the alarm has rung.
-import { isApprover } from "./approvers.ts";
+
 import type { Caller } from "../caller.ts";
 import { refuse } from "../errors.ts";
 import { SIGNALS_MAX_PENDING, SIGNALS_MAX_PER_RUN } from "../limits.ts";
 import type { SignalReceipt } from "../operations/runs.ts";
 import type { StoredValue } from "../values.ts";
+import { isApprover } from "./approvers.ts";
 import { holderOfKey, once, type ReceiptRequest } from "./keys.ts";
 import type { Run, Wait } from "./run.ts";
 import type { Shard } from "./shard.ts";

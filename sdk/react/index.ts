@@ -10,6 +10,8 @@ export { WorkflowGraph, type WorkflowGraphProps } from "./graph/workflow-graph.t
 export type { Input, ItemOf, OperationName, Output } from "./operations.ts";
 export { useAction, useCall, useList, useOperation, useRefresh } from "./operations.ts";
 export { FoldworkProvider, type FoldworkProviderProps, useIsConnected } from "./provider.tsx";
+export { RunDetail, type RunDetailProps } from "./runs/run-detail.tsx";
+export { RunsPanel, type RunsPanelProps } from "./runs/runs-panel.tsx";
 export { RunWorkflowDialog, type RunWorkflowDialogProps } from "./schema-form/run-workflow-dialog.tsx";
 export { SchemaForm, type SchemaFormProps } from "./schema-form/schema-form.tsx";
 export { blankOf } from "./schema-form/shapes.ts";

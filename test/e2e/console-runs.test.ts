@@ -75,7 +75,9 @@ const statusIs = (page: Page, status: string) =>
   page.getByRole("status", { name: "Status of the run" }).getByText(status).waitFor();
 const rowOf = (page: Page, text: string) => page.getByRole("row").filter({ hasText: text });
 const startMany = (count: number, workflow: string, key: string) =>
-  Promise.all(Array.from({ length: count }, (_, n) => project.start(workflow, null, { correlationKey: `${key}-${n}` })));
+  Promise.all(
+    Array.from({ length: count }, (_, n) => project.start(workflow, null, { correlationKey: `${key}-${n}` })),
+  );
 
 test("a failed run is found live, leads to its source line, and is retried on the fix", async () => {
   const page = await openConsole(owner, runs);
@@ -160,7 +162,10 @@ test("a run is approved, held, signalled and answered, and each shows live", asy
   await page.goto(`${runs}/${(await project.list({ workflow: "notify" }))[0]?.id}`);
   await page.getByRole("link", { name: "The webhook’s request" }).waitFor();
 
-  await project.client.drafts.save({ projectId, files: { ".work/workflows/new.ts": IMPORTS + oneStep("tryOut", `throw new FatalError("Not yet");`) } });
+  await project.client.drafts.save({
+    projectId,
+    files: { ".work/workflows/new.ts": IMPORTS + oneStep("tryOut", `throw new FatalError("Not yet");`) },
+  });
   await page.goto(`${runs}/${(await project.client.draftRuns.start({ projectId, workflowName: "tryOut" })).id}`);
   await page.getByText("Test of a draft").waitFor();
   await page.locator(".fw-run-error [data-marked]").getByText("Not yet").waitFor();
@@ -172,10 +177,12 @@ test("a batch shows its progress and its failed items, which are retried", async
   await button(page, "Show more").click();
   await rowOf(page, "invoice-29").waitFor();
   await button(page, "Failed").click();
-  await expect.poll(() => rowOf(page, "invoice-").allTextContents()).toEqual([
-    expect.stringMatching(/invoice-11.*The mailbox is full/),
-    expect.stringMatching(/invoice-23.*The mailbox is full/),
-  ]);
+  await expect
+    .poll(() => rowOf(page, "invoice-").allTextContents())
+    .toEqual([
+      expect.stringMatching(/invoice-11.*The mailbox is full/),
+      expect.stringMatching(/invoice-23.*The mailbox is full/),
+    ]);
   await checkPage(page, "run-batch");
   await button(page, "Retry 2 failed items").click();
   await inDialog(page, "Retry").click();
@@ -189,7 +196,9 @@ test("rows stay put once scrolled; chosen runs are acted on with each refusal sh
   const scroller = page.locator(".fw-runs-scroller");
   const link = page.locator(`a[href$="${oldest}"]`);
   await rowOf(page, "invoice-").first().waitFor();
-  await expect.poll(() => scroller.evaluate((one) => one.scrollTo(0, one.scrollHeight)).then(() => link.count())).toBe(1);
+  await expect
+    .poll(() => scroller.evaluate((one) => one.scrollTo(0, one.scrollHeight)).then(() => link.count()))
+    .toBe(1);
   expect(await page.getByRole("row").count()).toBeLessThan(50);
   await scroller.evaluate((one) => one.scrollTo(0, one.scrollHeight - one.clientHeight - 100));
   const place = await link.boundingBox();
@@ -258,9 +267,14 @@ test("counts and durations agree with the runs themselves, and hold only the cal
   const took = all.map((run) => Date.parse(String(run.endedAt)) - Date.parse(run.createdAt)).sort((a, b) => a - b);
   const at = (share: number) => took[Math.ceil(took.length * share) - 1];
   for (const period of ["1h", "30d"] as const) {
-    const { total, intervals, intervalMs } = await project.client.runStats.get({ projectId, workflow: "notify", period });
+    const { total, intervals, intervalMs } = await project.client.runStats.get({
+      projectId,
+      workflow: "notify",
+      period,
+    });
     expect(total).toEqual({ count: all.length, failed: 0, p50Ms: at(0.5), p95Ms: at(0.95) });
-    const startedIn = (from: string) => all.filter(({ createdAt }) => createdAt >= from && Date.parse(createdAt) < Date.parse(from) + intervalMs);
+    const startedIn = (from: string) =>
+      all.filter(({ createdAt }) => createdAt >= from && Date.parse(createdAt) < Date.parse(from) + intervalMs);
     expect(intervals.map(({ count }) => count)).toEqual(intervals.map((one) => startedIn(one.at).length));
   }
   const before = await project.client.runStats.get({ projectId, until: "2020-01-01T00:00:00Z" });

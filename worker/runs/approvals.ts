@@ -1,6 +1,7 @@
 // An approver needs no other permission, and so learns nothing of a run but its approvals.
-import type { Run, Wait } from "../../core/engine/run.ts";
+
 import { isApprover } from "../../core/engine/approvers.ts";
+import type { Run, Wait } from "../../core/engine/run.ts";
 import { viewOf, viewOfWait } from "../../core/engine/views.ts";
 import { Refusal } from "../../core/errors.ts";
 import { isDraftRun, slotOfRun } from "../../core/ids.ts";

@@ -76,7 +76,11 @@ async function* eventsOfRun(
   }
 }
 
-async function statusChanges(project: ProjectHandle, durationMs: number, callerId?: string): Promise<AsyncIterable<ProjectEvent>> {
+async function statusChanges(
+  project: ProjectHandle,
+  durationMs: number,
+  callerId?: string,
+): Promise<AsyncIterable<ProjectEvent>> {
   const subscribing = project.allShards().map(async (shard) => unwrap(await shard.subscribe(durationMs, callerId)));
   return merged(await Promise.all(subscribing)) as AsyncIterable<ProjectEvent>;
 }

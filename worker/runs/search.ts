@@ -1,11 +1,27 @@
 // Finding runs in history. Each condition is written as the index in core/schema/region.ts that serves it is.
 
-import { and, asc, type Column, desc, eq, gt, gte, inArray, isNotNull, isNull, lt, lte, or, type SQL, sql } from "drizzle-orm";
+import {
+  and,
+  asc,
+  type Column,
+  desc,
+  eq,
+  gt,
+  gte,
+  inArray,
+  isNotNull,
+  isNull,
+  lt,
+  lte,
+  or,
+  type SQL,
+  sql,
+} from "drizzle-orm";
 import type { Caller } from "../../core/caller.ts";
 import { query } from "../../core/database.ts";
+import { approverNamesOf } from "../../core/engine/approvers.ts";
 import { runOf, searchableText } from "../../core/engine/rows.ts";
 import type { Run } from "../../core/engine/run.ts";
-import { approverNamesOf } from "../../core/engine/approvers.ts";
 import { unwrap } from "../../core/errors.ts";
 import { runIdBoundAt } from "../../core/ids.ts";
 import { LISTED_VALUE_MAX_BYTES } from "../../core/limits.ts";

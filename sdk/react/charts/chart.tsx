@@ -10,7 +10,7 @@ export interface ChartProps {
   kind: "bars" | "lines";
   /** When each interval starts, in milliseconds. */
   times: number[];
-  series: (Series & { name: string; /** Shown while no interval is chosen. */ overall: number | null })[];
+  series: (Series & { name: string /** Shown while no interval is chosen. */; overall: number | null })[];
   format(value: number): string;
   formatTime(atMs: number): string;
 }
@@ -47,7 +47,12 @@ export function Chart({ title, kind, times, series, format, formatTime }: ChartP
         ))}
         {heights.some(Boolean) && <small title="The top of the scale">{format(top)}</small>}
       </div>
-      <div className="fw-chart-plot" onPointerMove={point} onPointerDown={point} onPointerLeave={() => setChosen(undefined)}>
+      <div
+        className="fw-chart-plot"
+        onPointerMove={point}
+        onPointerDown={point}
+        onPointerLeave={() => setChosen(undefined)}
+      >
         <svg viewBox={`0 0 ${times.length} 1`} preserveAspectRatio="none" aria-hidden="true">
           {chosen !== undefined && <rect className="fw-chart-chosen" x={chosen} width={1} height={1} />}
           <Marks series={series} top={top} />

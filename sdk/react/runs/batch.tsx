@@ -8,7 +8,12 @@ import { type ChangeView, choiceOf, type View } from "./view.ts";
 
 const OUTCOMES = ["succeeded", "failed", "skipped"] as const;
 const TONES = { succeeded: "success", failed: "danger", skipped: "neutral" };
-const CHOICES = [["all", "All"], ["succeeded", "Succeeded"], ["failed", "Failed"], ["skipped", "Skipped"]] as const;
+const CHOICES = [
+  ["all", "All"],
+  ["succeeded", "Succeeded"],
+  ["failed", "Failed"],
+  ["skipped", "Skipped"],
+] as const;
 
 const RELOAD_GAP_MS = 1000;
 
@@ -38,17 +43,50 @@ export function Batch({ run, progress, view, changeView }: BatchProps): ReactNod
   }, [endedCount, run.status, run.step, isWhole]);
   const done = `${formatCount(endedCount)} of ${expected > total ? "about " : ""}${formatCount(expected)}`;
   const outcomes = (
-    <Segmented label="Outcome of the items shown" options={CHOICES} value={status ?? "all"} onChange={(one) => changeView({ items: choiceOf(OUTCOMES, one) })} />
+    <Segmented
+      label="Outcome of the items shown"
+      options={CHOICES}
+      value={status ?? "all"}
+      onChange={(one) => changeView({ items: choiceOf(OUTCOMES, one) })}
+    />
   );
   return (
     <Section title="Batch" actions={outcomes}>
-      <div className="fw-batch-bar" role="progressbar" aria-label="Items done" aria-valuemax={expected} aria-valuenow={endedCount} aria-valuetext={done}>
-        {OUTCOMES.map((outcome) => progress[outcome] > 0 && (
-          <span key={outcome} data-tone={TONES[outcome]} style={{ width: `${(100 * progress[outcome]) / expected}%` }} />
-        ))}
+      <div
+        className="fw-batch-bar"
+        role="progressbar"
+        aria-label="Items done"
+        aria-valuemax={expected}
+        aria-valuenow={endedCount}
+        aria-valuetext={done}
+      >
+        {OUTCOMES.map(
+          (outcome) =>
+            progress[outcome] > 0 && (
+              <span
+                key={outcome}
+                data-tone={TONES[outcome]}
+                style={{ width: `${(100 * progress[outcome]) / expected}%` }}
+              />
+            ),
+        )}
       </div>
-      <Facts facts={{ Done: done, Succeeded: formatCount(succeeded), Failed: formatCount(failed), Skipped: formatCount(skipped) }} />
-      <Loaded query={items} empty={<p className="fw-muted">{run.endedAt ? "There are no such items." : "An item is listed once it and all before it have ended."}</p>}>
+      <Facts
+        facts={{
+          Done: done,
+          Succeeded: formatCount(succeeded),
+          Failed: formatCount(failed),
+          Skipped: formatCount(skipped),
+        }}
+      />
+      <Loaded
+        query={items}
+        empty={
+          <p className="fw-muted">
+            {run.endedAt ? "There are no such items." : "An item is listed once it and all before it have ended."}
+          </p>
+        }
+      >
         {(rows) => (
           <Table
             label="Items"

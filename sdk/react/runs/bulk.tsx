@@ -9,8 +9,8 @@ import { Button, counted, Dialog, ErrorNote, Facts, formatCount, Link, Note } fr
 import { type Input, useAction, useCall } from "../operations.ts";
 import { describeFilter } from "./filters.tsx";
 import { ACTION_EFFECTS, FailedItemsField, ForceField, LiveVersionField, optionsOf, ReasonField } from "./options.tsx";
-import { useWorkflows } from "./words.ts";
 import { VirtualList } from "./virtual-list.tsx";
+import { useWorkflows } from "./words.ts";
 
 export interface BulkTarget {
   filter: RunFilter;
@@ -19,7 +19,12 @@ export interface BulkTarget {
 }
 
 const ACTIONS: Record<BulkAction, { verb: string; done: string; takes: string; icon: LucideIcon }> = {
-  retry: { verb: "Retry", done: "retried", takes: "have failed, or have failed items if you retry only those", icon: RotateCcw },
+  retry: {
+    verb: "Retry",
+    done: "retried",
+    takes: "have failed, or have failed items if you retry only those",
+    icon: RotateCcw,
+  },
   pause: { verb: "Pause", done: "paused", takes: "have not ended", icon: Pause },
   resume: { verb: "Resume", done: "resumed", takes: "are paused", icon: Play },
   move: { verb: "Move", done: "moved", takes: "have not ended", icon: GitCommitHorizontal },
@@ -39,7 +44,15 @@ function refusalOf(action: BulkAction, { runId, status, error }: BulkOutcome): P
   return message ? [{ runId, message }] : [];
 }
 
-function Outcome({ action, progress, isWorking }: { action: BulkAction; progress: Progress; isWorking: boolean }): ReactNode {
+function Outcome({
+  action,
+  progress,
+  isWorking,
+}: {
+  action: BulkAction;
+  progress: Progress;
+  isWorking: boolean;
+}): ReactNode {
   const projectId = useProjectId();
   const { doneCount, refusals, isFinished, request } = progress;
   const value = request.runIds && doneCount + refusals.length;
@@ -70,7 +83,11 @@ function Outcome({ action, progress, isWorking }: { action: BulkAction; progress
 }
 
 function BulkDialog(props: { action: BulkAction; target: BulkTarget; onClose(hasActed: boolean): void }): ReactNode {
-  const { action, target: { filter, runIds }, onClose } = props;
+  const {
+    action,
+    target: { filter, runIds },
+    onClose,
+  } = props;
   const { verb, takes } = ACTIONS[action];
   const call = useCall();
   const workflows = useWorkflows();
@@ -120,7 +137,8 @@ function BulkDialog(props: { action: BulkAction; target: BulkTarget; onClose(has
             {!runIds && <Facts facts={describeFilter(filter, workflows)} />}
             {!runIds && (
               <p className="fw-muted">
-                That includes runs further down than you have scrolled{!filter.status && `, but only those that ${takes}`}.
+                That includes runs further down than you have scrolled
+                {!filter.status && `, but only those that ${takes}`}.
               </p>
             )}
             {action === "cancel" && <ReasonField />}
@@ -164,7 +182,9 @@ export function BulkBar({ target, onClear }: { target: BulkTarget; onClear(): vo
         ))}
         <Button tone="quiet" isSmall icon={X} label="Choose none" onClick={onClear} />
       </fieldset>
-      {action && <BulkDialog {...{ action, target }} onClose={(hasActed) => (hasActed ? onClear() : setAction(undefined))} />}
+      {action && (
+        <BulkDialog {...{ action, target }} onClose={(hasActed) => (hasActed ? onClear() : setAction(undefined))} />
+      )}
     </>
   );
 }

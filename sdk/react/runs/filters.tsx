@@ -7,7 +7,16 @@ import { Button, formatTime, humanize, Select, TextField } from "../kit/index.ts
 import { type ChangeView, choiceOf, type View } from "./view.ts";
 import { type LiveWorkflow, titleOf } from "./words.ts";
 
-const STATUSES: RunStatus[] = ["pending", "running", "waiting", "paused", "canceling", "completed", "failed", "canceled"];
+const STATUSES: RunStatus[] = [
+  "pending",
+  "running",
+  "waiting",
+  "paused",
+  "canceling",
+  "completed",
+  "failed",
+  "canceled",
+];
 
 export const PERIODS: Record<StatsPeriod, { title: string; hours: number }> = {
   "1h": { title: "1 hour", hours: 1 },
@@ -61,7 +70,9 @@ export function describeFilter(filter: RunFilter, workflows: LiveWorkflow[]): Re
 }
 
 /** It tells of its text once the typing pauses. */
-function SearchField(props: ComponentProps<typeof TextField> & { value: string; onText(text: string): void }): ReactNode {
+function SearchField(
+  props: ComponentProps<typeof TextField> & { value: string; onText(text: string): void },
+): ReactNode {
   const { value, onText, ...field } = props;
   const [typed, setTyped] = useState<string>();
   const tell = useEffectEvent((text: string) => {
@@ -86,7 +97,12 @@ export function Filters({ view, onChange, workflows }: FiltersProps): ReactNode 
   const time = choiceOf(PERIOD_NAMES, view.time) ?? (view.time || view.since || view.until ? "between" : "");
   const names = new Set([...(workflows ?? []).map(({ name }) => name), ...(view.workflow ? [view.workflow] : [])]);
   const select = (label: string, name: string, value: string, options: string[][], also: View = {}): ReactNode => (
-    <Select label={label} isLabelHidden value={value} onChange={({ target }) => onChange({ ...also, [name]: target.value })}>
+    <Select
+      label={label}
+      isLabelHidden
+      value={value}
+      onChange={({ target }) => onChange({ ...also, [name]: target.value })}
+    >
       {options.map(([option, title]) => (
         <option key={option} value={option}>
           {title}
@@ -123,8 +139,14 @@ export function Filters({ view, onChange, workflows }: FiltersProps): ReactNode 
           ["", "All workflows"],
           ...[...names].map((name) => [name, titleOf(workflows, name)]),
         ])}
-      {select("Status", "status", view.status ?? "", [["", "Any status"], ...STATUSES.map((one) => [one, humanize(one)])])}
-      {select("Started", "time", time, [["", "Any time"], ...periods, ["between", "Between…"]], { since: undefined, until: undefined })}
+      {select("Status", "status", view.status ?? "", [
+        ["", "Any status"],
+        ...STATUSES.map((one) => [one, humanize(one)]),
+      ])}
+      {select("Started", "time", time, [["", "Any time"], ...periods, ["between", "Between…"]], {
+        since: undefined,
+        until: undefined,
+      })}
       {time === "between" && instant("Started since", "since")}
       {time === "between" && instant("Started before", "until")}
       {search("Exact key", "key", KEY_MAX_CHARACTERS)}

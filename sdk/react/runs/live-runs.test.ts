@@ -1,4 +1,4 @@
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import type { RunSummary } from "../../../core/operations/operating.ts";
 import type { RunFilter, RunStatus } from "../../../core/operations/runs.ts";

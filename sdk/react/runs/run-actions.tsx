@@ -28,13 +28,23 @@ function Retries({ run, isOutdated }: ActionsProps): ReactNode {
   return (
     <>
       {failed > 0 && succeeded + failed + skipped === total && (
-        <DialogButton button={{ icon: RotateCcw, children: `Retry ${items}` }} title={`Retry ${items}`} submitLabel="Retry" onSubmit={(fields) => retry(fields, true)}>
+        <DialogButton
+          button={{ icon: RotateCcw, children: `Retry ${items}` }}
+          title={`Retry ${items}`}
+          submitLabel="Retry"
+          onSubmit={(fields) => retry(fields, true)}
+        >
           <p>A new run does the batch with only the items that failed, and then the steps after it.</p>
           {isOutdated && <LiveVersionField />}
         </DialogButton>
       )}
       {run.status !== "completed" && !run.parentRunId && (
-        <DialogButton button={{ tone: "primary", icon: RotateCcw, children: "Retry" }} title="Retry this run" submitLabel="Retry" onSubmit={(fields) => retry(fields, false)}>
+        <DialogButton
+          button={{ tone: "primary", icon: RotateCcw, children: "Retry" }}
+          title="Retry this run"
+          submitLabel="Retry"
+          onSubmit={(fields) => retry(fields, false)}
+        >
           <p>{ACTION_EFFECTS.retry}</p>
           {isOutdated && <LiveVersionField />}
         </DialogButton>
@@ -56,7 +66,10 @@ export function RunActions({ run, isOutdated }: ActionsProps): ReactNode {
     <>
       {canOperate && <SignalButton run={run} />}
       {canOperate && (
-        <ActionButton icon={isPaused ? Play : Pause} action={() => call(isPaused ? "runs.resume" : "runs.pause", { runId })}>
+        <ActionButton
+          icon={isPaused ? Play : Pause}
+          action={() => call(isPaused ? "runs.resume" : "runs.pause", { runId })}
+        >
           {isPaused ? "Resume" : "Pause"}
         </ActionButton>
       )}

@@ -4,9 +4,20 @@ import { Chart, type ChartProps } from "../charts/chart.tsx";
 import { formatCount, formatDuration, type Tone } from "../kit/index.ts";
 
 const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
-const DAY_AND_CLOCK = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" });
+const DAY_AND_CLOCK = new Intl.DateTimeFormat(undefined, {
+  month: "short",
+  day: "numeric",
+  hour: "numeric",
+  minute: "2-digit",
+});
 
-export const RunCharts = memo(function RunCharts({ stats, period }: { stats: RunStats; period: StatsPeriod }): ReactNode {
+export const RunCharts = memo(function RunCharts({
+  stats,
+  period,
+}: {
+  stats: RunStats;
+  period: StatsPeriod;
+}): ReactNode {
   const axis = {
     times: stats.intervals.map(({ at }) => Date.parse(at)),
     formatTime: (period === "1h" ? CLOCK : DAY_AND_CLOCK).format,
@@ -19,8 +30,20 @@ export const RunCharts = memo(function RunCharts({ stats, period }: { stats: Run
   });
   return (
     <>
-      <Chart title="Volume" kind="bars" {...axis} format={formatCount} series={[series("started", "accent", "count")]} />
-      <Chart title="Failures" kind="bars" {...axis} format={formatCount} series={[series("failed", "danger", "failed")]} />
+      <Chart
+        title="Volume"
+        kind="bars"
+        {...axis}
+        format={formatCount}
+        series={[series("started", "accent", "count")]}
+      />
+      <Chart
+        title="Failures"
+        kind="bars"
+        {...axis}
+        format={formatCount}
+        series={[series("failed", "danger", "failed")]}
+      />
       <Chart
         title="Duration"
         kind="lines"

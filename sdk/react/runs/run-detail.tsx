@@ -68,7 +68,12 @@ function Detail({ runId, ...props }: RunDetailProps): ReactNode {
       </header>
       {refusal && <Note tone="warning">This page is not updating. {refusal.message}</Note>}
       <Waits run={run} />
-      {run.error && (run.status.startsWith("cancel") ? <Note>{run.error.message}</Note> : <RunErrorView error={run.error} run={run} />)}
+      {run.error &&
+        (run.status.startsWith("cancel") ? (
+          <Note>{run.error.message}</Note>
+        ) : (
+          <RunErrorView error={run.error} run={run} />
+        ))}
       {run.progress && <Batch {...{ run, view, changeView }} progress={run.progress} />}
       <div className="fw-run-graph">
         <Suspense fallback={<Loading />}>

@@ -23,7 +23,13 @@ function Starter({ run: { source, caller } }: { run: RunView }): ReactNode {
   if (caller.kind === "webhook") return source === "webhook" ? `The webhook ${caller.id}` : SOURCES[source];
   if (caller.kind === "trigger") return source === "operator" ? `The event ${caller.id}` : SOURCES[source];
   const who = caller.externalUserId ?? <Who id={caller.id} />;
-  return source === "api" ? who : <>{SOURCES[source]}, for {who}</>;
+  return source === "api" ? (
+    who
+  ) : (
+    <>
+      {SOURCES[source]}, for {who}
+    </>
+  );
 }
 
 export function RunFacts({ run, entries }: { run: RunView; entries: LogEntryView[] }): ReactNode {
@@ -35,7 +41,9 @@ export function RunFacts({ run, entries }: { run: RunView; entries: LogEntryView
       {title}
     </Link>
   );
-  const children = entries.filter((entry) => entry.type === "wait").filter(({ status, wait }) => status === "opened" && wait.childRunId);
+  const children = entries
+    .filter((entry) => entry.type === "wait")
+    .filter(({ status, wait }) => status === "opened" && wait.childRunId);
   const version = <code>{shortSha(run.commitSha)}</code>;
   const facts = {
     "Started by": <Starter run={run} />,
@@ -43,13 +51,20 @@ export function RunFacts({ run, entries }: { run: RunView; entries: LogEntryView
     Took: formatTook(run),
     Attempt: run.attempt > 1 && run.attempt,
     Key: run.correlationKey,
-    Version: can("program:read") && !run.isDraft ? <Link to={paths.commit(projectId, run.commitSha)}>{version}</Link> : version,
+    Version:
+      can("program:read") && !run.isDraft ? (
+        <Link to={paths.commit(projectId, run.commitSha)}>{version}</Link>
+      ) : (
+        version
+      ),
     Delivery: deliveryId && <Link to={paths.delivery(projectId, deliveryId)}>The webhook’s request</Link>,
     "Called by": run.parentRunId && linkTo(run.parentRunId, "Its parent run"),
     "Retry of": run.retryOf && linkTo(run.retryOf, "The earlier run"),
     Called: children.length > 0 && (
       <span className="fw-row">
-        {children.slice(0, LINKED_CHILDREN_COUNT).map(({ wait }, index) => linkTo(String(wait.childRunId), wait.name ?? `Child run ${index + 1}`))}
+        {children
+          .slice(0, LINKED_CHILDREN_COUNT)
+          .map(({ wait }, index) => linkTo(String(wait.childRunId), wait.name ?? `Child run ${index + 1}`))}
         {children.length > LINKED_CHILDREN_COUNT && `and ${formatCount(children.length - LINKED_CHILDREN_COUNT)} more`}
       </span>
     ),

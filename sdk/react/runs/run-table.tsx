@@ -97,7 +97,11 @@ export function RunTable({ list, rows, filter, workflows, canAct, empty }: RunTa
   }
   return (
     <div className="fw-runs-list">
-      <div ref={scroller} className="fw-runs-scroller" onScroll={({ currentTarget }) => setScrolled(currentTarget.scrollTop > 0)}>
+      <div
+        ref={scroller}
+        className="fw-runs-scroller"
+        onScroll={({ currentTarget }) => setScrolled(currentTarget.scrollTop > 0)}
+      >
         {rows.length === 0 && !list.hasMore ? (
           empty
         ) : (
@@ -106,7 +110,12 @@ export function RunTable({ list, rows, filter, workflows, canAct, empty }: RunTa
               <tr aria-rowindex={1}>
                 {canAct && (
                   <th className="fw-runs-choice">
-                    <Checkbox label="Choose all that the filter finds" isLabelHidden checked={isAll} onChange={() => chooseAll(!isAll)} />
+                    <Checkbox
+                      label="Choose all that the filter finds"
+                      isLabelHidden
+                      checked={isAll}
+                      onChange={() => chooseAll(!isAll)}
+                    />
                   </th>
                 )}
                 <th className="fw-runs-status">

@@ -30,13 +30,21 @@ function Panel({ workflow, ...props }: RunsPanelProps): ReactNode {
   const filter = useFilter({ ...view, workflow: workflow ?? view.workflow });
   const recent = choiceOf(PERIOD_NAMES, view.time);
   const period = recent ?? choiceOf(PERIOD_NAMES, view.chart) ?? "24h";
-  const stats = useOperation("runStats.get", { ...filter, since: recent ? undefined : filter.since, period }, { keepsPrevious: true });
+  const stats = useOperation(
+    "runStats.get",
+    { ...filter, since: recent ? undefined : filter.since, period },
+    { keepsPrevious: true },
+  );
   const recount = useThrottled(() => stats.refetch(), recountGapMs(stats.data?.total.count ?? 0));
   const list = useLiveRuns(filter, recount);
 
   const isFiltered = Object.values({ ...filter, workflow: view.workflow }).some(Boolean);
   const empty = isFiltered ? (
-    <Empty icon={SearchX} title="No runs match" action={<Button onClick={() => changeView(NO_FILTER)}>Clear the filters</Button>}>
+    <Empty
+      icon={SearchX}
+      title="No runs match"
+      action={<Button onClick={() => changeView(NO_FILTER)}>Clear the filters</Button>}
+    >
       One that does will appear here as it happens.
     </Empty>
   ) : (
@@ -64,7 +72,8 @@ function Panel({ workflow, ...props }: RunsPanelProps): ReactNode {
       </div>
       {stats.data?.countedSince && (
         <Note>
-          The charts count the newest {formatCount(stats.data.total.count)} runs, back to {formatTime(Date.parse(stats.data.countedSince))}.
+          The charts count the newest {formatCount(stats.data.total.count)} runs, back to{" "}
+          {formatTime(Date.parse(stats.data.countedSince))}.
         </Note>
       )}
       {list.refusal && <Note tone="warning">This list is not updating. {list.refusal.message}</Note>}

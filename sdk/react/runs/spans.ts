@@ -34,15 +34,27 @@ function partsOf(entries: LogEntryView[]): Span[] {
     if (entry.type === "attempt") {
       const { attempt, status, durationMs, error, result } = entry;
       const startMs = atMs - durationMs;
-      parts.set(key, { ...at, kind: "attempt", title: `Attempt ${attempt}`, status, startMs, error, values: { Result: result } });
+      parts.set(key, {
+        ...at,
+        kind: "attempt",
+        title: `Attempt ${attempt}`,
+        status,
+        startMs,
+        error,
+        values: { Result: result },
+      });
     } else if (entry.type === "call") {
       const { displayName, name, durationMs, error, result } = entry;
-      const outcome = error === undefined ? { status: "succeeded" } : { status: "failed", error: { name: "", message: error } };
+      const outcome =
+        error === undefined ? { status: "succeeded" } : { status: "failed", error: { name: "", message: error } };
       const values = { Arguments: entry.arguments, Result: result };
       parts.set(key, { ...at, ...outcome, kind: "call", title: displayName ?? name, endMs: atMs + durationMs, values });
     } else if (entry.type === "wait") {
       const { wait, status, by } = entry;
-      const state = status === "opened" ? { status: "waiting", endMs: undefined } : { status, startMs: parts.get(key)?.startMs ?? atMs };
+      const state =
+        status === "opened"
+          ? { status: "waiting", endMs: undefined }
+          : { status, startMs: parts.get(key)?.startMs ?? atMs };
       parts.set(key, { ...at, ...state, kind: "wait", title: titleOfWait(wait), by, childRunId: wait.childRunId });
     } else if (entry.type === "operation") {
       const status = entry.action === "paused" ? "paused" : "resumed";
@@ -74,7 +86,10 @@ export function spansOf(run: RunView, entries: readonly LogEntryView[], titleOfS
     const shown = parts
       .filter(({ kind }) => kind !== "attempt" || !isPlain)
       .map((part) => (part.endMs === undefined && endMs !== undefined ? { ...part, status: "canceled", endMs } : part))
-      .sort((one, other) => one.startMs - other.startMs || Number(other.kind === "attempt") - Number(one.kind === "attempt"));
+      .sort(
+        (one, other) =>
+          one.startMs - other.startMs || Number(other.kind === "attempt") - Number(one.kind === "attempt"),
+      );
     return [whole, ...shown];
   });
 }

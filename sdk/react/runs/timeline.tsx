@@ -35,7 +35,9 @@ function Details({ span, run }: { span: Span; run: RunView }): ReactNode {
       <Facts facts={facts} />
       {error && <RunErrorView error={error} run={run} />}
       <div className="fw-run-values">
-        {Object.entries(values).map(([title, json]) => json !== undefined && <Value key={title} {...{ title, json }} />)}
+        {Object.entries(values).map(
+          ([title, json]) => json !== undefined && <Value key={title} {...{ title, json }} />,
+        )}
       </div>
     </div>
   );
@@ -75,9 +77,16 @@ export function Timeline({ run, entries, workflow }: TimelineProps): ReactNode {
                 <span className="fw-truncate">{title}</span>
               </span>
               <span className="fw-span-track">
-                <span style={{ marginLeft: `min(${shareOf(startMs - fromMs)}, 100% - 3px)`, width: shareOf(endMs - startMs) }} />
+                <span
+                  style={{
+                    marginLeft: `min(${shareOf(startMs - fromMs)}, 100% - 3px)`,
+                    width: shareOf(endMs - startMs),
+                  }}
+                />
               </span>
-              <span className="fw-span-took">{kind !== "operation" && formatDuration(Math.max(0, endMs - startMs))}</span>
+              <span className="fw-span-took">
+                {kind !== "operation" && formatDuration(Math.max(0, endMs - startMs))}
+              </span>
             </button>
             {opened.has(key) && <Details span={span} run={run} />}
           </div>

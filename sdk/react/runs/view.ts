@@ -16,6 +16,9 @@ export function useView({ view, onViewChange }: ViewProps): [View, ChangeView] {
 }
 
 /** A URL can hold anything. */
-export function choiceOf<Choice extends string>(choices: readonly Choice[], text: string | undefined): Choice | undefined {
+export function choiceOf<Choice extends string>(
+  choices: readonly Choice[],
+  text: string | undefined,
+): Choice | undefined {
   return choices.find((choice) => choice === text);
 }

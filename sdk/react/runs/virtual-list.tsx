@@ -13,7 +13,14 @@ interface VirtualListProps<Item> {
 }
 
 /** It grows to a screenful, and then scrolls, with only the rows in view drawn. */
-export function VirtualList<Item>({ label, items, keyOf, rowHeight, follows, children }: VirtualListProps<Item>): ReactNode {
+export function VirtualList<Item>({
+  label,
+  items,
+  keyOf,
+  rowHeight,
+  follows,
+  children,
+}: VirtualListProps<Item>): ReactNode {
   const scroller = useRef<HTMLElement>(null);
   const virtualizer = useVirtualizer({
     count: items.length,
@@ -28,7 +35,6 @@ export function VirtualList<Item>({ label, items, keyOf, rowHeight, follows, chi
     useFlushSync: false,
   });
   return (
-    // biome-ignore lint/a11y/noNoninteractiveTabindex: A part that scrolls must be within the keyboard's reach.
     <section ref={scroller} className="fw-virtual" aria-label={label} tabIndex={0}>
       <ol style={{ height: virtualizer.getTotalSize() }}>
         {virtualizer.getVirtualItems().map(({ key, index, start }) => (

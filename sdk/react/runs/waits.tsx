@@ -7,7 +7,19 @@ import { KEY_MAX_CHARACTERS } from "../../../core/limits.ts";
 import type { RunView, WaitView } from "../../../core/operations/runs.ts";
 import { useAccess } from "../access.ts";
 import { useProjectId } from "../context.ts";
-import { ActionButton, Button, counted, DialogButton, LinkButton, Status, TextArea, TextField, Time, textOf, useToast } from "../kit/index.ts";
+import {
+  ActionButton,
+  Button,
+  counted,
+  DialogButton,
+  LinkButton,
+  Status,
+  TextArea,
+  TextField,
+  Time,
+  textOf,
+  useToast,
+} from "../kit/index.ts";
 import { useCall } from "../operations.ts";
 import { Who } from "../who.tsx";
 import { titleOfWait } from "./spans.ts";
@@ -17,7 +29,13 @@ const WAITS_AT_ONCE = 5;
 const RECEIPTS = { resumed: "The run took the signal.", buffered: "The signal is kept until the run waits for it." };
 
 const ValueField = (): ReactNode => (
-  <TextArea label="Value" name="value" className="fw-mono" spellCheck={false} hint={'Optional. As JSON, such as 42, "yes" or {"paid": true}.'} />
+  <TextArea
+    label="Value"
+    name="value"
+    className="fw-mono"
+    spellCheck={false}
+    hint={'Optional. As JSON, such as 42, "yes" or {"paid": true}.'}
+  />
 );
 
 function readValue(fields: FormData): unknown {
@@ -35,7 +53,14 @@ function SignalFields({ run }: { run: RunView }): ReactNode {
   const awaited = run.waits?.find(({ signal }) => signal)?.signal;
   return (
     <>
-      <TextField label="Signal" name="signal" required maxLength={KEY_MAX_CHARACTERS} defaultValue={awaited} hint="If the run is not waiting for it yet, it is kept until then." />
+      <TextField
+        label="Signal"
+        name="signal"
+        required
+        maxLength={KEY_MAX_CHARACTERS}
+        defaultValue={awaited}
+        hint="If the run is not waiting for it yet, it is kept until then."
+      />
       <ValueField />
       <input type="hidden" name="key" value={key} />
     </>
@@ -46,12 +71,21 @@ export function SignalButton({ run }: { run: RunView }): ReactNode {
   const call = useCall();
   const toast = useToast();
   async function send(fields: FormData): Promise<void> {
-    const signal = { signal: textOf(fields, "signal"), value: readValue(fields), idempotencyKey: textOf(fields, "key") };
+    const signal = {
+      signal: textOf(fields, "signal"),
+      value: readValue(fields),
+      idempotencyKey: textOf(fields, "key"),
+    };
     const { status } = await call("runs.signal", { workflowName: run.workflowName, runId: run.id, ...signal });
     toast(status === "discarded" ? new Error("The run had ended, so the signal was dropped.") : RECEIPTS[status]);
   }
   return (
-    <DialogButton button={{ icon: Radio, children: "Send a signal" }} title="Send a signal" submitLabel="Send" onSubmit={send}>
+    <DialogButton
+      button={{ icon: Radio, children: "Send a signal" }}
+      title="Send a signal"
+      submitLabel="Send"
+      onSubmit={send}
+    >
       <SignalFields run={run} />
     </DialogButton>
   );
@@ -66,7 +100,12 @@ function Answer({ run, wait }: { run: RunView; wait: WaitView }): ReactNode {
   if (wait.kind === "pause" && can("runs:write")) {
     const answer = (fields: FormData): Promise<unknown> => call("runs.answer", { ...ids, value: readValue(fields) });
     return (
-      <DialogButton button={{ tone: "primary", children: "Answer" }} title={titleOfWait(wait)} submitLabel="Send" onSubmit={answer}>
+      <DialogButton
+        button={{ tone: "primary", children: "Answer" }}
+        title={titleOfWait(wait)}
+        submitLabel="Send"
+        onSubmit={answer}
+      >
         <p>The wait ends, and the run goes on with this value.</p>
         <ValueField />
       </DialogButton>
@@ -78,7 +117,12 @@ function Answer({ run, wait }: { run: RunView; wait: WaitView }): ReactNode {
       <ActionButton icon={X} action={() => call("runs.approve", { ...ids, approved: false })} done="Rejected.">
         Reject
       </ActionButton>
-      <ActionButton tone="primary" icon={Check} action={() => call("runs.approve", { ...ids, approved: true })} done="Approved.">
+      <ActionButton
+        tone="primary"
+        icon={Check}
+        action={() => call("runs.approve", { ...ids, approved: true })}
+        done="Approved."
+      >
         Approve
       </ActionButton>
     </div>
@@ -108,8 +152,16 @@ export function Waits({ run }: { run: RunView }): ReactNode {
             <strong>{titleOfWait(wait)}</strong>
             {wait.details && <p>{wait.details}</p>}
             <p className="fw-muted">
-              {wait.approvers && <>For <Approvers approvers={wait.approvers} /> to answer. </>}
-              {wait.until && <>{wait.kind === "sleep" ? "Wakes" : "Times out"} <Time at={wait.until} />.</>}
+              {wait.approvers && (
+                <>
+                  For <Approvers approvers={wait.approvers} /> to answer.{" "}
+                </>
+              )}
+              {wait.until && (
+                <>
+                  {wait.kind === "sleep" ? "Wakes" : "Times out"} <Time at={wait.until} />.
+                </>
+              )}
             </p>
           </div>
           <Answer run={run} wait={wait} />
