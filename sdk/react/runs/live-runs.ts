@@ -1,5 +1,5 @@
-// The newest runs that a filter finds, from pages of the list and events of the stream. No run between the first row
-// and the last is missing. While the rows are held they change in place, but none is added above or taken out.
+// The newest runs that a filter finds, from pages of the list and events of the stream. While the rows are held they
+// change in place, but none is added above or taken out. Once let go, no run between the first and the last is missing.
 import type { Page } from "../../../core/operations/contract.ts";
 import type { RunSummary } from "../../../core/operations/operating.ts";
 import type { RunFilter } from "../../../core/operations/runs.ts";
@@ -54,6 +54,8 @@ export class LiveRuns {
   /** Rows from before the stream last opened, which are loaded again once they are in view. */
   #doubted = new Set<string>();
   #isTopDoubted = true;
+  /** Runs may be missing between the rows, which only starting again from the top puts right. */
+  #hasGaps = true;
   #openings = 0;
   /** What was heard while a page was on its way, which may be newer than the page. */
   #heard: Map<string, RunSummary> | undefined;
@@ -76,6 +78,7 @@ export class LiveRuns {
   doubt(): void {
     this.#doubted = new Set([...this.#ids, ...this.#arrived.keys()]);
     this.#isTopDoubted = true;
+    this.#hasGaps = true;
     this.#openings++;
   }
 
@@ -117,11 +120,12 @@ export class LiveRuns {
   #overflow(): void {
     this.#arrived.clear();
     this.#hasOverflowed = true;
+    this.#hasGaps = true;
   }
 
   #wanted(): { cursor: string | undefined } | undefined {
     const { first, last, isHeld } = this.#view;
-    if (this.#end === undefined || (this.#hasOverflowed ? !isHeld : this.#isTopDoubted)) return { cursor: undefined };
+    if (this.#end === undefined || (isHeld ? this.#isTopDoubted && !this.#hasOverflowed : this.#hasGaps)) return { cursor: undefined };
     const doubted = this.#ids.slice(first, last + 1).findIndex((id) => this.#doubted.has(id));
     if (doubted >= 0) return { cursor: this.#ids[first + doubted - 1] };
     return this.#end !== null && last + AHEAD_ROWS >= this.#ids.length ? { cursor: this.#end } : undefined;
@@ -131,6 +135,7 @@ export class LiveRuns {
     if (cursor === undefined) this.#isTopDoubted = false;
     if (cursor === undefined && (!this.#view.isHeld || this.#end === undefined)) {
       this.#hasOverflowed = false;
+      this.#hasGaps = false;
       this.#arrived.clear();
       this.#doubted.clear();
       this.#setRows(items.map(rowOf), nextCursor);
