@@ -125,7 +125,8 @@ export class LiveRuns {
 
   #wanted(): { cursor: string | undefined } | undefined {
     const { first, last, isHeld } = this.#view;
-    if (this.#end === undefined || (isHeld ? this.#isTopDoubted && !this.#hasOverflowed : this.#hasGaps)) return { cursor: undefined };
+    if (this.#end === undefined || (isHeld ? this.#isTopDoubted && !this.#hasOverflowed : this.#hasGaps))
+      return { cursor: undefined };
     const doubted = this.#ids.slice(first, last + 1).findIndex((id) => this.#doubted.has(id));
     if (doubted >= 0) return { cursor: this.#ids[first + doubted - 1] };
     return this.#end !== null && last + AHEAD_ROWS >= this.#ids.length ? { cursor: this.#end } : undefined;
