@@ -1,6 +1,4 @@
-import QuickLRU from "quick-lru";
 import { unwrap } from "../../core/errors.ts";
-import { ACCESS_CACHE_MS } from "../../core/limits.ts";
 import type { ProjectHandle } from "../projects/project-handle.ts";
 
 interface Start {
@@ -10,12 +8,16 @@ interface Start {
   connection?: string;
 }
 
-/** So that a stream's checks of access need not wake a session that hibernates. */
-const starts = new QuickLRU<string, Start>({ maxSize: 5000 });
+/**
+ * For one request, so that a stream's checks of access need not wake a session that hibernates. No longer, since a
+ * session can be deleted and made again under its key, with other files. That ends its streams.
+ */
+const startsByRequest = new WeakMap<ProjectHandle, Map<string, Start>>();
 
 export async function startOf(project: ProjectHandle, sessionId: string): Promise<Start> {
-  const key = `${project.projectId} ${sessionId}`;
-  const known = starts.get(key);
+  const starts = startsByRequest.get(project) ?? new Map<string, Start>();
+  startsByRequest.set(project, starts);
+  const known = starts.get(sessionId);
   if (known) return known;
   const { createdBy, workspace } = unwrap(await project.session(sessionId).info());
   const start = {
@@ -23,7 +25,6 @@ export async function startOf(project: ProjectHandle, sessionId: string): Promis
     hasProgram: workspace.reach !== "empty",
     connection: workspace.checkout?.connection,
   };
-  // Its starter can delete it and make another with its idempotency key, which may have the project's files.
-  starts.set(key, start, start.hasProgram ? undefined : { maxAge: ACCESS_CACHE_MS });
+  starts.set(sessionId, start);
   return start;
 }

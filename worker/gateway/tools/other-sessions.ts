@@ -6,11 +6,12 @@ import { KIB } from "../../../core/limits.ts";
 import { sessions } from "../../../core/operations/sessions.ts";
 import { isToolUse } from "../../../core/sessions/engine/turns.ts";
 import type { SessionItem } from "../../../core/sessions/state.ts";
+import { holds } from "../../access/authorize.ts";
 import { invoke } from "../../operations/invoke.ts";
 import { startOf } from "../../sessions/starter.ts";
 import { textBlock } from "../../tools/answers.ts";
 import { defineTool } from "./define.ts";
-import type { AgentTool } from "./tool.ts";
+import type { ToolSource } from "./tool.ts";
 
 const TRANSCRIPT_MAX_CHARACTERS = 24 * KIB;
 const MESSAGE_MAX_CHARACTERS = 4 * KIB;
@@ -54,9 +55,11 @@ const read = defineTool({
   input: z.strictObject({ sessionId: z.string().max(100), cursor }),
   async run(input, { operations, project, admission }) {
     const { items } = await invoke(sessions.items, operations, () => ({ ...input, limit: 100 }));
-    // Whoever reads this session would read it too, and needs no program:read for that.
-    if (admission.workspace.reach === "empty" && (await startOf(project, input.sessionId)).hasProgram)
-      refuse("forbidden", "That session holds the project's files, and this one began without them.");
+    // Whoever reads this session would read that one too, with no more than this one asks of them.
+    const { reach, checkout } = admission.workspace;
+    const { hasProgram, connection } = await startOf(project, input.sessionId);
+    if ((hasProgram && reach === "empty") || (connection && connection !== checkout?.connection))
+      refuse("forbidden", "That session holds files that this one began without, and that its readers may not see.");
     const entries: string[] = [];
     let [characters, oldest] = [0, 1];
     for (const item of items) {
@@ -71,4 +74,5 @@ const read = defineTool({
   },
 });
 
-export const OTHER_SESSION_TOOLS: AgentTool[] = [list, read];
+export const otherSessionTools: ToolSource = ({ principal }) =>
+  holds("own_sessions:read", principal) ? [list, read] : [];

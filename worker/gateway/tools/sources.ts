@@ -1,5 +1,5 @@
 import { connectionTools } from "./connections/source.ts";
-import { OTHER_SESSION_TOOLS } from "./other-sessions.ts";
+import { otherSessionTools } from "./other-sessions.ts";
 import { ownTools } from "./own.ts";
 import { registryTools } from "./registry.ts";
 import { resultTools } from "./result.ts";
@@ -12,7 +12,7 @@ export const SOURCES: ToolSource[] = [
   ownTools,
   resultTools,
   subagentTools,
-  () => OTHER_SESSION_TOOLS,
+  otherSessionTools,
   registryTools,
   connectionTools,
 ];
