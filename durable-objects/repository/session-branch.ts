@@ -161,6 +161,13 @@ export class SessionBranch {
     return { sha, owner: this.#owner };
   }
 
+  /** If so, merging that checkpoint gives its very files. */
+  async holdsMain(expectedSha: string): Promise<boolean> {
+    const { objects, refs } = this.#own;
+    const [{ sha }, mainId] = [this.checkpoint(expectedSha), refs.target(MAIN)];
+    return !mainId || (await mergeBases(objects, mainId, sha))[0]?.id === mainId;
+  }
+
   /** `expectedSha` is where the session must be. */
   merge(request: Omit<BranchMerge, "from" | "into"> & { expectedSha?: string }, pusher: Pusher): Promise<MergeOutcome> {
     const { parts, sandbox, turns } = this.#around;

@@ -29,7 +29,7 @@ Read the workflows that the project has, and follow their manner. The package \`
 1. Write it, as the guide below says.
 2. Call check_draft. It builds your workspace as a deploy would, and gives each problem's file and line. Do not run tsc yourself.
 3. Call test_workflow with an input, and read its result and its log. For a webhook's workflow, give \`{"source": "webhook", "payload": {"name": "NAME", "headers": {}, "query": {}, "contentType": "application/json", "body": {…}}}\`. A test has no secrets, and no internet, connections or writes unless you set withEffects, which makes them real. One that waits stays waiting.
-4. If the person wants it live, call publish. Under \`enable\`, name each workflow whose triggers must work. If it conflicts with main, take main in, and check again. Where changes go through review on a code host, call open_pull_request in its place.
+4. If the person wants it live, call publish. Under \`enable\`, name each workflow whose triggers must work. If main has moved on, take main in, and check again. Where changes go through review on a code host, call open_pull_request in its place.
 5. Tell the person the webhooks' URLs, the secrets that are missing, and what you could not test. Then list_runs and get_run show how it does.
 
 ${GUIDE}`;
@@ -49,7 +49,7 @@ An agent is .work/agents/SLUG.json, where SLUG has letters, digits, dashes or un
 - \`version\`, \`name\` and \`kind\` are needed. An unknown field makes the file invalid, and \`foldwork agents\` says why.
 - \`model\` is PROVIDER/MODEL, where PROVIDER is a name from \`foldwork providers\`. Ask for it rather than guess.
 - Its persona is .work/agents/SLUG.md: what it is for, and how it should work.
-- \`sandboxing\` is "contained" (it changes nothing outside its workspace), "propose" (the default: a person approves each such change) or "publish" (nobody is asked).
+- \`sandboxing\` is "contained" (it changes nothing outside its workspace), "propose" (the default: a person approves each such change) or "publish" (a person is asked only where tool policy or its list of connections calls for it).
 - A member can talk to it if one of their roles lists SLUG under \`agents\`.
 
 A skill is .work/skills/NAME/SKILL.md: front matter with a \`description\` that says when to use it, then the instructions. Its other files go beside it. An agent has all skills unless \`skills\` lists some.

@@ -12,6 +12,7 @@ import { sessionChanges } from "../../../core/operations/session-changes.ts";
 import { type WebhookView, webhooks } from "../../../core/operations/triggers.ts";
 import type { Requirement } from "../../../core/sessions/approvals.ts";
 import { handedOutBy } from "../../../durable-objects/project/enablements.ts";
+import { callBranch } from "../../../durable-objects/shared/session-branch.ts";
 import { holds } from "../../access/authorize.ts";
 import { errorBodyOf } from "../../http/route.ts";
 import { invoke } from "../../operations/invoke.ts";
@@ -22,7 +23,8 @@ import { buildDraft, workflowOf } from "./drafts.ts";
 import { changesOf, describeEnabling } from "./terms.ts";
 import type { ToolCall } from "./tool.ts";
 
-const TAKE_IN_MAIN = "Merge origin/main into your workspace, check it, and publish again.";
+const TAKE_IN_MAIN =
+  "Run `git add -A; git commit -m Work; git fetch --unshallow origin || git fetch origin; git merge origin/main`, resolve any conflicts, check, and publish again.";
 
 interface Plan {
   expectedSha: string;
@@ -40,8 +42,9 @@ async function permitPublishing(call: ToolCall, names: string[], message: string
   for (const { workflowName, triggers } of enabling)
     if (triggers.length === 0) refuse("invalid_request", `${workflowName} has no triggers to enable.`);
   const trial = await invoke(sessionChanges.merge, operations, () => ({ sessionId, expectedSha, dryRun: true }));
-  if (trial.status === "conflict")
-    refuse("merge_conflict", `It conflicts with main. ${TAKE_IN_MAIN}`, { paths: trial.paths });
+  // Or what lands on main would be files that nobody has built. After the trial, whose main the merge then expects.
+  if (!(await callBranch(call.project, admission.workspace, "holdsMain", expectedSha)))
+    refuse("ref_moved", `main has commits that your workspace lacks, so nothing was published. ${TAKE_IN_MAIN}`);
   const isFirst = trial.status === "fast_forward" && trial.sha === expectedSha;
   const expectedHead = isFirst ? undefined : trial.sha;
   const [live] = (await invoke(deployments.list, operations, () => ({ limit: 1 }))).items;
@@ -116,7 +119,7 @@ export const publish = defineTool({
           : "Seeing them needs webhooks:read.",
       });
     } catch (error) {
-      return failure(`${done.join(", and ")}. The rest failed: ${errorBodyOf(error).message}\n${TAKE_IN_MAIN}`);
+      return failure(`${done.join(", and ")}. The rest failed: ${errorBodyOf(error).message}`);
     }
   },
 });
