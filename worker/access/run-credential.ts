@@ -5,11 +5,15 @@ import { type Access, ALL_ACCESS, accessOfRun, NO_ACCESS } from "../../core/acce
 import type { Declaration } from "../../core/access/role.ts";
 import { type Caller, standsForProject } from "../../core/caller.ts";
 import { refuse } from "../../core/errors.ts";
+import { slotOfRun } from "../../core/ids.ts";
 import { ATTEMPT_MAX_TIMEOUT_MS } from "../../core/limits.ts";
+import { hasEnded } from "../../core/operations/runs.ts";
 import type { HostCall } from "../../core/protocol/host-calls.ts";
 import type { Sender, SendingRun } from "../../core/sessions/state.ts";
 import type { Env } from "../../durable-objects/env.ts";
 import type { ProjectHandle } from "../projects/project-handle.ts";
+import { shardOfRun } from "../runs/find.ts";
+import { runFromHistory } from "../runs/history.ts";
 import type { Credential } from "./authenticate.ts";
 import { confirmMember } from "./members.ts";
 import { type Principal, principalOfMember, principalOfTokenId } from "./principal.ts";
@@ -98,6 +102,21 @@ export async function checkStillEnabled(project: ProjectHandle, { kind, id, run 
     refuse("forbidden", `${run.enabledAs ?? run.workflowName} is no longer enabled, so no agent works for its runs.`);
 }
 
+/** Of runs that have ended, which soon leave their shard for history. */
+const wereCanceled = new QuickLRU<string, boolean>({ maxSize: 5000 });
+
+/** One that is past its retention is not known to have been. */
+async function wasCanceled(project: ProjectHandle, runId: string): Promise<boolean> {
+  const key = `${project.projectId} ${runId}`;
+  const known = wereCanceled.get(key);
+  if (known !== undefined) return known;
+  await project.learnSlot(slotOfRun(runId) ?? 0);
+  const run = (await shardOfRun(project, runId).get(runId, 0)) ?? (await runFromHistory(project, runId));
+  const isCanceled = run?.status === "canceling" || run?.status === "canceled";
+  if (!run || hasEnded(run.status)) wereCanceled.set(key, isCanceled);
+  return isCanceled;
+}
+
 /** What a turn holds now. Undefined once its sender has no part in the project. */
 export async function principalOfSender(
   env: Env,
@@ -111,6 +130,8 @@ export async function principalOfSender(
   const principal = await principalOfCaller(env, project, caller);
   if (!principal?.isInProject) return undefined;
   await checkStillEnabled(project, sender);
+  if (await wasCanceled(project, run.id))
+    refuse("forbidden", `The run ${run.id}, which sent this message, was canceled.`);
   const deadlineAtMs = Date.now() + ATTEMPT_MAX_TIMEOUT_MS;
   const ofRun = await principalOfRun(project, principal, { ...run, deadlineAtMs });
   // It starts no run, so a workflow and an agent cannot set each other going for ever.
