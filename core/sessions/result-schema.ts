@@ -1,5 +1,6 @@
 // The JSON Schema of a turn's result. Anyone who may send can write one, and the server checks results against it. So
-// it has no keyword whose check could take far longer than reading the schema and the result: no pattern and no $ref.
+// it has no keyword whose check could take far longer than reading the schema and the result: no $ref, and no
+// pattern of its sender's own.
 import { z } from "zod";
 import { refuse } from "../errors.ts";
 import { inputText } from "../input-text.ts";
@@ -20,6 +21,17 @@ const ALTERNATIVES_MAX_COUNT = 64;
 const TypeName = z.enum(["object", "array", "string", "number", "integer", "boolean", "null"]);
 const Count = z.int().min(0);
 
+const Format = z.enum(["email", "uuid", "uri", "date", "date-time"]);
+
+/** Those that zod writes beside its formats. */
+const PATTERNS = [z.email(), z.uuid(), z.iso.date(), z.iso.datetime(), z.iso.datetime({ offset: true })].map(
+  ({ def }) => def.pattern?.source,
+);
+
+const Pattern = z
+  .string()
+  .refine((pattern) => PATTERNS.includes(pattern), "cannot be checked. Give a format, or say it in the description");
+
 const Part: z.ZodType<JsonObject | boolean> = z.lazy(() => z.union([z.boolean(), Keywords]));
 
 const Keywords: z.ZodType<JsonObject> = z
@@ -33,6 +45,7 @@ const Keywords: z.ZodType<JsonObject> = z
     ),
     required: z.array(z.string()),
     additionalProperties: Part,
+    propertyNames: z.lazy(() => Keywords),
     items: z.lazy(() => Keywords),
     anyOf: z.array(z.lazy(() => Keywords)),
     oneOf: z.array(z.lazy(() => Keywords)),
@@ -41,6 +54,8 @@ const Keywords: z.ZodType<JsonObject> = z
     maximum: z.number(),
     exclusiveMinimum: z.number(),
     exclusiveMaximum: z.number(),
+    format: Format,
+    pattern: Pattern,
     minLength: Count,
     maxLength: Count,
     minItems: Count,
