@@ -1,3 +1,4 @@
+import { auditEntry } from "../../core/audit.ts";
 import { type Answer, refuse, unwrap } from "../../core/errors.ts";
 import { newId } from "../../core/ids.ts";
 import { describeIssues } from "../../core/issues.ts";
@@ -6,7 +7,7 @@ import { refuseUnknownSession } from "../../core/placement.ts";
 import { type Receipt, SessionCommand } from "../../core/sessions/commands.ts";
 import type { SessionInfo, Subagent } from "../../core/sessions/state.ts";
 import { deleteSession } from "../../durable-objects/shared/delete-session.ts";
-import { type Principal, senderOf } from "../access/principal.ts";
+import { actorOf, type Principal, senderOf } from "../access/principal.ts";
 import { checkApprover } from "../access/requirements.ts";
 import { findAgent } from "../agents/resolve.ts";
 import { type Handlers, type ProjectContext, refuseCursor } from "../operations/handler.ts";
@@ -46,6 +47,13 @@ async function fork(
     await deleteSession(project, id);
     refuseUnknownSession(sourceId);
   }
+}
+
+/** An archived session is purged in time, and a subagent cannot do without those above it. */
+async function checkParentIsOpen(project: ProjectHandle, sessionId: string): Promise<void> {
+  const { parentId } = await infoOf(project, sessionId);
+  if (parentId && (await infoOf(project, parentId)).isArchived)
+    refuse("wrong_state", `Its parent, ${parentId}, is archived. Take that back first, or fork this one.`);
 }
 
 async function subagentsBelow(project: ProjectHandle, parentId: string): Promise<(Subagent & { parentId: string })[]> {
@@ -96,12 +104,17 @@ export const sessionHandlers: Handlers<"sessions"> = {
       const needs = unwrap(await session.needsOfApproval(command.requestId));
       if (needs) await checkApprover(needs, command.response.approved, principal, project);
     }
+    if (command.type === "archive" && command.isArchived === false && (await isNew()))
+      await checkParentIsOpen(project, sessionId);
     if (command.type === "fork" && forkId && (await isNew())) await fork(context, sessionId, forkId, command.turnId);
     return unwrap((await session.command(commandId, command, sender, forkId)) as Answer<Receipt>);
   },
 
-  delete: async ({ sessionId }, { project }) => {
-    await infoOf(project, sessionId);
+  delete: async ({ sessionId }, { project, principal }) => {
+    const { agent, createdBy } = await infoOf(project, sessionId);
+    // First, so that nothing is deleted that the log lacks.
+    const details = { agent, createdBy: createdBy.id };
+    await project.project().audit([auditEntry(actorOf(principal), "session.deleted", sessionId, details)]);
     await deleteSession(project, sessionId);
     return { id: sessionId };
   },
