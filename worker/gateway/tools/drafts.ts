@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { accessOf, excessOf } from "../../../core/access/access.ts";
 import { Declaration } from "../../../core/access/role.ts";
 import { CHECKPOINT_TOOLS } from "../../../core/agents/tools.ts";
 import { refuse } from "../../../core/errors.ts";
@@ -41,6 +42,17 @@ export const checkDraft = defineTool({
   },
 });
 
+/** Its code is not held to the agent's list or policies, so a person must see it reach past them. */
+function exceedsDefinition({ admission: { agent }, principal }: ToolCall, declared: Declaration[]): boolean {
+  const { connections, toolPolicies } = agent;
+  const { grants } = principal.caller;
+  const wanted = accessOf(
+    declared.map((one) => ({ connections: one.connections })),
+    grants,
+  );
+  return excessOf(wanted, accessOf([{ connections, toolPolicies }], grants)) !== undefined;
+}
+
 /** Gives the checkpoint that may run. */
 async function permitEffects(call: ToolCall, workflowName: string, input: unknown): Promise<string> {
   const draft = await buildDraft(call);
@@ -52,7 +64,7 @@ async function permitEffects(call: ToolCall, workflowName: string, input: unknow
     ...draft.workflows.map(({ name, enabling }) => `- ${JSON.stringify(name)}: ${describeAccess(enabling)}`),
     `It starts ${describeInput(input)}`,
   ];
-  await permit(call, text.join("\n"), [{ need: "program:write", declared }]);
+  await permit(call, text.join("\n"), [{ need: "program:write", declared }], exceedsDefinition(call, declared));
   return draft.commitSha;
 }
 
