@@ -3,7 +3,7 @@
 
 import { aliasOf } from "../../core/access/access.ts";
 import { type ToolPolicy, verdictOf } from "../../core/access/tool-policy.ts";
-import { type Actor, auditEntry } from "../../core/audit.ts";
+import { auditEntry } from "../../core/audit.ts";
 import type { Caller } from "../../core/caller.ts";
 import { approverNamesOf } from "../../core/engine/approvers.ts";
 import { refuse } from "../../core/errors.ts";
@@ -11,6 +11,7 @@ import { newId } from "../../core/ids.ts";
 import { ASKS_MAX_COUNT, ASKS_MAX_PER_CALLER } from "../../core/limits.ts";
 import type { AskView, ConnectionView } from "../../core/operations/connections.ts";
 import type { PolicyAsk } from "../../core/sessions/approvals.ts";
+import type { Sender } from "../../core/sessions/state.ts";
 import type { AuditOutbox } from "../shared/audit-outbox.ts";
 
 export interface Ask extends Omit<AskView, "id" | "args"> {
@@ -35,9 +36,15 @@ export interface Answerer {
 
 export type Outcome = "allowed" | "denied" | "unanswered";
 
+export interface Settled {
+  outcome: Outcome;
+  /** Absent where nobody answered. */
+  by?: Sender;
+}
+
 interface Waiting {
   ask: Ask;
-  settle(outcome: Outcome, by: Actor): void;
+  settle(outcome: Outcome, by?: Sender): void;
 }
 
 export function mayAnswer(ask: PolicyAsk, { caller, isOwner, mayManage, toolPolicies }: Answerer): boolean {
@@ -58,7 +65,7 @@ export class Asks {
     this.#audit = audit;
   }
 
-  wait(ask: Ask): Promise<Outcome> {
+  wait(ask: Ask): Promise<Settled> {
     const { connection, action, caller, runId, sessionId } = ask;
     const ofCaller = [...this.#waiting.values()].filter((other) => other.ask.caller.id === caller.id);
     if (this.#waiting.size >= ASKS_MAX_COUNT || ofCaller.length >= ASKS_MAX_PER_CALLER)
@@ -70,11 +77,17 @@ export class Asks {
         clearTimeout(timer);
         this.#waiting.delete(id);
         this.#audit.add(
-          auditEntry(by, `ask.${outcome}`, connection, { askId: id, action, callerId: caller.id, runId, sessionId }),
+          auditEntry({ id: by?.id ?? "gateway" }, `ask.${outcome}`, connection, {
+            askId: id,
+            action,
+            callerId: caller.id,
+            runId,
+            sessionId,
+          }),
         );
-        resolve(outcome);
+        resolve({ outcome, by });
       };
-      const timer = setTimeout(() => settle("unanswered", { id: "gateway" }), Date.parse(ask.expiresAt) - Date.now());
+      const timer = setTimeout(() => settle("unanswered"), Date.parse(ask.expiresAt) - Date.now());
       this.#waiting.set(id, { ask, settle });
     });
   }
@@ -85,14 +98,14 @@ export class Asks {
   }
 
   /** With an answer whose giver its caller has checked. One that has an outcome keeps it. */
-  settle(key: string, outcome: Outcome, by: Actor): void {
-    [...this.#waiting.values()].find(({ ask }) => ask.key === key)?.settle(outcome, { id: by.id });
+  settle(key: string, outcome: Outcome, by?: Sender): void {
+    [...this.#waiting.values()].find(({ ask }) => ask.key === key)?.settle(outcome, by);
   }
 
   answer(id: string, allowed: boolean, by: Answerer): void {
     const waiting = this.#waiting.get(id);
     if (!waiting || !mayAnswer(waiting.ask, by))
       refuse("not_found", `No call "${id}" waits for your answer. It may have been answered, or have run out of time.`);
-    waiting.settle(allowed ? "allowed" : "denied", { id: by.caller.id });
+    waiting.settle(allowed ? "allowed" : "denied", { kind: by.caller.kind, id: by.caller.id });
   }
 }

@@ -24,7 +24,7 @@ import { type ResealCount, sealerOf } from "../../core/sealing.ts";
 import type { Env } from "../env.ts";
 import { AuditOutbox } from "../shared/audit-outbox.ts";
 import { migrate } from "../shared/migrate.ts";
-import { type Answerer, type Ask, Asks, type Outcome } from "./asks.ts";
+import { type Answerer, type Ask, Asks, type Outcome, type Settled } from "./asks.ts";
 import { Authorizations, type Begun, checkUnchanged, exchangeCode } from "./authorizations.ts";
 import { changedRow } from "./changes.ts";
 import { Consents } from "./consents.ts";
@@ -190,11 +190,11 @@ export class Connections extends DurableObject<Env> {
       .slice(0, 20);
   }
 
-  ask(ask: Ask): Promise<Answer<Outcome>> {
+  ask(ask: Ask): Promise<Answer<Settled>> {
     return answer(() => this.#asks.wait(ask));
   }
 
-  settleAsk(key: string, outcome: Outcome, by: Actor): void {
+  settleAsk(key: string, outcome: Outcome, by?: Settled["by"]): void {
     this.#asks.settle(key, outcome, by);
   }
 

@@ -1,6 +1,8 @@
 // The session's end of a tool's call that waits for a person. The wait is in memory: its caller comes again.
 import { refuse } from "../../core/errors.ts";
+import type { Requirement } from "../../core/sessions/approvals.ts";
 import type { Input } from "../../core/sessions/engine/advance.ts";
+import { refuseUnknownRequest } from "../../core/sessions/engine/commands.ts";
 import { isReplaced, type Raise, takenBy } from "../../core/sessions/engine/raised.ts";
 import type { Log } from "./log.ts";
 
@@ -38,6 +40,20 @@ export class Asking {
       this.#waiters.add(look);
     });
     return undefined;
+  }
+
+  /** An attempt keeps its grant after an interrupt, to save its work. It may do nothing more outside its sandbox. */
+  checkAtWork(attemptId: string): void {
+    const attempt = this.#log.work.active?.attempt;
+    if (attempt?.id !== attemptId || attempt.stopping?.reason === "interrupt")
+      refuse("wrong_state", "Your turn has been stopped, so that was not done.");
+  }
+
+  /** Of whoever answers. Undefined for a question, unless it is a connector's. */
+  needsOf(requestId: string): Requirement[] | undefined {
+    const { kind, call } =
+      this.#log.state.requests.find(({ id }) => id === requestId) ?? refuseUnknownRequest(requestId);
+    return kind === "approval" || call?.connector ? (call?.needs ?? []) : undefined;
   }
 
   /** After each commit. */

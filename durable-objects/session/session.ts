@@ -4,7 +4,7 @@
 import { DurableObject } from "cloudflare:workers";
 import type { Admission } from "../../core/agents/grant.ts";
 import { type Answer, answer, refuse, unwrap } from "../../core/errors.ts";
-import { FOLLOWERS_MAX_COUNT, MIB } from "../../core/limits.ts";
+import { FOLLOWERS_MAX_COUNT } from "../../core/limits.ts";
 import type { Page } from "../../core/operations/contract.ts";
 import type { Inspection } from "../../core/operations/session-calls.ts";
 import { Placement, projectOfObject, refuseUnknownSession } from "../../core/placement.ts";
@@ -13,10 +13,9 @@ import type { Receipt, SessionCommand } from "../../core/sessions/commands.ts";
 import { advance, create, type Inheritance, type Input } from "../../core/sessions/engine/advance.ts";
 import { inheritanceOf } from "../../core/sessions/engine/briefing.ts";
 import { farewellOf } from "../../core/sessions/engine/child.ts";
-import { refuseUnknownRequest } from "../../core/sessions/engine/commands.ts";
 import type { Letter } from "../../core/sessions/engine/family.ts";
 import type { Delegation } from "../../core/sessions/engine/parent.ts";
-import { isHeld, type Raise } from "../../core/sessions/engine/raised.ts";
+import { type Answered, isHeld, type Raise } from "../../core/sessions/engine/raised.ts";
 import type { TurnOutcome } from "../../core/sessions/outcome.ts";
 import {
   activityOf,
@@ -41,6 +40,7 @@ import { countFile } from "./file-tally.ts";
 import { inspect, outcomesOf } from "./inspection.ts";
 import { Log, type Taken } from "./log.ts";
 import { Outcomes } from "./outcomes.ts";
+import { type PageRequest, pageFrom } from "./pages.ts";
 import { Receipts } from "./receipts.ts";
 import { Relatives, type Watched } from "./relatives.ts";
 import { SCHEMA } from "./schema.ts";
@@ -48,25 +48,6 @@ import { Watches } from "./watches.ts";
 
 /** While anything is under way, the alarm is at most this far off. */
 const WATCH_MS = 5000;
-
-/** A page of items or turns ends early past this. */
-const PAGE_MAX_CHARACTERS = 2 * MIB;
-
-export interface PageRequest {
-  below?: number;
-  limit: number;
-}
-
-function pageFrom<Entry extends { number: number }>(entries: Iterable<Entry>, limit: number): Page<Entry> {
-  const items: Entry[] = [];
-  let characters = 0;
-  for (const entry of entries) {
-    characters += JSON.stringify(entry).length;
-    if (items.push(entry) === limit || characters > PAGE_MAX_CHARACTERS) break;
-  }
-  const last = items.at(-1)?.number ?? 1;
-  return { items, nextCursor: last > 1 ? String(last) : null };
-}
 
 export class Session extends DurableObject<Env> {
   readonly #id = String(this.ctx.id.name?.split("/").at(-1));
@@ -274,20 +255,20 @@ export class Session extends DurableObject<Env> {
     return this.#answer(() => this.#asking.ask(attemptId, raise));
   }
 
-  withdraw(attemptId: string, digest: string): void {
-    this.#apply([{ type: "withdrawn", attemptId, digest }]);
+  withdraw(attemptId: string, digest: string, answered?: Answered): Promise<Answer<void>> {
+    return this.#answer(() => this.#apply([{ type: "withdrawn", attemptId, digest, answered }]));
+  }
+
+  checkAtWork(attemptId: string): Promise<Answer<void>> {
+    return this.#answer(() => this.#asking.checkAtWork(attemptId));
   }
 
   isHeld(callDigest: string): boolean {
     return isHeld(this.#log, callDigest);
   }
 
-  /** Undefined for a question, unless it is a connector's. */
   needsOfApproval(requestId: string): Promise<Answer<Requirement[] | undefined>> {
-    return this.#answer(() => {
-      const request = this.#log.state.requests.find(({ id }) => id === requestId) ?? refuseUnknownRequest(requestId);
-      return request.kind === "approval" || request.call?.connector ? (request.call?.needs ?? []) : undefined;
-    });
+    return this.#answer(() => this.#asking.needsOf(requestId));
   }
 
   countFile(bytes: number): Promise<Answer<void>> {

@@ -6,7 +6,7 @@ import { exceedsBytes } from "../../core/json.ts";
 import { ASK_ARGUMENTS_MAX_BYTES, ASK_DEFAULT_WAIT_MS, formatBytes } from "../../core/limits.ts";
 import { toPage } from "../../core/operations/contract.ts";
 import { hasEnded } from "../../core/operations/runs.ts";
-import type { Answerer, Ask, Outcome } from "../../durable-objects/connections/asks.ts";
+import type { Answerer, Ask, Settled } from "../../durable-objects/connections/asks.ts";
 import type { Principal } from "../access/principal.ts";
 import { principalOfCaller } from "../access/run-credential.ts";
 import type { Handlers, ProjectContext } from "../operations/handler.ts";
@@ -49,8 +49,8 @@ export function askOf({ principal }: ProjectContext, line: Line, { action, ...as
   };
 }
 
-export function requireAllowed(answer: Answer<Outcome>, what: string): void {
-  const outcome = unwrap(answer);
+export function requireAllowed(answer: Answer<Settled>, what: string): void {
+  const { outcome } = unwrap(answer);
   if (outcome === "denied") refuse("forbidden", `A person denied ${what}.`, { outcome });
   if (outcome === "unanswered") refuse("forbidden", `Nobody allowed ${what} in time, so it is denied.`, { outcome });
 }

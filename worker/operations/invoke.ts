@@ -137,7 +137,7 @@ const implementations = new Map<Contract, Implementation>(
 );
 
 /** A caller who waited for longer is checked again before it gets the answer. */
-const LONG_WAIT_MS = 1000;
+export const LONG_WAIT_MS = 1000;
 
 /** A sender who has lost access while it was sending stores nothing. */
 async function* checkedAtEnd(body: AsyncIterable<Uint8Array>, check: () => Promise<true>): AsyncGenerator<Uint8Array> {

@@ -6,7 +6,7 @@ import { refuse, unwrap } from "../../core/errors.ts";
 import { sha256Hex } from "../../core/ids.ts";
 import type { Operations, ParsedInputOf } from "../../core/operations/index.ts";
 import type { Sender, SessionInfo, SessionSource } from "../../core/sessions/state.ts";
-import type { PageRequest } from "../../durable-objects/session/session.ts";
+import type { PageRequest } from "../../durable-objects/session/pages.ts";
 import { callBranch } from "../../durable-objects/shared/session-branch.ts";
 import { type Principal, senderOf } from "../access/principal.ts";
 import { findAgent } from "../agents/resolve.ts";

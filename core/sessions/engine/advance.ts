@@ -21,7 +21,7 @@ import { takeOrder, tellParent } from "./child.ts";
 import { obey } from "./commands.ts";
 import { familyOf, type Letter } from "./family.ts";
 import { type Delegation, delegate, giveReports, hear, passOn, wake } from "./parent.ts";
-import { type Raise, raise, withdraw } from "./raised.ts";
+import { type Answered, type Raise, raise, withdraw } from "./raised.ts";
 import { abandon, lose, takeReport } from "./reports.ts";
 import { takeResult } from "./results.ts";
 import { settle, stopAttempt } from "./turns.ts";
@@ -40,7 +40,7 @@ type AttemptInput =
       | { type: "dispatched"; runnerId: string }
       | { type: "refused" | "lost" | "capped"; reason: string }
       | { type: "raised"; raise: Raise }
-      | { type: "withdrawn"; digest: string }
+      | { type: "withdrawn"; digest: string; answered?: Answered }
       | { type: "tick" }
     ));
 
@@ -115,7 +115,7 @@ function takeOfAttempt(change: Change, input: AttemptInput): void {
       raise(change, active, attempt, input.raise);
       break;
     case "withdrawn":
-      withdraw(change, active, input.digest);
+      withdraw(change, active, input.digest, input.answered);
       break;
     case "tick":
       tick(change, active, attempt);

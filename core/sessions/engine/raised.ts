@@ -4,10 +4,10 @@ import { refuse } from "../../errors.ts";
 import { cut } from "../../json.ts";
 import { KIB } from "../../limits.ts";
 import type { AskingCall } from "../approvals.ts";
-import type { Ask } from "../items.ts";
-import type { SessionRequest } from "../state.ts";
+import type { Ask, AskResponse } from "../items.ts";
+import type { Sender, SessionRequest } from "../state.ts";
 import type { ActiveTurn, Change, LiveAttempt, Standing } from "./change.ts";
-import { asksTooMuch, expireRequests } from "./turns.ts";
+import { asksTooMuch } from "./turns.ts";
 
 const WAITERS_MAX_COUNT = 10;
 
@@ -20,6 +20,11 @@ export interface Raise {
   digest: string;
   /** New for each wait, which may ask again if a reply is lost. */
   takerId: string;
+}
+
+export interface Answered {
+  response: AskResponse;
+  respondedBy: Sender;
 }
 
 export interface Raised extends Pick<Raise, "callDigest" | "digest"> {
@@ -60,11 +65,14 @@ export function raise(change: Change, active: ActiveTurn, attempt: LiveAttempt, 
   });
 }
 
-/** Its call wants the answer no more. */
-export function withdraw(change: Change, active: ActiveTurn, digest: string): void {
+/** Its call wants the answer no more, or has been `answered` outside the session. */
+export function withdraw(change: Change, active: ActiveTurn, digest: string, answered?: Answered): void {
   const standing = active.raised?.find((one) => one.digest === digest && !one.takerId);
   active.raised = active.raised?.filter((one) => one !== standing);
-  expireRequests(change, ({ id }) => id === standing?.requestId);
+  const request = requestOf(change, standing);
+  if (request?.status !== "pending") return;
+  const changes = { ...answered, status: answered ? "resolved" : "expired" } as const;
+  change.emit({ type: "request_changed", requestId: request.id, changes });
 }
 
 export function takenBy(standing: Standing, takerId: string): SessionRequest | undefined {

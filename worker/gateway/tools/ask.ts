@@ -5,6 +5,7 @@ import { type Answer, refuse, unwrap } from "../../../core/errors.ts";
 import { sha256Hex } from "../../../core/ids.ts";
 import { describeIssues } from "../../../core/issues.ts";
 import type { Requirement } from "../../../core/sessions/approvals.ts";
+import type { Answered } from "../../../core/sessions/engine/raised.ts";
 import { Ask } from "../../../core/sessions/items.ts";
 import type { SessionRequest } from "../../../core/sessions/state.ts";
 import { actorOf } from "../../access/principal.ts";
@@ -14,7 +15,7 @@ import { textBlock } from "../../tools/answers.ts";
 import { requireConsent } from "./connections/consent.ts";
 import { principalNow } from "./context.ts";
 import { defineTool } from "./define.ts";
-import type { Answered, AskOptions, ToolCall } from "./tool.ts";
+import type { AskOptions, ToolCall } from "./tool.ts";
 
 const RETRY_MS = 500;
 const RETRIES_MAX_COUNT = 60;
@@ -33,7 +34,7 @@ export async function askFor(
   callDigest: string,
   given: Omit<Ask, "id">,
   needs: Requirement[],
-  { connector, until }: AskOptions,
+  { connector, until, answerOutside }: AskOptions,
 ): Promise<Answered> {
   const { project, admission, signal, tool } = call;
   const { data: ask, error } = Unnamed.safeParse(given);
@@ -62,8 +63,13 @@ export async function askFor(
     return { response, respondedBy };
   }
   // On the stub that asked, so that it arrives after the question.
-  if (until?.aborted) await session.withdraw(admission.attemptId, digest);
+  if (until?.aborted) await session.withdraw(admission.attemptId, digest, await answerOutside?.());
   refuse("wrong_state", "The call was given up before an answer came.");
+}
+
+/** A build or a listing may have taken a while, and a harness's hanging up is noticed late. */
+export async function requireAtWork({ project, admission }: ToolCall): Promise<void> {
+  unwrap(await project.session(admission.sessionId).checkAtWork(admission.attemptId));
 }
 
 /** Gives who approved it. */
@@ -72,12 +78,13 @@ async function approve(call: ToolCall, text: string, needs: Requirement[]): Prom
   if (response.approved !== true)
     refuse("forbidden", `That was denied, and nothing was done.${response.text ? ` They said: ${response.text}` : ""}`);
   await checkNeeds(needs, call.principal, call.project);
+  await requireConsent(call, needs);
   return respondedBy.id;
 }
 
 /**
  * Stands before whatever leaves the sandbox, and returns only if it may be done. `text` says exactly what that is, and
- * an approval holds for that text alone. `mustAsk` is for a policy that asks where `sandboxing` would not.
+ * an approval holds for that text alone. `mustAsk` is for what needs a person where `sandboxing` would not.
  */
 export async function permit(call: ToolCall, text: string, needs: Requirement[], mustAsk = false): Promise<void> {
   const { sandboxing } = call.admission.agent;
@@ -86,6 +93,7 @@ export async function permit(call: ToolCall, text: string, needs: Requirement[],
   await checkNeeds(needs, call.principal, call.project);
   await requireConsent(call, needs);
   const approvedBy = sandboxing === "publish" && !mustAsk ? undefined : await approve(call, text, needs);
+  await requireAtWork(call);
   const { tool, principal, admission } = call;
   const details = { tool, turnId: admission.turnId, approvedBy };
   // First, so that nothing is done that the log lacks.

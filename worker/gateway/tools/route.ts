@@ -11,9 +11,10 @@ import { cut } from "../../../core/json.ts";
 import type { RequestBody } from "../../http/body.ts";
 import { VERSION } from "../../http/openapi.ts";
 import type { RequestContext } from "../../http/route.ts";
+import { LONG_WAIT_MS } from "../../operations/invoke.ts";
 import { failure } from "../../tools/answers.ts";
 import { answering, exchange, progressOf, refuseUnknownTool, toolErrorOf } from "../../tools/protocol.ts";
-import { admitGrant } from "../admit.ts";
+import { type Admitted, admitGrant } from "../admit.ts";
 import { askFor, digestOf } from "./ask.ts";
 import { contextOf } from "./context.ts";
 import { SOURCES } from "./sources.ts";
@@ -82,7 +83,10 @@ function serverOf(context: AgentContext): Server {
 }
 
 export async function serveTools({ req, env }: RequestContext, body: RequestBody): Promise<Response> {
-  const context = contextOf(env, await admitGrant(env, req.raw));
+  const [beganAtMs, admitted] = [Date.now(), await admitGrant(env, req.raw)];
+  // A body can be sent as slowly as its sender likes.
+  const admit = async (): Promise<Admitted> =>
+    Date.now() - beganAtMs > LONG_WAIT_MS ? admitGrant(env, req.raw) : admitted;
   // A stream carries comments while it is quiet, which keep proxies from closing it.
-  return exchange(req.raw, body, () => serverOf(context), { responseMode: "sse" });
+  return exchange(req.raw, body, async () => serverOf(contextOf(env, await admit())), { responseMode: "sse" });
 }

@@ -1,8 +1,8 @@
 // A tool that the gateway serves to an agent over MCP. It runs in the Worker, so nothing in a sandbox can skip its checks.
 import type { CallToolResult, ServerContext } from "@modelcontextprotocol/server";
 import type { AskingCall, Requirement } from "../../../core/sessions/approvals.ts";
-import type { Ask, AskResponse } from "../../../core/sessions/items.ts";
-import type { Sender } from "../../../core/sessions/state.ts";
+import type { Answered } from "../../../core/sessions/engine/raised.ts";
+import type { Ask } from "../../../core/sessions/items.ts";
 import type { Env } from "../../../durable-objects/env.ts";
 import type { Call } from "../../operations/invoke.ts";
 import type { Admitted } from "../admit.ts";
@@ -13,14 +13,11 @@ export interface AgentContext extends Admitted {
   operations: Call;
 }
 
-export interface Answered {
-  response: AskResponse;
-  respondedBy: Sender;
-}
-
 export interface AskOptions extends Pick<AskingCall, "connector"> {
   /** Once it aborts, the request expires and `ask` throws. */
   until?: AbortSignal;
+  /** Asked then. The request shows an answer that came from outside the session, in place of expiring. */
+  answerOutside?(): Promise<Answered | undefined>;
 }
 
 export interface ToolCall extends AgentContext {

@@ -1,14 +1,15 @@
 // One call of a connection by an agent: consent, then tool policy and sandboxing, and only then the credential.
 import type { CallToolResult } from "@modelcontextprotocol/server";
 import type { Arguments } from "../../../../core/connections/request.ts";
-import { refuse } from "../../../../core/errors.ts";
+import { refuse, unwrap } from "../../../../core/errors.ts";
 import { newId } from "../../../../core/ids.ts";
+import type { Answered } from "../../../../core/sessions/engine/raised.ts";
 import { askOf, checkAfterWait, requireAllowed } from "../../../connections/asks.ts";
 import { loadMcp, prepare } from "../../../connections/gateway.ts";
 import type { Line } from "../../../connections/line.ts";
 import type { Elicit } from "../../../connections/mcp.ts";
 import { textBlock } from "../../../tools/answers.ts";
-import { permit } from "../ask.ts";
+import { permit, requireAtWork } from "../ask.ts";
 import type { ToolCall } from "../tool.ts";
 import { actionsOf } from "./actions.ts";
 import { askConsent, lacksConsent } from "./consent.ts";
@@ -38,17 +39,24 @@ async function askApprovers(call: ToolCall, line: Line, action: string, args: Ar
   const connections = project.connections();
   const ended = new AbortController();
   const outcome = connections.ask({ ...ask, key }).finally(() => ended.abort());
-  const shown = call.ask({ kind: "approval", text }, [{ need: "project", policy }], { until: ended.signal }).then(
+  const answerOutside = async (): Promise<Answered | undefined> => {
+    // A failure is thrown below, and must not leave the request pending.
+    const { outcome: how, by } = (await outcome.then(unwrap).catch(() => undefined)) ?? {};
+    return by && { response: { approved: how === "allowed" }, respondedBy: by };
+  };
+  const options = { until: ended.signal, answerOutside };
+  const shown = call.ask({ kind: "approval", text }, [{ need: "project", policy }], options).then(
     ({ response, respondedBy }) => connections.settleAsk(key, response.approved ? "allowed" : "denied", respondedBy),
     async (error) => {
       if (ended.signal.aborted) return;
-      await connections.settleAsk(key, "unanswered", { id: "gateway" });
+      await connections.settleAsk(key, "unanswered");
       throw error;
     },
   );
   const [settled] = await Promise.all([outcome, shown]);
   if (signal.aborted) refuse("wrong_state", "The call was given up before an answer came.");
   requireAllowed(settled, `${action} on ${line.name}`);
+  await requireAtWork(call);
 }
 
 function eliciting(call: ToolCall, line: Line, check: () => Promise<void>): Elicit {
