@@ -231,7 +231,11 @@ test("a policy's ask is for the connection's approvers, in the session or outsid
   expect(ask).toMatchObject({ sessionId: session.at.sessionId, args: { id: "8" } });
   await approver.answer(String(ask?.id), true);
   await session.result();
-  expect(await session.pending()).toEqual([]);
+  expect((await session.get()).requests.at(-1)).toMatchObject({
+    status: "resolved",
+    response: { approved: true },
+    respondedBy: { id: finance.id },
+  });
 
   await session.reach("bank__remove", { id: "9" });
   await session.command({ type: "interrupt" });

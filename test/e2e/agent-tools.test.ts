@@ -1,12 +1,16 @@
 // Foldwork's own tools, as a scripted model uses them.
+import { once } from "node:events";
+import { request as httpRequest } from "node:http";
+import { text as textOf } from "node:stream/consumers";
 import { afterAll, expect, inject, onTestFinished, test } from "vitest";
 import type { Client } from "../../sdk/client/index.ts";
 import { DEFAULT_SEEDS } from "../../worker/agents/seeds.ts";
-import { connectionsOf } from "../support/connections.ts";
+import { connectionsOf, keyed } from "../support/connections.ts";
 import { CLAUDE_CODE_TOOLS, newAgent, type ToolCall } from "../support/conversation.ts";
 import { startGitHub } from "../support/github/server.ts";
 import { holdAttempt } from "../support/grants.ts";
 import { connectMcp, expectPortable, PROTOCOLS, toolError } from "../support/mcp.ts";
+import { newMember } from "../support/members.ts";
 import { roleFiles, tokenWith } from "../support/roles.ts";
 import { startService } from "../support/service.ts";
 import { agentFile, newSession, sessionAt } from "../support/sessions.ts";
@@ -20,7 +24,7 @@ const agent = await newAgent(
   "anthropic",
   { kind: "builtin" },
   roleFiles({
-    writer: { ...usual, permissions: ["program:write", "sessions:write"] },
+    writer: { ...usual, connections: ["notes"], permissions: ["program:write", "sessions:write"] },
     releaser: { agents: ["*"], permissions: ["program:*", "automations:write", "sessions:write"] },
     reader: { agents: ["*"], permissions: ["program:read"], documents: [{ path: "store/own/**", access: "write" }] },
   }),
@@ -171,6 +175,32 @@ test("files or a main that change before the approval is used are not published"
   const moved = await project.commit({ "unreviewed.txt": "new" });
   await answer(other, another, true);
   expect([results().at(-1), await mainSha()]).toEqual([expect.stringContaining("nothing was published"), moved]);
+
+  // The merge of the two has not been built, so nobody is asked until the agent has made it.
+  expect([await act(other, publish), await mainSha()]).toEqual([undefined, moved]);
+  const command = String(/`(git .*)`/.exec(String(results()[0]))?.[1]);
+  await answer(other, await act(other, tool("shell", { command }), publish), true);
+  expect(JSON.parse(String(results()[1])).commitSha).toBe((await client.sessionChanges.diff(other.at)).sha);
+});
+
+test("a call whose body arrives after an interrupt does nothing", async () => {
+  const held = await holdAttempt(project, { dataDir: stack.dataDir, model: agent.model, agent: "trusted" });
+  const session = sessionAt(client, projectId, held.sessionId);
+  const headers = {
+    authorization: `Bearer ${held.grant}`,
+    accept: "application/json, text/event-stream",
+    "content-type": "application/json",
+  };
+  const slow = httpRequest(`${stack.url}/gateway/mcp`, { method: "POST", headers });
+  const answered = once(slow, "response");
+  slow.write(" ");
+  await session.get();
+  await session.command({ type: "interrupt" });
+  const params = { name: "write_document", arguments: { path: "store/late", text: "Late" } };
+  slow.end(JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params }));
+  expect(await textOf((await answered)[0])).toMatch(/has been stopped|ends with its attempt/);
+  await expect(client.documents.read({ projectId, path: "store/late" })).rejects.toMatchObject({ code: "not_found" });
+  await held.end();
 });
 
 test("a change of roles is approved only by one who could make it, and others who may publish can deny it", async () => {
@@ -253,6 +283,37 @@ test("an agent that may publish is not asked, and holds no more than its sender"
   const releaser = await open("trusted", (await tokenWith(stack, project, ["releaser"])).client);
   await act(releaser, write("greet", GREET('"Hi"')), tool("publish", { message: "Be brief", enable: ["greet"] }));
   expect([results()[1], await mainSha()]).toEqual([expect.stringContaining("which you do not hold"), before]);
+});
+
+test("one that may publish is asked before its test reaches a connection that it lacks or may not use freely", async () => {
+  const listing = { sandboxing: "publish", connections: ["crm"] };
+  await project.commit({
+    ".work/agents/free.json": agentFile(model, listing),
+    ".work/agents/limited.json": agentFile(model, { ...listing, toolPolicies: { crm: { tools: { remove: "deny" } } } }),
+    ".work/workflows/sync.ts": IMPORTS + oneStep("sync", "return 1;").replace("steps:", 'connections: ["crm"], steps:'),
+  });
+  const sync = tool("test_workflow", { workflowName: "sync", withEffects: true });
+  for (const slug of ["trusted", "limited"]) {
+    const session = await open(slug);
+    expect((await act(session, sync))?.text).toContain('connections ["crm"]');
+    await session.command({ type: "interrupt" });
+  }
+  expect(await act(await open("free"), sync)).toBeUndefined();
+  expect(JSON.parse(String(results()[0]))).toMatchObject({ status: "completed" });
+});
+
+test("a member's own connections need their consent before a workflow runs for them, and again if it is withdrawn", async () => {
+  const member = await newMember(stack, { projects: [{ projectId, roles: ["writer"] }] });
+  await connectionsOf(project).set("notes", keyed("https://notes.example.com", "the-project's-key"));
+  await member.client.ownConnections.set({ projectId, name: "notes", credential: { key: "the-member's-key" } });
+  const session = await open("tester", member.client);
+  const consent = await act(session, tool("run_workflow", { workflowName: "greet", input: delivery("Own") }));
+  expect(consent?.text).toContain("use your own credentials");
+  await expect(answer(session, consent, true)).rejects.toThrow("Only the member");
+  const approval = await answer(session, consent, true, member.client);
+  await member.client.consents.withdraw({ projectId, agent: "tester" });
+  await answer(session, await answer(session, approval, true), false, member.client);
+  expect(results()).toEqual([expect.stringContaining("did not agree")]);
 });
 
 test("the seeded skill's examples build and run, and runs can be read", async () => {

@@ -1,6 +1,8 @@
 // Agents that a workflow or an MCP client sets to work, with the built-in agent in real sandboxes.
 import { readFileSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, inject, onTestFinished, test } from "vitest";
+import { z } from "zod";
+import { familyActivityOf } from "../../core/sessions/state.ts";
 import type { Client } from "../../sdk/client/index.ts";
 import { type CodeHost, HOST_PASSWORD, startCodeHost } from "../support/code-host.ts";
 import { connectionsOf } from "../support/connections.ts";
@@ -84,6 +86,7 @@ beforeAll(async () => {
       ...roleFiles({
         customer: { agents: ["helper"], workflows: ["*"] },
         agentless: { workflows: ["*"] },
+        auditor: { permissions: ["sessions:read", "program:read"] },
         watcher: { agents: ["helper"], permissions: ["sessions:write"] },
       }),
     },
@@ -189,6 +192,30 @@ describe("host.sessions", () => {
     const { turns } = await sessionAt(client, projectId, String(newest?.id)).rested();
     expect(turns).toMatchObject([{ status: "failed", error: { message: expect.stringContaining("no longer") } }]);
   });
+
+  test("a turn fails once its run has been canceled", async () => {
+    const waiting = await project.start("ask", { key: "canceled", content: 'ask_user {"question": "Go on?"}' });
+    await expect.poll(async () => (await call("inspect", { key: "canceled" })).request).toBeDefined();
+    const { id, request } = await call("inspect", { key: "canceled" });
+    await project.client.runs.cancel({ projectId, runId: waiting.id });
+    await expect.poll(async () => (await project.get(waiting.id)).status).toBe("canceled");
+    const session = sessionAt(project.client, projectId, id);
+    await session.command({ type: "respond", requestId: request.id, response: { text: "Yes" } });
+    const { turns } = await session.rested();
+    expect(turns).toMatchObject([{ status: "failed", error: { message: expect.stringContaining("was canceled") } }]);
+  });
+
+  test("a subagent of a run's turn holds no more than the run", async () => {
+    const content = `start_subagent ${JSON.stringify({ name: "reader", task: "list_documents {}" })}`;
+    const { sessionId, runId } = await run("ask", { content });
+    const { subagents } = await project.client.sessions.get({ projectId, sessionId });
+    const { turns, items } = await sessionAt(project.client, projectId, String(subagents[0]?.id)).rested();
+    expect(turns).toMatchObject([{ sentBy: { run: { id: runId } } }]);
+    expect(items.at(-1)?.text).toContain("no such tool");
+    await expect
+      .poll(async () => familyActivityOf(await project.client.sessions.get({ projectId, sessionId })))
+      .toBe("idle");
+  });
 });
 
 describe("a result", () => {
@@ -210,6 +237,14 @@ describe("a result", () => {
       '- At result: Property "extra" does not match additional properties schema.',
       "Call submit_result again, with all of it.",
     ]);
+  });
+
+  test("can have the formats that zod writes", async () => {
+    const shape = z.object({ to: z.email(), at: z.iso.datetime(), links: z.record(z.string(), z.url()) });
+    const result = { to: "ada@example.com", at: "2027-01-04T10:00:00Z", links: { home: "https://example.com" } };
+    const replies = [submit(result), submit({ ...result, to: "Ada" }), submit({ ...result, links: { a: "b c" } })];
+    script(() => replies.shift() ?? "Done.");
+    expect((await run("ask", { content: "Address it", resultSchema: z.toJSONSchema(shape) })).result).toEqual(result);
   });
 
   test("that never comes fails the turn, and a schema that cannot be used is refused", async () => {
@@ -259,6 +294,20 @@ describe("ask_agent", () => {
     await call("stop_agent", handle);
     expect(await call("wait_for_agent", handle)).toMatchObject(toolError("is interrupted"));
   });
+
+  test("cannot answer an approval", async () => {
+    const own = await customer();
+    const { call } = await connectMcp(project.mcpUrl, own.token);
+    const { structuredContent } = await call("ask_agent", { message: 'run_workflow {"workflowName": "undeclared"}' });
+    expect(structuredContent.next).toContain("A person must respond");
+    const session = sessionAt(own.client, projectId, structuredContent.sessionId);
+    await call("ask_agent", { sessionId: session.at.sessionId, message: "yes" });
+    const [request] = (await session.get()).requests;
+    expect(request?.status).toBe("pending");
+    const delivery = { ...session.at, requestId: request?.id, content: "yes" };
+    await expect(own.client.sessions.deliver(delivery)).rejects.toThrow("A person must respond");
+    await session.command({ type: "archive" });
+  });
 });
 
 describe("a checkout", () => {
@@ -302,6 +351,22 @@ describe("a checkout", () => {
     await expect(sessionAt(watcher, projectId, sessionId).send("Hi")).rejects.toThrow("needs the connection code");
     const elsewhere = { projectId, sessionId, content: "Hi", checkout: { ...checkout, repo: "private/another" } };
     await expect(project.client.sessions.deliver(elsewhere)).rejects.toThrow("cannot change its repository");
+  });
+
+  test("is no easier to read when it takes a deleted session's key, or through another session", async () => {
+    const repository = await host.newRepository({ folder: "private" });
+    await repository.commit({ "a.txt": "one\n" });
+    const { client } = await tokenWith(stack, project, ["auditor"]);
+    const create = (more = {}) => project.client.sessions.create({ projectId, agent: "helper", ...more });
+    const at = { projectId, sessionId: (await create({ idempotencyKey: "again" })).id };
+    await client.sessions.get(at);
+    await project.client.sessions.delete(at);
+    await create({ idempotencyKey: "again", checkout: { connection: "code", repo: repoOf(repository) } });
+    await expect(client.sessions.get(at)).rejects.toThrow("needs the connection code");
+
+    const other = sessionAt(project.client, projectId, (await create()).id);
+    const { items } = await other.say(`read_session ${JSON.stringify({ sessionId: at.sessionId })}`);
+    expect(items.at(-1)?.text).toContain("that its readers may not see");
   });
 
   test("takes a commit from an old server too, and is refused outside the connection", async () => {

@@ -52,7 +52,7 @@ test("a session is deleted in mid-turn, and its fork, its branch and its usage s
 
 test("only its starter or a writer deletes one, and its key then makes a session with nothing of the first", async () => {
   const { projectId } = project;
-  const [{ client }, other, reader] = await Promise.all([
+  const [{ client, id }, other, reader] = await Promise.all([
     tokenWith(server, project, ["guest"]),
     tokenWith(server, project, ["guest"]),
     tokenWith(server, project, ["reader"]),
@@ -65,6 +65,8 @@ test("only its starter or a writer deletes one, and its key then makes a session
   await expect(other.client.sessions.delete(first.at)).rejects.toMatchObject(GONE);
   await expect(reader.client.sessions.delete(first.at)).rejects.toMatchObject({ code: "forbidden" });
   await client.sessions.delete(first.at);
+  const { items } = await project.client.audit.ofProject({ projectId, action: "session.deleted" });
+  expect(items[0]).toMatchObject({ target: first.at.sessionId, actor: { id } });
 
   const second = await create();
   expect(second.at).toEqual(first.at);

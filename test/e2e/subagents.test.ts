@@ -1,6 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { afterAll, beforeAll, expect, inject, test } from "vitest";
 import { familyActivityOf, type SessionState } from "../../core/sessions/state.ts";
+import { storedGrant } from "../support/grants.ts";
+import { connectMcp } from "../support/mcp.ts";
 import { type MockModel, type ModelReply, type ModelRequest, startModel } from "../support/model.ts";
 import { roleFiles, tokenWith } from "../support/roles.ts";
 import { agentFile, newSession, sessionAt, shell } from "../support/sessions.ts";
@@ -167,6 +169,32 @@ test("a family has its root's budget, and goes on when that cap is raised", asyn
   expect(reportsOf(await familyIs(parent)).at(-1)?.text).toContain("completed");
 });
 
+test("a parent interrupts a subagent, whose question then expires", async () => {
+  const parent = await open();
+  await parent.send(start("stuck", call("ask_user", { question: "Which?" })));
+  await expect.poll(async () => (await parent.get()).subagents[0]?.activity).toBe("waiting");
+  await sayAll(parent, call("interrupt_subagent", { subagent: "stuck" }));
+  const { turns, requests } = await (await childOf(parent)).get();
+  expect([turns, requests]).toMatchObject([[{ status: "interrupted" }], [{ status: "expired" }]]);
+});
+
+test("the gateway refuses a read-only subagent's push and its writing tools", async () => {
+  const parent = await open("bold");
+  await parent.send(start("reviewer", call("ask_user", { question: "Which?" }), { readOnly: true }));
+  await expect.poll(async () => (await parent.get()).subagents[0]?.activity).toBe("waiting");
+  const grant = storedGrant(server.dataDir, (await childOf(parent)).at.sessionId);
+  const { call: callTool } = await connectMcp(`${server.url}/gateway/mcp`, grant);
+  expect((await callTool("list_documents")).isError).toBeFalsy();
+  for (const name of ["write_document", "check_draft", "start_subagent"])
+    await expect(callTool(name)).rejects.toThrow("has no tool");
+  const statusOf = async (service: string) => {
+    const headers = { authorization: `Bearer ${grant}` };
+    return (await fetch(`${server.url}/gateway/git/info/refs?service=${service}`, { headers })).status;
+  };
+  expect([await statusOf("git-upload-pack"), await statusOf("git-receive-pack")]).toEqual([200, 403]);
+  await parent.command({ type: "archive" });
+});
+
 test("a subagent that is deleted lets its parent rest, and a parent takes the others with it", async () => {
   const parent = await open();
   await parent.send([start("done", "Work"), start("stuck", call("ask_user", { question: "Which?" }))].join("\n"));
@@ -196,4 +224,6 @@ test("the command line shows a subagent's question, and what archiving would sto
   await familyIs(parent);
   const inner = await sessionAt(project.client, project.projectId, String(items[1]?.id)).get();
   expect(inner).toMatchObject({ isArchived: true, turns: [{ status: "interrupted" }] });
+  const alone = sessionAt(project.client, project.projectId, inner.id).command({ type: "archive", isArchived: false });
+  await expect(alone).rejects.toThrow("Take that back first");
 });

@@ -5,7 +5,7 @@ import type { Client } from "../../sdk/client/index.ts";
 import type { MockModel } from "./model.ts";
 
 /** No operation gives a grant, so it is read from the files of the test's own stack. */
-function storedGrant(dataDir: string, sessionId: string): string {
+export function storedGrant(dataDir: string, sessionId: string): string {
   const folder = join(dataDir, "workerd/do/foldwork-Session");
   const pattern = new RegExp(`fwg_[\\w-]{1,60}_${sessionId}_[0-9a-f]{64}`);
   for (const name of readdirSync(folder).filter((name) => /\.sqlite(-wal)?$/.test(name))) {
