@@ -125,3 +125,16 @@ test("a run waits for a turn through a kill of the whole stack, and its message 
     (await project.client.sessions.get({ projectId: project.projectId, sessionId: String(items[0]?.id) })).turnCount,
   ).toBe(1);
 });
+
+test("an approval that outlasts its sandbox lets the next attempt publish that checkpoint", async () => {
+  const publish = { name: "publish", input: { message: "Keep it", enable: [] } };
+  model.script = ({ toolResults }) => (toolResults.length === 0 ? { toolCalls: [publish] } : toolResults.join());
+  const request = (await session.say("Publish")).requests.at(-1);
+  expect(request).toMatchObject({ status: "pending", call: { tool: "publish" } });
+  killAll(stack.processes("daemon.js"));
+  await expect.poll(async () => (await session.get()).turns.at(-1)?.attempts).toMatchObject([{ status: "lost" }]);
+  await session.command({ type: "respond", requestId: String(request?.id), response: { approved: true } });
+  const { requests, items, turns } = await session.rested();
+  expect(requests.at(-1)?.id).toBe(request?.id);
+  expect(JSON.parse(String(items.at(-1)?.text)).commitSha).toBe(turns.at(-1)?.checkpoint.after);
+});
