@@ -8,6 +8,7 @@ import { addAlertCommands } from "./alerts-program.ts";
 import { wholeNumber } from "./arguments.ts";
 import { deploy } from "./commands/deploy.ts";
 import { dev } from "./commands/dev.ts";
+import { graph } from "./commands/graph.ts";
 import { init } from "./commands/init.ts";
 import { logs } from "./commands/logs.ts";
 import { listPolicies, policy } from "./commands/policy.ts";
@@ -117,6 +118,13 @@ program
   .argument("[run]", "the run's id (default: the latest run)")
   .option("-f, --follow", "keep printing until the run ends")
   .action((runId, _options, command) => logs(runId, command.optsWithGlobals()));
+
+program
+  .command("graph")
+  .description("print what a workflow does, as an outline")
+  .argument("<workflow>", "the workflow's export name")
+  .option("--run <id>", "as this run has it (default: as it is live)")
+  .action((name, _options, command) => graph(name, command.optsWithGlobals()));
 
 addTriggerCommands(program);
 addSecretCommands(program);

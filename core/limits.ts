@@ -98,6 +98,11 @@ export const MANIFEST_MAX_BYTES = MIB;
 export const BUNDLE_MAX_BYTES = 512 * MIB;
 export const BUILD_TIMEOUT_MS = 10 * 60_000;
 
+/** Past these a step is shown without its inside. Past the last, which is for a whole project, a workflow is. */
+export const GRAPH_MAX_NODES = 1000;
+export const GRAPH_MAX_DEPTH = 40;
+export const GRAPHS_MAX_BYTES = 2 * MIB;
+
 export function formatBytes(bytes: number): string {
   if (bytes >= MIB) return `${Number((bytes / MIB).toFixed(2))} MiB`;
   return bytes >= KIB ? `${Number((bytes / KIB).toFixed(2))} KiB` : `${bytes} bytes`;

@@ -37,15 +37,17 @@ export async function buildProject(
   const locator = new SourceLocator(root, await writeEntryModule(root, files));
   // Pack first: code that writes files as it loads must not change the bundle.
   const bundleHash = await writeArchive(root, scaffolding, archivePath);
-  const [evaluation, { readDefinitions }, { readSettings }, { readMcpSettings }, { readProjectKinds }] =
+  const [evaluation, { readDefinitions }, { readSettings }, { readMcpSettings }, { readProjectKinds }, { drawGraphs }] =
     await Promise.all([
       evaluate(),
       import("./definitions.ts"),
       import("./settings.ts"),
       import("./mcp.ts"),
       import("./trigger-kinds.ts"),
+      import("./graph/graphs.ts"),
     ]);
   let settings: Settings;
+  let graphs: string;
   try {
     const definitions = await readDefinitions(root, evaluation, locator);
     const { kinds, resolveBindings } = readProjectKinds(definitions, operatorKinds, locator);
@@ -53,11 +55,12 @@ export async function buildProject(
     resolveBindings();
     settings = { ...readSettings(definitions, locator), triggerKinds: kinds.length > 0 ? kinds : undefined };
     settings.mcp = readMcpSettings(root);
+    graphs = drawGraphs(root, definitions, settings.workflows, locator);
   } catch (error) {
     if (!(error instanceof BuildFailure)) throw error;
     throw new BuildFailure([...((await typeCheck)?.problems ?? []), ...error.problems]);
   }
   const { problems, schemasOf } = await typeCheck;
   failOn(problems);
-  return { status: "built", manifest: await assembleManifest(settings, schemasOf), bundleHash };
+  return { status: "built", manifest: await assembleManifest(settings, schemasOf), bundleHash, graphs };
 }

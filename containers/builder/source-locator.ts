@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 import { SourceMap, type SourceMapPayload, type SourceMapping } from "node:module";
 import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
+import type { CallExpression } from "oxc-parser";
 import { BUNDLE_ENTRY_PATH } from "../../core/bundle.ts";
 import type { Place } from "./problems.ts";
 import { projectFile } from "./project.ts";
@@ -10,7 +11,7 @@ import { type Labels, Syntax } from "./syntax.ts";
 
 export type SourcePlace = Required<Place>;
 
-function lineStartsOf(text: string): number[] {
+export function lineStartsOf(text: string): number[] {
   return [0, ...Array.from(text.matchAll(/\r\n|[\n\r\u2028\u2029]/g), (end) => end.index + end[0].length)];
 }
 
@@ -18,6 +19,11 @@ function lineStartsOf(text: string): number[] {
 function positionAt(lineStarts: number[], offset: number): [line: number, column: number] {
   const line = lineStarts.findLastIndex((lineStart) => lineStart <= offset);
   return [line, offset - (lineStarts[line] ?? 0)];
+}
+
+/** Where a stack puts a call. */
+export function calleeStart({ callee }: CallExpression): number {
+  return (callee.type === "MemberExpression" ? callee.property : callee).start;
 }
 
 /** The labels of each documented call, by the `line:column` that a stack gives for it. */
@@ -30,9 +36,7 @@ function labelsOfCalls(file: string, text: string): Map<string, Labels> {
     if (visit.node.type !== "CallExpression") continue;
     const labels = syntax.labelsOf(visit);
     if (!labels) continue;
-    const { callee } = visit.node;
-    const { start } = callee.type === "MemberExpression" ? callee.property : callee;
-    const [line, column] = positionAt(lineStarts, start);
+    const [line, column] = positionAt(lineStarts, calleeStart(visit.node));
     labelsByPosition.set(`${line + 1}:${column + 1}`, labels);
   }
   return labelsByPosition;
@@ -63,15 +67,29 @@ export class SourceLocator {
 
   /** The author's name for an identifier that the bundler renamed, by its offset in a piece of the entry module. */
   originalName(piece: string, offset: number): string | undefined {
+    const { text, lineStarts } = this.#readEntry();
+    const start = text.indexOf(piece);
+    if (start < 0) return undefined;
+    const [line, column] = positionAt(lineStarts, start + offset);
+    const entry: Partial<SourceMapping> & { name?: string } = this.#map.findEntry(line, column);
+    return entry.generatedLine === line && entry.generatedColumn === column ? entry.name : undefined;
+  }
+
+  /** Where a piece of the entry module was written. Undefined if the module has it twice. */
+  placeOfPiece(piece: string): SourcePlace | undefined {
+    const { text, lineStarts } = this.#readEntry();
+    const start = text.indexOf(piece);
+    if (start < 0 || text.includes(piece, start + 1)) return undefined;
+    const [line, column] = positionAt(lineStarts, start);
+    return this.placeInEntry(line + 1, column + 1);
+  }
+
+  #readEntry(): { text: string; lineStarts: number[] } {
     if (!this.#entry) {
       const text = readFileSync(fileURLToPath(this.#entryUrl), "utf8");
       this.#entry = { text, lineStarts: lineStartsOf(text) };
     }
-    const start = this.#entry.text.indexOf(piece);
-    if (start < 0) return undefined;
-    const [line, column] = positionAt(this.#entry.lineStarts, start + offset);
-    const entry: Partial<SourceMapping> & { name?: string } = this.#map.findEntry(line, column);
-    return entry.generatedLine === line && entry.generatedColumn === column ? entry.name : undefined;
+    return this.#entry;
   }
 
   /** One for each frame, innermost first; undefined for those outside the project. */

@@ -1,5 +1,5 @@
 // A source file's syntax tree, and the JSDoc labels of its nodes.
-import { type Comment, type Node, parseSync, visitorKeys } from "oxc-parser";
+import { type ArrowFunctionExpression, type Comment, type Function as FunctionNode, type Node, parseSync, visitorKeys } from "oxc-parser";
 
 export interface Labels {
   displayName?: string;
@@ -10,6 +10,12 @@ export interface Labels {
 export interface Visit {
   node: Node;
   parent: Visit | undefined;
+}
+
+export type AnyFunction = FunctionNode | ArrowFunctionExpression;
+
+export function isFunction(node: Node): node is AnyFunction {
+  return ["FunctionDeclaration", "FunctionExpression", "ArrowFunctionExpression"].includes(node.type);
 }
 
 /** A comment before one of these also describes the value inside it. */

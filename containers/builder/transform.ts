@@ -3,9 +3,9 @@
 import { dirname, relative } from "node:path";
 import type { OnLoadResult, PartialMessage } from "esbuild";
 import MagicString from "magic-string";
-import type { ArrowFunctionExpression, Function as FunctionNode, Node } from "oxc-parser";
+import type { Node } from "oxc-parser";
 import { BUNDLE_ENTRY_PATH, type CallLabel } from "../../core/bundle.ts";
-import { Syntax, type Visit } from "./syntax.ts";
+import { type AnyFunction, isFunction, Syntax, type Visit } from "./syntax.ts";
 
 /** The first lines of the entry module. Rewritten files use what they declare. */
 export const ENTRY_PREAMBLE = `const require = process.getBuiltinModule("node:module").createRequire(import.meta.url);
@@ -16,16 +16,13 @@ function __foldworkMeta(fromEntry) {
   return { url, filename, dirname: require("node:path").dirname(filename), main: false, resolve };
 }`;
 
-type AnyFunction = FunctionNode | ArrowFunctionExpression;
-
-function isStepFunction(node: Node): node is AnyFunction {
-  if (!["FunctionDeclaration", "FunctionExpression", "ArrowFunctionExpression"].includes(node.type)) return false;
-  const { body } = node as AnyFunction;
+export function isStepFunction(node: Node): boolean {
+  const body = isFunction(node) ? node.body : undefined;
   return body?.type === "BlockStatement" && body.body.some((line) => Reflect.get(line, "directive") === "use step");
 }
 
 /** From the function itself, or else from the variable or property that holds it. */
-function nameOf({ node, parent }: Visit): string {
+export function nameOf({ node, parent }: Visit): string {
   const holder = "id" in node ? node.id : "key" in node ? node.key : "left" in node ? node.left : undefined;
   const name = holder?.type === "MemberExpression" ? holder.property : holder;
   if (name && "name" in name) return String(name.name);
@@ -65,7 +62,7 @@ export function transformSource(file: string, text: string): OnLoadResult | unde
 
   for (const visit of syntax.visits) {
     const { node, parent } = visit;
-    if (isStepFunction(node)) {
+    if (isFunction(node) && isStepFunction(node)) {
       const name = nameOf(visit);
       if (!node.async || node.generator) errors.push(notAsync(file, text, node.start, name));
       traceCalls(code, node, { name, displayName: syntax.labelsOf(visit)?.displayName });

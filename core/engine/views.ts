@@ -26,6 +26,7 @@ export function viewOf(run: Run, input: unknown, result: unknown, error: RunErro
     retryOf: run.retryOf?.runId,
     waits: run.waits?.map(viewOfWait),
     progress: run.batch?.progress,
+    progressStep: run.batch?.step,
     input,
     result,
     error,

@@ -13,6 +13,7 @@ import { draftRuns } from "./draft-runs.ts";
 import { drafts } from "./drafts.ts";
 import { enablements, ownEnablements } from "./enablements.ts";
 import { commits, files } from "./files.ts";
+import { graphs } from "./graphs.ts";
 import { history } from "./history.ts";
 import { connectedClients, invitations, members, ownTokens, signInLinks, signInProviders } from "./members.ts";
 import { branches, merges } from "./merges.ts";
@@ -66,6 +67,7 @@ export const operations = {
   deployments,
   settings,
   workflows,
+  graphs,
   enablements,
   ownEnablements,
   schedules,

@@ -55,6 +55,7 @@ export const RunView = z.object({
   retryOf: z.string().optional(),
   waits: z.array(WaitView).optional(),
   progress: BatchProgress.optional().describe("Of its latest batch"),
+  progressStep: z.int().optional().describe("The step that is that batch"),
   input: z.unknown().optional(),
   result: z.unknown().optional().describe("null until it has completed"),
   error: RunError.nullable().describe("Why it failed or was canceled"),

@@ -16,6 +16,8 @@ export const BuildResult = z.discriminatedUnion("status", [
     manifest: Manifest,
     /** SHA-256 of the bundle, in hex. */
     bundleHash: z.hash("sha256"),
+    /** `StoredGraphs` as JSON. It is checked when it is read, since a fault in it must not fail a deploy. */
+    graphs: z.string().optional(),
   }),
   z.object({ status: z.literal("failed"), problems: z.array(BuildProblem).min(1) }),
 ]);

@@ -7,6 +7,7 @@ import { describeInstalledKinds } from "../../core/triggers/kinds.ts";
 import type { Env } from "../env.ts";
 import { callDaemon } from "../sandbox/call.ts";
 import type { Build } from "./deployments.ts";
+import { storeGraphs } from "./graphs.ts";
 
 export function refuseBuild(problems: BuildProblem[]): never {
   refuse("build_failed", problems.map(formatProblem).join("\n"), { problems });
@@ -33,11 +34,12 @@ export async function buildCommit(
   const { bundleHash, manifest } = result;
   invariant(!exceedsBytes(JSON.stringify(manifest), MANIFEST_MAX_BYTES), "the builder gave too large a manifest");
 
+  const storing = storeGraphs(placement, result.graphs);
   const key = placement.key("bundles", bundleHash);
   const bundle = await call(`/builds/${bundleHash}`);
   invariant(Number(bundle.headers.get("content-length")) <= BUNDLE_MAX_BYTES, "the builder gave too large a bundle");
   // R2 takes one write a second to a key, and two commits can give the same bundle.
   if (await placement.bucket().head(key)) await bundle.body?.cancel();
   else await placement.bucket().put(key, bundle.body, { sha256: bundleHash });
-  return { commitSha, bundleHash, manifest };
+  return { commitSha, bundleHash, manifest, graphsHash: await storing };
 }

@@ -11,6 +11,7 @@ export interface Build {
   commitSha: string;
   bundleHash: string;
   manifest: Manifest;
+  graphsHash?: string;
 }
 
 export interface Deployment extends Build {
@@ -34,12 +35,12 @@ export class Deployments {
 
   buildOf(commitSha: string): Build | undefined {
     const [row] = this.#sql
-      .exec<{ bundle_hash: string; manifest: string }>(
-        "SELECT bundle_hash, manifest FROM builds WHERE commit_sha = ?",
+      .exec<{ bundle_hash: string; manifest: string; graphs_hash: string | null }>(
+        "SELECT bundle_hash, manifest, graphs_hash FROM builds WHERE commit_sha = ?",
         commitSha,
       )
       .toArray();
-    return row && { commitSha, bundleHash: row.bundle_hash, manifest: JSON.parse(row.manifest) };
+    return row && { commitSha, bundleHash: row.bundle_hash, manifest: JSON.parse(row.manifest), graphsHash: row.graphs_hash ?? undefined };
   }
 
   get(id: string): Deployment {
@@ -70,14 +71,15 @@ export class Deployments {
   }
 
   activate(build: Build, callerId: string, nowMs: number): Deployment {
-    const { commitSha, bundleHash, manifest } = build;
+    const { commitSha, bundleHash, manifest, graphsHash } = build;
     const id = newId("dep");
     this.#sql.exec(
-      `INSERT INTO builds (commit_sha, bundle_hash, manifest) VALUES (?, ?, ?)
+      `INSERT INTO builds (commit_sha, bundle_hash, manifest, graphs_hash) VALUES (?, ?, ?, ?)
        ON CONFLICT DO UPDATE SET bundle_hash = excluded.bundle_hash WHERE bundle_hash <> excluded.bundle_hash`,
       commitSha,
       bundleHash,
       JSON.stringify(manifest),
+      graphsHash ?? null,
     );
     this.#sql.exec(
       "INSERT INTO deployments (id, commit_sha, created_by, created_at) VALUES (?, ?, ?, ?)",

@@ -20,6 +20,7 @@ import type { Env } from "../env.ts";
 import { migrate, schemaVersion } from "../shared/migrate.ts";
 import { ProjectAlarm } from "./alarm.ts";
 import { planOfDeployment } from "./deployments.ts";
+import { type BuildChoice, type BuiltWorkflow, builtWorkflow } from "./graphs.ts";
 import type { DraftBuild, Drafter } from "./draft-builds.ts";
 import type { Consenter } from "./enablements.ts";
 import type { Identity, NewIdentity } from "./facts.ts";
@@ -102,6 +103,10 @@ export class Project extends DurableObject<Env> {
 
   deployedCommits(): string[] {
     return this.#stores.deployments.commits();
+  }
+
+  builtWorkflow(name: string, choice: BuildChoice): Promise<Answer<BuiltWorkflow>> {
+    return answer(() => builtWorkflow(this.#stores, name, choice));
   }
 
   deployments(afterId: string | undefined, limit: number): ListedDeployment[] {

@@ -82,4 +82,5 @@ export const SCHEMA = [
   CREATE TABLE deleted_sessions (id TEXT PRIMARY KEY, position INTEGER NOT NULL) WITHOUT ROWID;
   `,
   "CREATE INDEX sessions_by_parent ON sessions (coalesce(summary ->> 'parentId', 'none'), is_archived);",
+  "ALTER TABLE builds ADD COLUMN graphs_hash TEXT;",
 ];

@@ -21,6 +21,7 @@ import {
   ownConnectionHandlers,
 } from "../connections/management.ts";
 import { deliveryHandlers, ownDeliveryHandlers } from "../deliveries/handlers.ts";
+import { graphHandlers } from "../deployments/graphs.ts";
 import { deploymentHandlers, settingHandlers, workflowHandlers } from "../deployments/handlers.ts";
 import { enablementHandlers, ownEnablementHandlers } from "../enablements/handlers.ts";
 import { draftHandlers } from "../files/drafts.ts";
@@ -86,6 +87,7 @@ const HANDLERS: { [Group in keyof Operations]: Handlers<Group> } = {
   deployments: deploymentHandlers,
   settings: settingHandlers,
   workflows: workflowHandlers,
+  graphs: graphHandlers,
   enablements: enablementHandlers,
   ownEnablements: ownEnablementHandlers,
   schedules: scheduleHandlers,

@@ -35,13 +35,6 @@ export function formatRelative(atMs: number, nowMs: number): string {
 
 export const shortSha = (sha: string): string => sha.slice(0, 7);
 
-/** `waitingForCap` and `rolled_back` as words. */
-export function humanize(name: string): string {
-  const words = name
-    .replace(/([a-z\d])([A-Z])/g, "$1 $2")
-    .replace(/[_-]+/g, " ")
-    .toLowerCase();
-  return words.charAt(0).toUpperCase() + words.slice(1);
-}
+export { humanize } from "../../../core/words.ts";
 
 export const classes = (...names: (string | false | undefined)[]): string => names.filter(Boolean).join(" ");

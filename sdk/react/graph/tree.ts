@@ -1,0 +1,25 @@
+import type { GraphNode } from "../../../core/graph/format.ts";
+
+export interface TreeNode extends GraphNode {
+  /** Its place in reading order. */
+  id: number;
+  children: TreeNode[];
+}
+
+export function treeOf(nodes: readonly GraphNode[]): TreeNode[] {
+  const roots: TreeNode[] = [];
+  const open: TreeNode[] = [];
+  for (const [id, node] of nodes.entries()) {
+    const one: TreeNode = { ...node, id, children: [] };
+    while ((open.at(-1)?.depth ?? -1) >= node.depth) open.pop();
+    (open.at(-1)?.children ?? roots).push(one);
+    open.push(one);
+  }
+  return roots;
+}
+
+export const withInner = (node: TreeNode): TreeNode[] => [node, ...node.children.flatMap(withInner)];
+
+export const isStep = ({ kind }: GraphNode): boolean => kind === "boundary" || kind === "flow" || kind === "batch";
+
+export const isExit = ({ kind }: GraphNode): boolean => kind === "return" || kind === "throw" || kind === "jump";
