@@ -1,5 +1,12 @@
 // A source file's syntax tree, and the JSDoc labels of its nodes.
-import { type ArrowFunctionExpression, type Comment, type Function as FunctionNode, type Node, parseSync, visitorKeys } from "oxc-parser";
+import {
+  type ArrowFunctionExpression,
+  type Comment,
+  type Function as FunctionNode,
+  type Node,
+  parseSync,
+  visitorKeys,
+} from "oxc-parser";
 
 export interface Labels {
   displayName?: string;

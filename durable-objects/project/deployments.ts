@@ -40,7 +40,14 @@ export class Deployments {
         commitSha,
       )
       .toArray();
-    return row && { commitSha, bundleHash: row.bundle_hash, manifest: JSON.parse(row.manifest), graphsHash: row.graphs_hash ?? undefined };
+    return (
+      row && {
+        commitSha,
+        bundleHash: row.bundle_hash,
+        manifest: JSON.parse(row.manifest),
+        graphsHash: row.graphs_hash ?? undefined,
+      }
+    );
   }
 
   get(id: string): Deployment {

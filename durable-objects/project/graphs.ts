@@ -38,7 +38,8 @@ export interface BuiltWorkflow extends Pick<Build, "commitSha" | "graphsHash"> {
 
 function chosenBuild({ deployments, draftBuilds }: Stores, { deploymentId, commitSha }: BuildChoice): Build {
   if (deploymentId !== undefined) return draftBuilds.get(deploymentId) ?? deployments.get(deploymentId);
-  if (commitSha === undefined) return deployments.live() ?? refuse("not_found", "This project has not been deployed yet.");
+  if (commitSha === undefined)
+    return deployments.live() ?? refuse("not_found", "This project has not been deployed yet.");
   return deployments.buildOf(commitSha) ?? refuse("not_found", `The commit ${commitSha} has not been deployed.`);
 }
 

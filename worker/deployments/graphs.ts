@@ -23,7 +23,10 @@ export const graphHandlers: Handlers<"graphs"> = {
     const run = runId === undefined ? undefined : await findRun(project, runId);
     const readsProgram = access.permissions.has("program:read");
     if (run ? run.workflowName !== workflowName : !readsProgram && !hasName(access.workflows, workflowName))
-      refuse("not_found", `There is no workflow "${workflowName}" that you have access to${run ? " in that run" : ""}.`);
+      refuse(
+        "not_found",
+        `There is no workflow "${workflowName}" that you have access to${run ? " in that run" : ""}.`,
+      );
 
     const { commitSha, graphsHash, workflowJson } = unwrap(
       await project.project().builtWorkflow(workflowName, { deploymentId: run?.deploymentId, commitSha: askedSha }),
@@ -32,7 +35,11 @@ export const graphHandlers: Handlers<"graphs"> = {
     // A draft's code is its author's alone, though others see its runs.
     if (!readsProgram || (run && isDraftRun(run.id) && run.caller.id !== caller.id)) {
       const named = outline.filter(({ kind }) => kind !== "onFailure");
-      return { commitSha, extent: "names", nodes: named.map(({ kind, depth, label, icon }) => ({ kind, depth, label, icon })) };
+      return {
+        commitSha,
+        extent: "names",
+        nodes: named.map(({ kind, depth, label, icon }) => ({ kind, depth, label, icon })),
+      };
     }
     const nodes = graphsHash === undefined ? undefined : await loadNodes(project, graphsHash, workflowName);
     return { commitSha, extent: nodes ? "code" : "steps", nodes: nodes ?? outline };

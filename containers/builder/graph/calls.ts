@@ -1,11 +1,11 @@
 // Draws calls, and follows those of the project's own functions into their bodies.
 import type { CallExpression, Node } from "oxc-parser";
 import { capitalize, humanize } from "../../../core/words.ts";
+import { type AnyFunction, isFunction } from "../syntax.ts";
 import { isStepFunction } from "../transform.ts";
 import { contextCall, known, type Reader } from "./context-calls.ts";
 import { keyOf } from "./declarations.ts";
 import { type Drawn, drawn, EFFECTS, holds, OWN_WORK } from "./drawn.ts";
-import { type AnyFunction, isFunction } from "../syntax.ts";
 import { attempt, draw, drawBody, eachLabel, fork, type Walk } from "./statements.ts";
 import { asFunction, at, bare, type Code, type Context, enter, type Value } from "./values.ts";
 import { wordsOf } from "./words.ts";
@@ -60,12 +60,20 @@ export class Calls {
 
     const children = this.#body(inside, returnLabel ?? "Go back");
     if (isStepFunction(node))
-      return [drawn(inside, "call", label, { ...labels, loggedAs: [name], children: holds(children, OWN_WORK) ? children : [] })];
+      return [
+        drawn(inside, "call", label, {
+          ...labels,
+          loggedAs: [name],
+          children: holds(children, OWN_WORK) ? children : [],
+        }),
+      ];
     const isLiteral = file.around(node).next().value?.type === "CallExpression";
     if (!holds(children, isLiteral ? [...EFFECTS, "recursion"] : EFFECTS)) return [];
     const needsFrame = holds(children, ["return", "recursion"]) || (!isLiteral && children.length > 1);
     if (returnLabel && isLiteral) return children;
-    return displayName || needsFrame ? [drawn(inside, "helper", isLiteral ? "Inner steps" : label, { ...labels, children })] : children;
+    return displayName || needsFrame
+      ? [drawn(inside, "helper", isLiteral ? "Inner steps" : label, { ...labels, children })]
+      : children;
   }
 
   /** A function that is handed to code which cannot be followed. */
@@ -73,7 +81,10 @@ export class Calls {
     const value = this.#reader.values.argument(call, index);
     const callee = asFunction(value);
     if (!callee) return this.#batchStep(value);
-    return this.#follow(enter(callee, () => undefined), returnLabel);
+    return this.#follow(
+      enter(callee, () => undefined),
+      returnLabel,
+    );
   }
 
   #batchStep(callee: Value): Drawn[] {
@@ -120,7 +131,11 @@ export class Calls {
     if (receiver && [...FOR_EACH, "reduce"].includes(method)) {
       const children = this.#handed(call, 0, "Done with this one");
       const [given] = node.arguments;
-      const label = eachLabel(call, given && isFunction(given) ? given.params[method === "reduce" ? 1 : 0] : undefined, receiver);
+      const label = eachLabel(
+        call,
+        given && isFunction(given) ? given.params[method === "reduce" ? 1 : 0] : undefined,
+        receiver,
+      );
       const isParallel = method !== "reduce" && holds(children, [...OWN_WORK, "outside"]);
       const detail = isParallel ? TOGETHER.all : undefined;
       return children.length > 0 ? [drawn(call, isParallel ? "parallel" : "loop", label, { detail, children })] : [];
@@ -133,7 +148,9 @@ export class Calls {
       return [drawn(call, "outside", "Web request", { detail, icon: "globe" })];
     }
     const isAwaited = file.around(node).next().value?.type === "AwaitExpression";
-    return isAwaited && !READERS.includes(method) ? [drawn(call, "outside", capitalize(wordsOf(file, node.callee)))] : [];
+    return isAwaited && !READERS.includes(method)
+      ? [drawn(call, "outside", capitalize(wordsOf(file, node.callee)))]
+      : [];
   }
 
   #together(call: Call, label: string, walk: Walk): Drawn[] {

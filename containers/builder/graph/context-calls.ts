@@ -38,14 +38,18 @@ export function contextCall(reader: Reader, call: Code<CallExpression>, { of, ke
     return parts.some(Boolean) ? parts.join("…") : undefined;
   };
   const name = loggedAs?.some(Boolean) ? capitalize(loggedAs.join("…")) : undefined;
-  const argument = (index: number, ...path: string[]): Value => values.member(values.argument(call, offset + index), ...path);
+  const argument = (index: number, ...path: string[]): Value =>
+    values.member(values.argument(call, offset + index), ...path);
   const timeout = shown(argument(0, "timeout"));
 
   switch (`${of}.${keys[0]}`) {
     case "flow.step":
       return drawn(call, "flowStep", name ?? "A step", {
         loggedAs,
-        settings: known({ Attempts: shown(argument(1, "retry", "maxAttempts")), "Time limit": shown(argument(1, "timeout")) }),
+        settings: known({
+          Attempts: shown(argument(1, "retry", "maxAttempts")),
+          "Time limit": shown(argument(1, "timeout")),
+        }),
       });
     case "boundary.pause":
     case "flow.waitFor": {
@@ -63,7 +67,8 @@ export function contextCall(reader: Reader, call: Code<CallExpression>, { of, ke
     case "boundary.approval":
     case "flow.approval": {
       const list = argument(0, "approvers");
-      const approvers = list?.is === "code" && list.node.type === "ArrayExpression" ? wordsOf(list.file, list.node) : undefined;
+      const approvers =
+        list?.is === "code" && list.node.type === "ArrayExpression" ? wordsOf(list.file, list.node) : undefined;
       return drawn(call, "approval", shown(argument(0, "title")) ?? name ?? "Ask for approval", {
         loggedAs,
         description: shown(argument(0, "details")),

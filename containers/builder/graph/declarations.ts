@@ -47,7 +47,8 @@ export function* declaredBy(node: Node | null | undefined): Generator<[string, D
       for (const { id, init } of node.declarations) {
         // A variable may hold something else by the time it is used.
         const isFixed = init && (node.kind === "const" || isFunction(init));
-        for (const [name, keys] of namesIn(id)) yield [name, isFixed ? { from: "code", node: init, keys } : { from: "unknown" }];
+        for (const [name, keys] of namesIn(id))
+          yield [name, isFixed ? { from: "code", node: init, keys } : { from: "unknown" }];
       }
       return;
     case "ImportDeclaration":

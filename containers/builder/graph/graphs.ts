@@ -21,7 +21,8 @@ const PROJECT_FUEL = 1_000_000;
 const LABEL_MAX_CHARACTERS = 160;
 const TEXT_MAX_CHARACTERS = 1000;
 
-const shorten = (text: string, most: number): string => (text.length > most ? `${text.slice(0, most).toWellFormed()}…` : text);
+const shorten = (text: string, most: number): string =>
+  text.length > most ? `${text.slice(0, most).toWellFormed()}…` : text;
 
 function flatten(nodes: Drawn[], depth: number): GraphNode[] {
   if (nodes.length > 0 && depth > GRAPH_MAX_DEPTH) throw new RangeError("The code is too deep to draw.");
@@ -44,7 +45,8 @@ function batchSettings(options: unknown, atOnce: number): Drawn["settings"] {
     "At once": setting("concurrency") ?? String(atOnce),
     Attempts: setting("retry.maxAttempts") ?? "5",
     "Time limit": setting("timeout") ?? "5m",
-    "Failures allowed": setting("failurePolicy.maxFailures") ?? (setting("failurePolicy.mode") === "fail_fast" ? "0" : undefined),
+    "Failures allowed":
+      setting("failurePolicy.maxFailures") ?? (setting("failurePolicy.mode") === "fail_fast" ? "0" : undefined),
   });
 }
 
@@ -93,7 +95,10 @@ class Drafter implements Reader {
         return children && flatten(children, 1);
       });
       const fits = inside && (inside.length === 0 || nodes.length + inside.length < GRAPH_MAX_NODES);
-      nodes.push({ ...top, place: code?.file.placeOf(code.node), isUndrawn: fits ? undefined : true }, ...(fits ? inside : []));
+      nodes.push(
+        { ...top, place: code?.file.placeOf(code.node), isUndrawn: fits ? undefined : true },
+        ...(fits ? inside : []),
+      );
     };
 
     for (const [index, step] of workflow.steps.entries()) {
@@ -154,9 +159,12 @@ class Drafter implements Reader {
   }
 
   #batch(written: Value, evaluated: unknown): Drawn[] | undefined {
-    const [source, process, write, finalize] = [["source"], ["process"], ["sink", "writeBatch"], ["sink", "finalize"]].map(
-      (keys) => this.#callback(written, evaluated, ...keys),
-    );
+    const [source, process, write, finalize] = [
+      ["source"],
+      ["process"],
+      ["sink", "writeBatch"],
+      ["sink", "finalize"],
+    ].map((keys) => this.#callback(written, evaluated, ...keys));
     if (!source || !process) return undefined;
     const part = (code: Code, kind: Drawn["kind"], label: string, settings?: Drawn["settings"]): Drawn => {
       const { displayName, ...labels } = code.file.labelsOf(code.node);
@@ -174,7 +182,12 @@ class Drafter implements Reader {
 }
 
 /** As JSON. A workflow for which there is no room is left out. */
-export function drawGraphs(root: string, definitions: Definitions, workflows: WorkflowSettings[], locator: SourceLocator): string {
+export function drawGraphs(
+  root: string,
+  definitions: Definitions,
+  workflows: WorkflowSettings[],
+  locator: SourceLocator,
+): string {
   const drafter = new Drafter(root, locator, workflows);
   const graphs: StoredGraphs = { version: 1, workflows: [] };
   let bytes = JSON.stringify(graphs).length;

@@ -1,8 +1,15 @@
 // Draws control flow: branches, loops, `try` and the ways out. Whatever holds no work is left out.
-import { type CallExpression, type IfStatement, type Node, type SwitchStatement, type TryStatement, visitorKeys } from "oxc-parser";
+import {
+  type CallExpression,
+  type IfStatement,
+  type Node,
+  type SwitchStatement,
+  type TryStatement,
+  visitorKeys,
+} from "oxc-parser";
 import { capitalize } from "../../../core/words.ts";
-import { type Drawn, drawn, EFFECTS, holds } from "./drawn.ts";
 import { isFunction } from "../syntax.ts";
+import { type Drawn, drawn, EFFECTS, holds } from "./drawn.ts";
 import { at, bare, type Code, type Values } from "./values.ts";
 import { wordsOf } from "./words.ts";
 
@@ -75,8 +82,11 @@ function drawSwitch(code: Code<SwitchStatement>, walk: Walk): Drawn[] {
 
 function drawTry(code: Code<TryStatement>, walk: Walk): Drawn[] {
   const { block, handler, finalizer } = code.node;
-  const [tried = [], caught = [], children = []] = [block, handler?.body, finalizer].map((part) => draw(code, part, walk));
-  const last = finalizer && children.length > 0 ? [drawn(at(code, finalizer), "finally", "In any case", { children })] : [];
+  const [tried = [], caught = [], children = []] = [block, handler?.body, finalizer].map((part) =>
+    draw(code, part, walk),
+  );
+  const last =
+    finalizer && children.length > 0 ? [drawn(at(code, finalizer), "finally", "In any case", { children })] : [];
   if (handler) return [...attempt(code, tried, at(code, handler), caught), ...last];
   return last.length > 0 ? [drawn(code, "try", "Try", { children: tried }), ...last] : tried;
 }
@@ -94,7 +104,9 @@ function loop(code: Code, label: string, children: Drawn[]): Drawn[] {
 function drawReturn(code: Code, value: Node | null, walk: Walk, isLast: boolean): Drawn[] {
   const result = value && bare(value);
   if (result?.type === "ConditionalExpression") {
-    const [yes = [], no = []] = [result.consequent, result.alternate].map((side) => drawReturn(at(code, side), side, walk, false));
+    const [yes = [], no = []] = [result.consequent, result.alternate].map((side) =>
+      drawReturn(at(code, side), side, walk, false),
+    );
     return [...draw(code, result.test, walk), ...yesOrNo(at(code, result), question(code, result.test), yes, no)];
   }
   const nodes = draw(code, value, walk);
@@ -127,9 +139,13 @@ export function draw(around: Code, node: Node | null | undefined, walk: Walk): D
     case "TryStatement":
       return drawTry(at(code, node), walk);
     case "ConditionalExpression":
-      return [...inner(node.test), ...yesOrNo(code, question(code, node.test), inner(node.consequent), inner(node.alternate))];
+      return [
+        ...inner(node.test),
+        ...yesOrNo(code, question(code, node.test), inner(node.consequent), inner(node.alternate)),
+      ];
     case "LogicalExpression": {
-      const label = node.operator === "??" ? `${capitalize(words(code, node.left))} is there?` : question(code, node.left);
+      const label =
+        node.operator === "??" ? `${capitalize(words(code, node.left))} is there?` : question(code, node.left);
       const [yes, no] = node.operator === "&&" ? [inner(node.right), []] : [[], inner(node.right)];
       return [...inner(node.left), ...yesOrNo(code, label, yes, no)];
     }
@@ -142,8 +158,13 @@ export function draw(around: Code, node: Node | null | undefined, walk: Walk): D
     case "WhileStatement":
     case "DoWhileStatement": {
       const label = !node.test || node.test.type === "Literal" ? "Repeat" : `Repeat while ${words(code, node.test)}`;
-      if (node.type === "ForStatement") return [...inner(node.init), ...loop(code, label, inner(node.test, node.body, node.update))];
-      return loop(code, label, node.type === "WhileStatement" ? inner(node.test, node.body) : inner(node.body, node.test));
+      if (node.type === "ForStatement")
+        return [...inner(node.init), ...loop(code, label, inner(node.test, node.body, node.update))];
+      return loop(
+        code,
+        label,
+        node.type === "WhileStatement" ? inner(node.test, node.body) : inner(node.body, node.test),
+      );
     }
     case "ReturnStatement":
       return drawReturn(code, node.argument, walk, false);

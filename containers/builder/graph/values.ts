@@ -2,8 +2,8 @@
 // objects, classes, arguments and factories. Undefined means that it cannot be told.
 import type { CallExpression, Node, Program } from "oxc-parser";
 import { SDK_MODULES } from "../project.ts";
-import { declarationIn, declaredBy, keyOf } from "./declarations.ts";
 import { type AnyFunction, isFunction } from "../syntax.ts";
+import { declarationIn, declaredBy, keyOf } from "./declarations.ts";
 import type { SourceFile, SourceFiles } from "./source-file.ts";
 
 /** One call of a function, inside the calls of the functions that it is written in. */
@@ -137,7 +137,8 @@ export class Values {
         return this.#module(file, this.textOf(this.of(code, node.source)) ?? "");
       case "ThisExpression": {
         const owner = file.around(node).find(({ type }) => type === "FunctionExpression" || type === "ClassBody");
-        const holder = owner && file.around(owner).find(({ type }) => /^(Object|Class)(Expression|Declaration)$/.test(type));
+        const holder =
+          owner && file.around(owner).find(({ type }) => /^(Object|Class)(Expression|Declaration)$/.test(type));
         return holder && at(code, holder);
       }
       default:

@@ -52,7 +52,8 @@ function comparison(file: SourceFile, { left, operator, right }: BinaryExpressio
   const [list, other] = [countedBy(left), wordsOf(file, right)];
   if (list && other === "0" && ["is", "is not", "is over"].includes(verb))
     return `${wordsOf(file, list)} ${verb === "is" ? "is" : "is not"} empty`;
-  if (other === "nothing" && verb.startsWith("is")) return `${wordsOf(file, left)} is ${verb === "is" ? "missing" : "there"}`;
+  if (other === "nothing" && verb.startsWith("is"))
+    return `${wordsOf(file, left)} is ${verb === "is" ? "missing" : "there"}`;
   return `${wordsOf(file, left)} ${verb} ${other}`;
 }
 
@@ -62,7 +63,8 @@ function negation(file: SourceFile, node: Node): string {
   const words = wordsOf(file, node);
   if (/^(Logical|Binary)/.test(bare(node).type)) return `not (${words})`;
   const last = lower(namesOf(node).at(-1) ?? "");
-  const isFlag = bare(node).type === "CallExpression" || FLAG.test(last) || /(ed|^ok|valid|paid|done|ready)$/.test(last);
+  const isFlag =
+    bare(node).type === "CallExpression" || FLAG.test(last) || /(ed|^ok|valid|paid|done|ready)$/.test(last);
   if (!isFlag) return `no ${words}`;
   const cutAt = Math.max(0, words.lastIndexOf(last));
   const [subject, rest] = [words.slice(0, cutAt), words.slice(cutAt)];
@@ -92,13 +94,18 @@ export function wordsOf(file: SourceFile, wrapped: Node): string {
     case "LogicalExpression": {
       const side = (part: Node): string => {
         const inner = bare(part);
-        return inner.type === "LogicalExpression" && inner.operator !== node.operator ? `(${words(part)})` : words(part);
+        return inner.type === "LogicalExpression" && inner.operator !== node.operator
+          ? `(${words(part)})`
+          : words(part);
       };
       return `${side(node.left)} ${OPERATORS[node.operator]} ${side(node.right)}`;
     }
     case "CallExpression": {
       const name = pathWords(node.callee);
-      const given = node.arguments.filter(({ type }) => !/Function|Object/.test(type)).map(words).join(", ");
+      const given = node.arguments
+        .filter(({ type }) => !/Function|Object/.test(type))
+        .map(words)
+        .join(", ");
       if (!given) return name;
       if (FLAG.test(name) && node.arguments.length === 1) return `${given} ${name}`;
       return /\b(includes|has|with)$/.test(name) ? `${name} ${given}` : `${name} (${given})`;

@@ -98,7 +98,8 @@ function row(lanes: Block[], { splits = true, main = -1 } = {}): Block {
       for (const { lane, left, middle } of placed) {
         if (splits) drawing.lines += line(x + spine, y - 2, x + middle, y + top, y + 6);
         lane.put(drawing, x + left, y + top);
-        if (!lane.ends) drawing.lines += line(x + middle, y + top + lane.height, x + spine, y + height, y + bottom + 16);
+        if (!lane.ends)
+          drawing.lines += line(x + middle, y + top + lane.height, x + spine, y + height, y + bottom + 16);
       }
     },
   };
@@ -170,7 +171,10 @@ export function layOut(roots: TreeNode[]): Drawing {
   // These can happen at any point, so no line leads to them.
   const apart = roots.filter((node) => node.kind !== "trigger" && !isStep(node)).map(blockOf);
   const main = column([...starts, ...roots.filter(isStep).map(blockOf)], 28);
-  const whole = column([main, ...apart].map((block) => ({ ...block, ends: true })), 36);
+  const whole = column(
+    [main, ...apart].map((block) => ({ ...block, ends: true })),
+    36,
+  );
   const size = { width: whole.width + 2 * MARGIN, height: whole.height + 2 * MARGIN, spine: whole.spine + MARGIN };
   const drawing: Drawing = { ...size, boxes: [], lines: "", detours: "" };
   whole.put(drawing, MARGIN, MARGIN);

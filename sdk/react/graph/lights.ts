@@ -31,13 +31,20 @@ function fits(parts: string[], name: string): boolean {
 
 function mayHaveMade({ kind, label, loggedAs = ["", ""], signal }: TreeNode, entry: Work): boolean {
   if (entry.type === "wait")
-    return kind === entry.wait.kind && (signal ?? entry.wait.signal) === entry.wait.signal && fits(loggedAs, entry.wait.name ?? "");
-  if (entry.displayName !== undefined) return kind === "call" && label === entry.displayName && fits(loggedAs, entry.name);
+    return (
+      kind === entry.wait.kind &&
+      (signal ?? entry.wait.signal) === entry.wait.signal &&
+      fits(loggedAs, entry.wait.name ?? "")
+    );
+  if (entry.displayName !== undefined)
+    return kind === "call" && label === entry.displayName && fits(loggedAs, entry.name);
   return (kind === "call" || kind === "flowStep") && fits(loggedAs, entry.name);
 }
 
-const joined = (...parts: (string | false | undefined)[]): string | undefined => parts.filter(Boolean).join(" · ") || undefined;
-const timeOf = (entries: { durationMs: number }[]): string => formatDuration(entries.reduce((sum, one) => sum + one.durationMs, 0));
+const joined = (...parts: (string | false | undefined)[]): string | undefined =>
+  parts.filter(Boolean).join(" · ") || undefined;
+const timeOf = (entries: { durationMs: number }[]): string =>
+  formatDuration(entries.reduce((sum, one) => sum + one.durationMs, 0));
 
 function lightOfCalls(calls: Entry<"call">[]): Light {
   const failed = calls.filter(({ error }) => error !== undefined).length;
@@ -51,7 +58,10 @@ function lightOfWaits(entries: Entry<"wait">[], mayBeOpen: boolean): Light {
   const statuses = [...new Map(entries.map(({ wait, status }) => [wait.id, status])).values()];
   // A wait that its run has left behind gets no entry.
   const told = statuses.map((status) => (status !== "opened" ? status : mayBeOpen ? "waiting" : "canceled"));
-  const counts = Array.from(Map.groupBy(told, humanize), ([name, { length }]) => `${formatCount(length)} ${name.toLowerCase()}`);
+  const counts = Array.from(
+    Map.groupBy(told, humanize),
+    ([name, { length }]) => `${formatCount(length)} ${name.toLowerCase()}`,
+  );
   const status = told.includes("waiting") ? "waiting" : String(told.at(-1));
   return { status, note: told.length === 1 ? humanize(status) : joined(...counts) };
 }
@@ -63,12 +73,22 @@ function lightOfStep(run: RunView, index: number, attempts: Entry<"attempt">[], 
   const tries = index === run.step ? run.attempt : (attempts.at(-1)?.attempt ?? 1);
   if (isBatch && run.progress && run.progressStep === index) {
     const { total, succeeded, failed, skipped, estimatedCount = 0 } = run.progress;
-    const [ended, all] = [succeeded + failed + skipped, status === "completed" ? total : Math.max(total, estimatedCount)];
-    const note = joined(`${formatCount(ended)} of ${counted(all, "item")}`, failed > 0 && `${formatCount(failed)} failed`, skipped > 0 && `${formatCount(skipped)} skipped`);
+    const [ended, all] = [
+      succeeded + failed + skipped,
+      status === "completed" ? total : Math.max(total, estimatedCount),
+    ];
+    const note = joined(
+      `${formatCount(ended)} of ${counted(all, "item")}`,
+      failed > 0 && `${formatCount(failed)} failed`,
+      skipped > 0 && `${formatCount(skipped)} skipped`,
+    );
     return { status, note, progress: all > 0 ? ended / all : 0 };
   }
   const isOver = status === "completed" || status === "failed";
-  return { status, note: joined(humanize(status), tries > 1 && `attempt ${tries}`, isOver && attempts.length > 0 && timeOf(attempts)) };
+  return {
+    status,
+    note: joined(humanize(status), tries > 1 && `attempt ${tries}`, isOver && attempts.length > 0 && timeOf(attempts)),
+  };
 }
 
 export function lightsOf(roots: TreeNode[], run: RunView, entries: readonly LogEntryView[]): Map<number, Light> {
@@ -80,7 +100,8 @@ export function lightsOf(roots: TreeNode[], run: RunView, entries: readonly LogE
   for (const [index, step] of roots.filter(isStep).entries()) {
     const inner = withInner(step);
     if (index > run.step) {
-      for (const { id } of inner) lights.set(id, { isUnreached: true, note: id === step.id ? "Not reached" : undefined });
+      for (const { id } of inner)
+        lights.set(id, { isUnreached: true, note: id === step.id ? "Not reached" : undefined });
       continue;
     }
     const own = byStep.get(index) ?? [];
@@ -89,7 +110,9 @@ export function lightsOf(roots: TreeNode[], run: RunView, entries: readonly LogE
 
     // The calls of `onFailure` are logged under the step that the run ended at, after its last attempt if that is logged.
     const hasGivenUp = index === run.step && run.error !== null;
-    const end = attempts.findLast(({ attempt, status }) => attempt === run.attempt && ["failed", "canceled"].includes(status));
+    const end = attempts.findLast(
+      ({ attempt, status }) => attempt === run.attempt && ["failed", "canceled"].includes(status),
+    );
     const [before, after] = [hasGivenUp && !end ? [...inner, ...cleanUp] : inner, hasGivenUp ? cleanUp : inner];
     const made = new Map<TreeNode, Work[]>();
     const makersByName = new Map<string, TreeNode[]>();
@@ -106,7 +129,10 @@ export function lightsOf(roots: TreeNode[], run: RunView, entries: readonly LogE
     for (const [{ id }, work] of made) {
       const calls = work.filter((entry) => entry.type === "call");
       const waits = work.filter((entry) => entry.type === "wait");
-      lights.set(id, calls.length > 0 ? lightOfCalls(calls) : lightOfWaits(waits, index === run.step && !run.error && !run.endedAt));
+      lights.set(
+        id,
+        calls.length > 0 ? lightOfCalls(calls) : lightOfWaits(waits, index === run.step && !run.error && !run.endedAt),
+      );
     }
   }
   return lights;

@@ -31,7 +31,9 @@ export function Panel({ node, light, commitSha, onClose }: PanelProps): ReactNod
         <Button isSmall tone="quiet" icon={X} label="Close" onClick={onClose} />
       </header>
       {description ? <p>{description}</p> : <p className="fw-muted">{meaning}</p>}
-      {isUndrawn && <Note>Its inside is not drawn: the code is too large, or cannot be followed without running it.</Note>}
+      {isUndrawn && (
+        <Note>Its inside is not drawn: the code is too large, or cannot be followed without running it.</Note>
+      )}
       {(light?.note || settings) && <Facts facts={{ "In this run": light?.note, ...settings }} />}
       {workflowName && (
         <div className="fw-row">

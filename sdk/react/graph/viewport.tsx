@@ -1,6 +1,14 @@
 // Panning is the browser's own scrolling, so wheels, fingers and focus all work, and nothing renders on the way.
 import { Maximize, Minus, Plus } from "lucide-react";
-import { type KeyboardEvent, type PointerEvent, type ReactNode, useEffect, useEffectEvent, useLayoutEffect, useRef } from "react";
+import {
+  type KeyboardEvent,
+  type PointerEvent,
+  type ReactNode,
+  useEffect,
+  useEffectEvent,
+  useLayoutEffect,
+  useRef,
+} from "react";
 import { Button } from "../kit/index.ts";
 import type { Drawing } from "./layout.ts";
 
@@ -33,7 +41,10 @@ export function Viewport({ width, height, spine, label, children }: ViewportProp
     const view = scroller.current.getBoundingClientRect();
     const { x, y } = around ?? { x: view.x + view.width / 2, y: view.y + view.height / 2 };
     const before = sheet.current.getBoundingClientRect();
-    Object.assign(sheet.current.style, { width: `${Math.floor(width * zoom)}px`, height: `${Math.floor(height * zoom)}px` });
+    Object.assign(sheet.current.style, {
+      width: `${Math.floor(width * zoom)}px`,
+      height: `${Math.floor(height * zoom)}px`,
+    });
     content.current.style.scale = String(zoom);
     const after = sheet.current.getBoundingClientRect();
     const growth = zoom / state.zoom;
@@ -60,7 +71,10 @@ export function Viewport({ width, height, spine, label, children }: ViewportProp
     const [one, other] = Array.from(event.touches);
     const apart = one && other ? Math.hypot(one.clientX - other.clientX, one.clientY - other.clientY) : 0;
     if (one && other && state.pinch > 0 && event.type === "touchmove")
-      zoomTo((state.zoom * apart) / state.pinch, { x: (one.clientX + other.clientX) / 2, y: (one.clientY + other.clientY) / 2 });
+      zoomTo((state.zoom * apart) / state.pinch, {
+        x: (one.clientX + other.clientX) / 2,
+        y: (one.clientY + other.clientY) / 2,
+      });
     state.pinch = apart;
   });
   useEffect(() => {

@@ -22,11 +22,21 @@ export interface WorkflowGraphProps {
 }
 
 const NO_TRIGGER: GraphNode = { kind: "trigger", depth: 0, label: "Start", detail: "By hand, the API or a workflow" };
-const MOVES: Record<string, number> = { ArrowDown: 1, ArrowRight: 1, ArrowUp: -1, ArrowLeft: -1, Home: -Infinity, End: Infinity };
+const MOVES: Record<string, number> = {
+  ArrowDown: 1,
+  ArrowRight: 1,
+  ArrowUp: -1,
+  ArrowLeft: -1,
+  Home: -Infinity,
+  End: Infinity,
+};
 
 function Drawn({ graph, run, entries }: { graph: GraphView } & Pick<WorkflowGraphProps, "run" | "entries">): ReactNode {
   const { nodes, extent, commitSha } = graph;
-  const roots = useMemo(() => treeOf(nodes.some(({ kind }) => kind === "trigger") ? nodes : [NO_TRIGGER, ...nodes]), [nodes]);
+  const roots = useMemo(
+    () => treeOf(nodes.some(({ kind }) => kind === "trigger") ? nodes : [NO_TRIGGER, ...nodes]),
+    [nodes],
+  );
   const { boxes, lines, detours, ...size } = useMemo(() => layOut(roots), [roots]);
   const lights = useMemo(() => run && lightsOf(roots, run, entries ?? []), [roots, run, entries]);
   const [chosenId, choose] = useState<number>();
