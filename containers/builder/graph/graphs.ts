@@ -24,6 +24,15 @@ const TEXT_MAX_CHARACTERS = 1000;
 const shorten = (text: string, most: number): string =>
   text.length > most ? `${text.slice(0, most).toWellFormed()}…` : text;
 
+/** Drawing may run out of fuel or of stack, or meet syntax that it does not expect. None of that may fail a deploy. */
+function orUndefined<Result>(work: () => Result): Result | undefined {
+  try {
+    return work();
+  } catch {
+    return undefined;
+  }
+}
+
 function flatten(nodes: Drawn[], depth: number): GraphNode[] {
   if (nodes.length > 0 && depth > GRAPH_MAX_DEPTH) throw new RangeError("The code is too deep to draw.");
   return nodes.flatMap(({ children = [], label, detail, description, ...node }) => [
@@ -120,17 +129,12 @@ class Drafter implements Reader {
     return nodes;
   }
 
-  /** Undefined for work that runs out of fuel or of stack, or meets syntax that it does not expect. */
   #bounded<Result>(work: () => Result): Result | undefined {
     const fuel = Math.min(STEP_FUEL, this.#fuel);
     this.values.fuel = fuel;
-    try {
-      return work();
-    } catch {
-      return undefined;
-    } finally {
-      this.#fuel -= fuel - this.values.fuel;
-    }
+    const result = orUndefined(work);
+    this.#fuel -= fuel - this.values.fuel;
+    return result;
   }
 
   /** The calls that led to a definition, outermost first, each with the arguments that the one before gave it. */
@@ -193,12 +197,13 @@ export function drawGraphs(
   let bytes = JSON.stringify(graphs).length;
   for (const workflow of workflows) {
     const definition = definitions.workflows.find(({ name }) => name === workflow.name);
-    if (!definition) continue;
-    const graph = { name: workflow.name, nodes: drafter.draw(workflow, definition) };
-    const more = Buffer.byteLength(JSON.stringify(graph)) + 1;
-    if (bytes + more > GRAPHS_MAX_BYTES) continue;
-    bytes += more;
-    graphs.workflows.push(graph);
+    const graph = orUndefined(() => {
+      const one = definition && { name: workflow.name, nodes: drafter.draw(workflow, definition) };
+      return one && { one, bytes: Buffer.byteLength(JSON.stringify(one)) + 1 };
+    });
+    if (!graph || bytes + graph.bytes > GRAPHS_MAX_BYTES) continue;
+    bytes += graph.bytes;
+    graphs.workflows.push(graph.one);
   }
   return JSON.stringify(graphs);
 }

@@ -32,6 +32,8 @@ export type Value = Code | Context | { is: "module"; file: SourceFile } | { is: 
 
 /** Names that are defined by each other would be followed for ever. */
 const HOPS_MAX_COUNT = 60;
+/** Fuel does not count the size of what is searched, such as an object of many thousand keys. */
+const DRAWING_MAX_MS = 10_000;
 
 export const at = <Of extends Node>({ file, frame }: Code, node: Of): Code<Of> => ({ is: "code", file, node, frame });
 
@@ -53,6 +55,7 @@ export function enter(callee: Code<AnyFunction>, argument: Frame["argument"], ca
 
 export class Values {
   readonly #files: SourceFiles;
+  readonly #deadlineMs = performance.now() + DRAWING_MAX_MS;
   #hops = 0;
   /** What is left of the work that may be done. Helpers that each call the next twice would take for ever. */
   fuel = 0;
@@ -62,7 +65,8 @@ export class Values {
   }
 
   spend(): void {
-    if (--this.fuel < 0) throw new RangeError("The code is too large to draw.");
+    const isLate = --this.fuel % 1024 === 0 && performance.now() > this.#deadlineMs;
+    if (this.fuel < 0 || isLate) throw new RangeError("The code is too large to draw.");
   }
 
   of(code: Code, node: Node | null | undefined = code.node): Value {
