@@ -124,7 +124,7 @@ export function lightsOf(roots: TreeNode[], run: RunView, entries: readonly LogE
       makersByName.set(key, makers);
       const [maker] = makers;
       if (maker && makers.length === 1) made.get(maker)?.push(entry) ?? made.set(maker, [entry]);
-      else for (const { id } of makers) lights.set(id, { note: "Reached here or at a like place" });
+      else for (const { id } of makers) lights.set(id, { note: "The log cannot tell if it ran here" });
     }
     for (const [{ id }, work] of made) {
       const calls = work.filter((entry) => entry.type === "call");

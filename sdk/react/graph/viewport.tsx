@@ -1,5 +1,5 @@
 // Panning is the browser's own scrolling, so wheels, fingers and focus all work, and nothing renders on the way.
-import { Maximize, Minus, Plus } from "lucide-react";
+import { Maximize2, Minus, Plus, Scan } from "lucide-react";
 import {
   type KeyboardEvent,
   type PointerEvent,
@@ -19,11 +19,13 @@ const OPENING_ZOOM_MIN = 0.75;
 const DRAG_MIN_PIXELS = 4;
 
 interface ViewportProps extends Pick<Drawing, "width" | "height" | "spine"> {
+  /** How far down it opens. */
+  top: number;
   label: string;
   children: ReactNode;
 }
 
-export function Viewport({ width, height, spine, label, children }: ViewportProps): ReactNode {
+export function Viewport({ width, height, spine, top, label, children }: ViewportProps): ReactNode {
   const scroller = useRef<HTMLElement>(null);
   const sheet = useRef<HTMLDivElement>(null);
   const content = useRef<HTMLDivElement>(null);
@@ -56,7 +58,7 @@ export function Viewport({ width, height, spine, label, children }: ViewportProp
     const clientWidth = scroller.current?.clientWidth ?? width;
     const fitting = fittingZoom();
     zoomTo(fitting >= OPENING_ZOOM_MIN ? fitting : Math.max(OPENING_ZOOM_MIN, Math.min(1, clientWidth / width)));
-    scroller.current?.scrollTo(spine * state.zoom - clientWidth / 2, 0);
+    scroller.current?.scrollTo(spine * state.zoom - clientWidth / 2, top * state.zoom - 32);
   });
   // biome-ignore lint/correctness/useExhaustiveDependencies: A drawing of another size is opened afresh.
   useLayoutEffect(() => open(), [width, height]);
@@ -96,6 +98,12 @@ export function Viewport({ width, height, spine, label, children }: ViewportProp
     scroller.current?.scrollBy(-event.movementX, -event.movementY);
   }
 
+  function toggleFullScreen(): void {
+    void (document.fullscreenElement
+      ? document.exitFullscreen()
+      : scroller.current?.closest(".fw-graph")?.requestFullscreen());
+  }
+
   function zoomByKey({ key, ctrlKey, metaKey }: KeyboardEvent): void {
     if (ctrlKey || metaKey) return;
     if (key === "+" || key === "=") zoomTo(state.zoom * ZOOM_STEP);
@@ -123,7 +131,10 @@ export function Viewport({ width, height, spine, label, children }: ViewportProp
       <div className="fw-graph-tools">
         <Button isSmall tone="quiet" icon={Minus} label="Zoom out" onClick={() => zoomTo(state.zoom / ZOOM_STEP)} />
         <Button isSmall tone="quiet" icon={Plus} label="Zoom in" onClick={() => zoomTo(state.zoom * ZOOM_STEP)} />
-        <Button isSmall tone="quiet" icon={Maximize} label="Fit to view" onClick={() => zoomTo(fittingZoom())} />
+        <Button isSmall tone="quiet" icon={Scan} label="Fit to view" onClick={() => zoomTo(fittingZoom())} />
+        {document.fullscreenEnabled && (
+          <Button isSmall tone="quiet" icon={Maximize2} label="Full screen" onClick={toggleFullScreen} />
+        )}
       </div>
     </div>
   );

@@ -9,7 +9,7 @@ import { layOut } from "./layout.ts";
 import { lightsOf } from "./lights.ts";
 import { NodeBox } from "./node-box.tsx";
 import { Panel } from "./panel.tsx";
-import { treeOf } from "./tree.ts";
+import { isStep, treeOf } from "./tree.ts";
 import { Viewport } from "./viewport.tsx";
 
 export interface WorkflowGraphProps {
@@ -42,6 +42,8 @@ function Drawn({ graph, run, entries }: { graph: GraphView } & Pick<WorkflowGrap
   const [chosenId, choose] = useState<number>();
   const [focusedId, setFocusedId] = useState(boxes[0]?.node.id);
   const chosen = boxes.find(({ node }) => node.id === chosenId)?.node;
+  const isUnfinished = run && run.status !== "completed" && run.step > 0;
+  const top = (isUnfinished && boxes.filter(({ node }) => isStep(node))[run.step]?.y) || 0;
   const root = useRef<HTMLDivElement>(null);
   const buttonOf = (id: number | undefined): HTMLElement | null | undefined =>
     root.current?.querySelector<HTMLElement>(`[data-node="${id}"]`);
@@ -75,7 +77,7 @@ function Drawn({ graph, run, entries }: { graph: GraphView } & Pick<WorkflowGrap
       onKeyDown={onKeyDown}
       onFocus={({ target }) => target.dataset.node && setFocusedId(Number(target.dataset.node))}
     >
-      <Viewport {...size} label="Graph">
+      <Viewport {...size} top={top} label="Graph">
         {boxes.map((box) => {
           const { id } = box.node;
           const roles = { isChosen: id === chosenId, isTabStop: id === focusedId };
