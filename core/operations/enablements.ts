@@ -3,6 +3,7 @@ import { Declaration } from "../access/role.ts";
 import { Binding } from "../manifest.ts";
 import { WorkflowName } from "../names.ts";
 import { contract, inProject, PROJECT_PATH, paged, pageOf } from "./contract.ts";
+import { WebhookView } from "./triggers.ts";
 
 const PATH = `${PROJECT_PATH}/workflows/:workflowName/enablement`;
 const ofWorkflow = { ...inProject, workflowName: WorkflowName };
@@ -24,7 +25,7 @@ export const EnablementView = z.object({
   status: z.enum(["active", "stale", "suspended"]).describe("A stale one goes on, on an earlier commit"),
   reason: z.string().optional().describe("Why it is suspended"),
   webhooks: z
-    .array(z.object({ name: z.string(), url: z.string() }))
+    .array(WebhookView)
     .optional()
     .describe("Only for its own member"),
 });

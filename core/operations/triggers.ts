@@ -4,7 +4,13 @@ import { HeaderName } from "../webhooks/config.ts";
 import { contract, inProject, PROJECT_PATH, paged, pageOf } from "./contract.ts";
 import { RunView, WaitMs } from "./runs.ts";
 
-export const WebhookView = z.object({ name: z.string(), url: z.string(), workflows: z.array(z.string()) });
+export const WebhookView = z.object({
+  name: z.string(),
+  url: z.string(),
+  workflows: z.array(z.string()),
+  scheme: z.string().nullable().describe("How its sender is verified. Null where the URL is the only guard"),
+  missingSecrets: z.array(z.string()).describe("Names that checking a request needs, and that are not set"),
+});
 export type WebhookView = z.infer<typeof WebhookView>;
 
 export const Hints = z.object({

@@ -2,12 +2,10 @@
 // any text with a list, a range or a step, and gives the repeated ones twice.
 import { Cron, CronPattern } from "croner";
 import { messageOf } from "../errors.ts";
+import { tidyCron } from "./tidy-cron.ts";
 
 const OPTIONS = { mode: "5-part", sloppyRanges: true, utcOffset: 0 } as const;
 const NICKNAMES = ["@hourly", "@daily", "@midnight", "@weekly", "@monthly", "@yearly", "@annually"];
-
-const LONG_NAMES = `sunday monday tuesday wednesday thursday friday saturday
-  january february march april june july august september october november december`.split(/\s+/);
 
 const FIELDS: Record<string, [name: string, values: string]> = {
   minute: ["minute", "0 to 59"],
@@ -16,16 +14,6 @@ const FIELDS: Record<string, [name: string, values: string]> = {
   month: ["month", "1 to 12, or JAN to DEC"],
   dayOfWeek: ["day of the week", "0 to 7, or SUN to SAT"],
 };
-
-/** One spelling for texts that differ in spaces, letter case or the length of names. */
-export function tidyCron(text: string): string {
-  return text
-    .trim()
-    .toLowerCase()
-    .replace(/\s+/g, " ")
-    .replace(/ ?([,-]) ?/g, "$1")
-    .replace(/[a-z]{4,}/g, (word) => (LONG_NAMES.some((name) => name.startsWith(word)) ? word.slice(0, 3) : word));
-}
 
 export function parseCron(text: string): Cron {
   return new Cron(tidyCron(text), OPTIONS);

@@ -5,9 +5,10 @@ import type { ReactNode } from "react";
 import { paths } from "../../core/console-paths.ts";
 import { useAccess } from "../../sdk/react/access.ts";
 import { useProjectId } from "../../sdk/react/context.ts";
-import { Copyable, Empty, humanize, Link, LinkButton, Loaded, Section } from "../../sdk/react/kit/index.ts";
+import { Copyable, humanize, Link, LinkButton, Loaded, Section } from "../../sdk/react/kit/index.ts";
 import { useList, useOperation } from "../../sdk/react/operations.ts";
 import { Page } from "../shell/page.tsx";
+import { NoWorkflows } from "../workflows/no-workflows.tsx";
 import { FirstFiles } from "./first-files.tsx";
 import { LiveVersion } from "./live-version.tsx";
 import { RecentRuns } from "./recent-runs.tsx";
@@ -17,24 +18,8 @@ const SHOWN_WORKFLOWS_COUNT = 6;
 function Activity(): ReactNode {
   const projectId = useProjectId();
   const list = useList("workflows.list", {}, { loadsAll: true });
-  const canWrite = useAccess().can("program:write");
-  const ways = canWrite && (
-    <>
-      <LinkButton tone="primary" to={paths.project(projectId, "chat")}>
-        Ask an agent
-      </LinkButton>
-      <LinkButton to={paths.project(projectId, "files")}>Open the files</LinkButton>
-    </>
-  );
-  const empty = (
-    <Empty icon={Workflow} title="No workflows are live" action={ways}>
-      {canWrite
-        ? "Describe one to an agent, or write it under .work/workflows, and then deploy."
-        : "None is shared with you. Ask an owner for a role that lists one."}
-    </Empty>
-  );
   return (
-    <Loaded query={list} empty={empty}>
+    <Loaded query={list} empty={<NoWorkflows />}>
       {(workflows) => {
         const titleOf = (name: string): string =>
           workflows.find((one) => one.name === name)?.displayName ?? humanize(name);

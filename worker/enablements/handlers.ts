@@ -5,7 +5,7 @@ import type { EnablementView } from "../../core/operations/enablements.ts";
 import type { Enablement, Enabler } from "../../core/routing.ts";
 import { actorOf, type Principal } from "../access/principal.ts";
 import { type Handlers, type ProjectContext, pageByName } from "../operations/handler.ts";
-import { webhookUrlOf } from "../webhooks/handlers.ts";
+import { viewOfWebhook } from "../webhooks/handlers.ts";
 import { principalOfEnabler, suspensionOf } from "./standing.ts";
 
 async function viewOf(
@@ -22,7 +22,7 @@ async function viewOf(
       ([, route]) =>
         route.member?.id === member.id && route.targets.some((target) => target.workflow.name === workflow.name),
     )
-    .map(([key, route]) => ({ name: route.config.name, url: webhookUrlOf(context, key, route) }));
+    .map(([key, route]) => viewOfWebhook(context, route, key));
   // Whoever has the URL starts runs as that member.
   const isOwn = member.id === principal.caller.id && !principal.run;
   return {

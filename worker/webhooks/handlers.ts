@@ -1,20 +1,24 @@
 import { refuse } from "../../core/errors.ts";
 import type { WebhookView } from "../../core/operations/triggers.ts";
 import type { WebhookRoute } from "../../core/routing.ts";
+import { secretNamesOf } from "../../core/webhooks/config.ts";
 import { actorOf } from "../access/principal.ts";
 import { type Handlers, type ProjectContext, pageByName } from "../operations/handler.ts";
 import { sendTest } from "./send.ts";
 
-export function webhookUrlOf({ env, project }: ProjectContext, key: string, { token }: WebhookRoute): string {
+function webhookUrlOf({ env, project }: ProjectContext, key: string, { token }: WebhookRoute): string {
   return `${env.PUBLIC_URL}/hooks/${project.projectId}/${key}/${token}`;
 }
 
-function viewOf(context: ProjectContext, webhook: WebhookRoute): WebhookView {
-  const { name } = webhook.config;
+/** A member's own has a `key` that is not its name. */
+export function viewOfWebhook(context: ProjectContext, webhook: WebhookRoute, key = webhook.config.name): WebhookView {
+  const { config, targets, secrets } = webhook;
   return {
-    name,
-    url: webhookUrlOf(context, name, webhook),
-    workflows: webhook.targets.map(({ workflow }) => workflow.name),
+    name: config.name,
+    url: webhookUrlOf(context, key, webhook),
+    workflows: targets.map(({ workflow }) => workflow.name),
+    scheme: config.verify?.scheme ?? null,
+    missingSecrets: [...new Set(secretNamesOf(config))].filter((name) => !secrets.get(name)),
   };
 }
 
@@ -27,7 +31,7 @@ export const webhookHandlers: Handlers<"webhooks"> = {
   list: async (page, context) => {
     const { webhooks } = await context.project.freshRouting();
     return pageByName(
-      [...webhooks.values()].flatMap((webhook) => (webhook.member ? [] : viewOf(context, webhook))),
+      [...webhooks.values()].flatMap((webhook) => (webhook.member ? [] : viewOfWebhook(context, webhook))),
       page,
     );
   },
@@ -45,6 +49,6 @@ export const webhookHandlers: Handlers<"webhooks"> = {
   rotate: async ({ name }, context) => {
     await enabledWebhook(context, name);
     await context.project.project().rotateWebhook(name, actorOf(context.principal));
-    return viewOf(context, await enabledWebhook(context, name));
+    return viewOfWebhook(context, await enabledWebhook(context, name));
   },
 };
