@@ -40,8 +40,11 @@ export const paths = {
   document: (projectId: string, path: string): string => project(projectId, `documents/${segments(path)}`),
   session: (projectId: string, sessionId: string): string =>
     project(projectId, `chat/${encodeURIComponent(sessionId)}`),
-  delivery: (projectId: string, deliveryId: string): string =>
-    project(projectId, `triggers/deliveries/${encodeURIComponent(deliveryId)}`),
+  /** `mine` is the log of the member's own webhooks. */
+  deliveries: (projectId: string, filter: { webhook?: string; runId?: string; whose?: "mine" } = {}): string =>
+    withQuery(project(projectId, "triggers/deliveries"), filter),
+  delivery: (projectId: string, deliveryId: string, log: { whose?: "mine" } = {}): string =>
+    withQuery(project(projectId, `triggers/deliveries/${encodeURIComponent(deliveryId)}`), log),
   alert: (projectId: string, alertId: string): string => project(projectId, `alerts/${encodeURIComponent(alertId)}`),
   settings: (projectId: string, page = ""): string => project(projectId, `settings${page && `/${page}`}`),
 };

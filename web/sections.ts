@@ -1,6 +1,17 @@
 // The console's parts. Each is loaded on demand, and routes what is below its own segment.
 
-import { Activity, Building2, FileText, FolderKanban, LayoutGrid, type LucideIcon, Settings } from "lucide-react";
+import {
+  Activity,
+  Building2,
+  FileText,
+  FolderKanban,
+  LayoutGrid,
+  type LucideIcon,
+  Settings,
+  Webhook,
+  Workflow,
+  Wrench,
+} from "lucide-react";
 import { type ComponentType, lazy } from "react";
 import type { Access } from "../sdk/react/access.ts";
 import { organizationPagesFor, projectPagesFor } from "./settings/pages.ts";
@@ -62,6 +73,23 @@ export const PROJECT_SECTIONS: ProjectSection[] = [
     isFor: ({ documents = [] }) => documents.length > 0,
     Pages: lazy(() => import("./documents/index.tsx")),
   },
+  {
+    segment: "workflows",
+    title: "Workflows",
+    icon: Workflow,
+    order: 2,
+    Pages: lazy(() => import("./workflows/index.tsx")),
+  },
+  {
+    segment: "triggers",
+    title: "Triggers",
+    icon: Webhook,
+    order: 6,
+    pagesFor: () => ({ deliveries: "Deliveries", schedules: "Schedules", events: "Events" }),
+    isFor: ({ can }) => can("webhooks:read") || can("automations:read"),
+    Pages: lazy(() => import("./triggers/index.tsx")),
+  },
+  { segment: "tools", title: "Tools", icon: Wrench, order: 7, Pages: lazy(() => import("./tools/index.tsx")) },
 ];
 
 export function listed<One extends Section>(sections: One[]): One[] {

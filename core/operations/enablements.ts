@@ -24,10 +24,7 @@ export const EnablementView = z.object({
   commitSha: z.string(),
   status: z.enum(["active", "stale", "suspended"]).describe("A stale one goes on, on an earlier commit"),
   reason: z.string().optional().describe("Why it is suspended"),
-  webhooks: z
-    .array(WebhookView)
-    .optional()
-    .describe("Only for its own member"),
+  webhooks: z.array(WebhookView).optional().describe("Only for its own member"),
 });
 export type EnablementView = z.infer<typeof EnablementView>;
 

@@ -4,8 +4,8 @@ import { messageOf, refuse } from "../../core/errors.ts";
 import { newId, sha256Hex } from "../../core/ids.ts";
 import type { Activation, ActivationResult } from "../../core/protocol/activations.ts";
 import type { Enablement } from "../../core/routing.ts";
-import { tidyCron } from "../../core/schedules/tidy-cron.ts";
 import { begin, type Schedule, settle, wake, wakeAtMsOf } from "../../core/schedules/schedule.ts";
+import { tidyCron } from "../../core/schedules/tidy-cron.ts";
 
 /** A deploy or an enablement that would make more is refused. */
 export const SCHEDULES_MAX_COUNT = 10_000;

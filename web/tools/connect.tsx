@@ -12,10 +12,16 @@ export function Connect({ name, mcpUrl }: { name: string; mcpUrl: string }): Rea
   const { id, title, isHosted, steps } = clients.find((client) => client.id === chosen) ?? clients[0];
   return (
     <Section title="Connect your assistant" description="It can then use your tools here, as you, over MCP.">
-      <Segmented label="Your assistant" options={clients.map((client) => [client.id, client.title] as const)} value={id} onChange={(client) => setSearch({ client })} />
+      <Segmented
+        label="Your assistant"
+        options={clients.map((client) => [client.id, client.title] as const)}
+        value={id}
+        onChange={(client) => setSearch({ client })}
+      />
       {isHosted && !mcpUrl.startsWith("https:") && (
         <Note tone="warning">
-          {title} connects from the internet, so it needs a public HTTPS address, which this server lacks. Claude Code, Cursor and VS Code connect from your computer.
+          {title} connects from the internet, so it needs a public HTTPS address, which this server lacks. Claude Code,
+          Cursor and VS Code connect from your computer.
         </Note>
       )}
       <ol className="fw-card tool-steps">
@@ -47,7 +53,8 @@ export function ConnectedClients(): ReactNode {
       <Loaded query={useList("connectedClients.list", {}, { loadsAll: true })}>
         {(all) => {
           const clients = all.filter((client) => client.projectId === projectId);
-          if (clients.length === 0) return <p className="fw-muted">None yet. One appears here once you have followed the steps above.</p>;
+          if (clients.length === 0)
+            return <p className="fw-muted">None yet. One appears here once you have followed the steps above.</p>;
           return (
             <Table
               label="Connected assistants"
@@ -78,7 +85,9 @@ export function ConnectedClients(): ReactNode {
                       isDangerous
                       onSubmit={() => call("connectedClients.revoke", { id })}
                     >
-                      <p>It loses its access within 30 seconds. Runs that it started go on, and you can connect it again.</p>
+                      <p>
+                        It loses its access within 30 seconds. Runs that it started go on, and you can connect it again.
+                      </p>
                     </DialogButton>
                   ),
                 },

@@ -32,14 +32,23 @@ function ToolList(): ReactNode {
   const projectId = useProjectId();
   const list = useList("tools.list", {});
   const empty = useAccess().can("automations:write") ? (
-    <Note action={<LinkButton isSmall to={paths.project(projectId, "workflows")}>See the workflows</LinkButton>}>
+    <Note
+      action={
+        <LinkButton isSmall to={paths.project(projectId, "workflows")}>
+          See the workflows
+        </LinkButton>
+      }
+    >
       There are none yet. Give a workflow a tool trigger, and enable it.
     </Note>
   ) : (
     <Note>None is shared with you. Ask an owner for a role that lists one.</Note>
   );
   return (
-    <Section title="Your tools" description="Your assistant also gets tools for the documents and agents that you may use.">
+    <Section
+      title="Your tools"
+      description="Your assistant also gets tools for the documents and agents that you may use."
+    >
       <Loaded query={list} empty={empty}>
         {(tools) => (
           <Table
@@ -54,7 +63,9 @@ function ToolList(): ReactNode {
                     <div className="fw-row">
                       <strong>{titleOfTool(tool)}</strong>
                       <code className="fw-muted">{tool.name}</code>
-                      <Badge tone={tool.readOnly ? "neutral" : "warning"}>{tool.readOnly ? "Only reads" : "Makes changes"}</Badge>
+                      <Badge tone={tool.readOnly ? "neutral" : "warning"}>
+                        {tool.readOnly ? "Only reads" : "Makes changes"}
+                      </Badge>
                     </div>
                     <p className="fw-muted">{tool.description}</p>
                   </div>
@@ -73,7 +84,9 @@ function ToolList(): ReactNode {
 export default function Tools(): ReactNode {
   return (
     <Page title="Tools" layout="narrow">
-      <Loaded query={useOperation("projects.get", {})}>{({ name, mcpUrl }) => <Connect {...{ name, mcpUrl }} />}</Loaded>
+      <Loaded query={useOperation("projects.get", {})}>
+        {({ name, mcpUrl }) => <Connect {...{ name, mcpUrl }} />}
+      </Loaded>
       <ToolList />
       <ConnectedClients />
       <Usage />

@@ -19,7 +19,8 @@ function Quota({ title, used, limit }: { title: string; used: number; limit: num
 }
 
 function Quotas({ perMinute, perDay, perMonth, usedToday, usedThisMonth }: LimitsView): ReactNode {
-  if (usedToday === null || usedThisMonth === null) return <p className="fw-muted">You have no limits in this project.</p>;
+  if (usedToday === null || usedThisMonth === null)
+    return <p className="fw-muted">You have no limits in this project.</p>;
   return (
     <>
       <div className="tool-quotas">
@@ -50,7 +51,11 @@ export function Usage(): ReactNode {
               columns={[
                 { title: "Day", cell: ({ day }) => DAY.format(new Date(day)) },
                 { title: "Workflow", cell: ({ workflowName }) => titleOf(workflowName) },
-                { title: "By", isSecondary: true, cell: ({ toolName }) => (toolName ? `The tool ${toolName}` : "Starting it directly") },
+                {
+                  title: "By",
+                  isSecondary: true,
+                  cell: ({ toolName }) => (toolName ? `The tool ${toolName}` : "Starting it directly"),
+                },
                 { title: "Runs", isRight: true, cell: ({ count }) => formatCount(count) },
               ]}
             />

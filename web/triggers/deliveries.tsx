@@ -5,7 +5,18 @@ import { KEY_MAX_CHARACTERS } from "../../core/limits.ts";
 import type { DeliveryOutcome, DeliveryView } from "../../core/operations/deliveries.ts";
 import { useAccess } from "../../sdk/react/access.ts";
 import { useProjectId } from "../../sdk/react/context.ts";
-import { ActionButton, Empty, Link, LinkButton, Loaded, LoadMore, Select, Table, TextField, Time } from "../../sdk/react/kit/index.ts";
+import {
+  ActionButton,
+  Empty,
+  Link,
+  LinkButton,
+  Loaded,
+  LoadMore,
+  Select,
+  Table,
+  TextField,
+  Time,
+} from "../../sdk/react/kit/index.ts";
 import { useList, useRefresh } from "../../sdk/react/operations.ts";
 import { useStream } from "../../sdk/react/stream.ts";
 import { useThrottled } from "../../sdk/react/throttle.ts";
@@ -43,10 +54,27 @@ function Filters(): ReactNode {
   const hasBoth = useAccess().can("webhooks:read") && (whose || Boolean(own?.length));
   return (
     <div className="fw-row trigger-filters">
-      {hasBoth && <Filter name="whose" label="Whose" options={[["", "The project's"], ["mine", "Yours"]]} />}
+      {hasBoth && (
+        <Filter
+          name="whose"
+          label="Whose"
+          options={[
+            ["", "The project's"],
+            ["mine", "Yours"],
+          ]}
+        />
+      )}
       <Filter name="webhook" label="Webhook" options={[["", "Any webhook"], ...Array.from(names, (name) => [name])]} />
-      <Filter name="outcome" label="Outcome" options={[["", "Any outcome"], ...Object.entries(OUTCOMES).map(([outcome, [title]]) => [outcome, title])]} />
-      <Filter name="within" label="Arrived" options={[["", "Any time"], ...Array.from(PERIODS, ([period, [title]]) => [period, title])]} />
+      <Filter
+        name="outcome"
+        label="Outcome"
+        options={[["", "Any outcome"], ...Object.entries(OUTCOMES).map(([outcome, [title]]) => [outcome, title])]}
+      />
+      <Filter
+        name="within"
+        label="Arrived"
+        options={[["", "Any time"], ...Array.from(PERIODS, ([period, [title]]) => [period, title])]}
+      />
       <search>
         <TextField
           type="search"
@@ -105,22 +133,36 @@ export function Deliveries(): ReactNode {
   };
   const list = useList(`${group}.list`, filter, { keepsPrevious: true });
   const refresh = useRefresh();
-  const reload = useThrottled(() => refresh(`${group}.list`), 2000);
+  const reload = useThrottled(() => refresh(`${group}.list`), 3000);
   useStream("events.ofProject", useAccess().can("runs:read") ? {} : null, {
     onOpen: reload,
-    onEvent: (event) => event.type === "status" && event.run.source === "webhook" && reload(),
+    onEvent: reload,
   });
   const empty = Object.values(filter).some(Boolean) ? (
-    <Empty icon={Inbox} title="No deliveries match" action={<LinkButton to={paths.deliveries(projectId, { whose })}>Clear the filters</LinkButton>}>
+    <Empty
+      icon={Inbox}
+      title="No deliveries match"
+      action={<LinkButton to={paths.deliveries(projectId, { whose })}>Clear the filters</LinkButton>}
+    >
       The log goes back 30 days at most.
     </Empty>
   ) : (
-    <Empty icon={Inbox} title="Nothing has been delivered" action={<LinkButton to={paths.project(projectId, "triggers")}>See the webhooks</LinkButton>}>
+    <Empty
+      icon={Inbox}
+      title="Nothing has been delivered"
+      action={<LinkButton to={paths.project(projectId, "triggers")}>See the webhooks</LinkButton>}
+    >
       Each request to a webhook is listed here, with what came of it. Give a webhook's URL to its sender.
     </Empty>
   );
   return (
-    <TriggersPage actions={<ActionButton icon={RefreshCw} action={list.refetch}>Refresh</ActionButton>}>
+    <TriggersPage
+      actions={
+        <ActionButton icon={RefreshCw} action={list.refetch}>
+          Refresh
+        </ActionButton>
+      }
+    >
       <div className="fw-stack">
         <Filters />
         <Loaded query={list} empty={empty}>

@@ -6,7 +6,20 @@ import { useAccess } from "../../sdk/react/access.ts";
 import { Code, Json } from "../../sdk/react/content/code.tsx";
 import { useProjectId } from "../../sdk/react/context.ts";
 import { newIdempotencyKey } from "../../sdk/react/idempotency.ts";
-import { DialogButton, Facts, formatTime, Link, LinkButton, Loaded, Note, Section, Select, Table, textOf, useNavigate } from "../../sdk/react/kit/index.ts";
+import {
+  DialogButton,
+  Facts,
+  formatTime,
+  Link,
+  LinkButton,
+  Loaded,
+  Note,
+  Section,
+  Select,
+  Table,
+  textOf,
+  useNavigate,
+} from "../../sdk/react/kit/index.ts";
 import { useCall, useList, useOperation } from "../../sdk/react/operations.ts";
 import { Page } from "../shell/page.tsx";
 import { useTitleOf, WorkflowLinks } from "../workflows/live.tsx";
@@ -37,8 +50,16 @@ function Replay({ id, webhook }: DeliveryDetails): ReactNode {
     navigate(paths.delivery(projectId, again.id, { whose }));
   }
   return (
-    <DialogButton button={{ icon: RotateCcw, children: "Replay" }} title="Replay this delivery?" submitLabel="Replay" onSubmit={replay}>
-      <p>The same request goes to the workflows of “{webhook}” as they are now. What they did the first time is done again.</p>
+    <DialogButton
+      button={{ icon: RotateCcw, children: "Replay" }}
+      title="Replay this delivery?"
+      submitLabel="Replay"
+      onSubmit={replay}
+    >
+      <p>
+        The same request goes to the workflows of “{webhook}” as they are now. What they did the first time is done
+        again.
+      </p>
       {workflows.size > 1 && (
         <Select name="workflowName" label="Give it to">
           <option value="">All of them</option>
@@ -77,7 +98,13 @@ function Actions({ actions }: { actions: DeliveryAction[] }): ReactNode {
           title: "Run",
           isRight: true,
           isTitleHidden: true,
-          cell: ({ runId }) => runId && seesRuns && <LinkButton isSmall to={paths.run(projectId, runId)}>See the run</LinkButton>,
+          cell: ({ runId }) =>
+            runId &&
+            seesRuns && (
+              <LinkButton isSmall to={paths.run(projectId, runId)}>
+                See the run
+              </LinkButton>
+            ),
         },
       ]}
     />
@@ -117,7 +144,8 @@ function Details(delivery: DeliveryDetails): ReactNode {
   const { whose } = useLog();
   const seesRequests = useAccess().can("runs:read") || whose === "mine";
   const { at, method, outcome, status, senderId, isVerified, actions, duplicateOf, replay, request } = delivery;
-  const linkTo = (id: string | undefined): ReactNode => id && <Link to={paths.delivery(projectId, id, { whose })}>An earlier delivery</Link>;
+  const linkTo = (id: string | undefined): ReactNode =>
+    id && <Link to={paths.delivery(projectId, id, { whose })}>An earlier delivery</Link>;
   const cut = wasLetIn(delivery) ? undefined : "Only its start was kept.";
   return (
     <>
@@ -143,7 +171,11 @@ function Details(delivery: DeliveryDetails): ReactNode {
           <Pairs title="Headers" pairs={request.headers} />
         </>
       ) : (
-        <Note>{seesRequests ? "Its headers and body were not kept." : "Its headers and body are for those who may read all runs."}</Note>
+        <Note>
+          {seesRequests
+            ? "Its headers and body were not kept."
+            : "Its headers and body are for those who may read all runs."}
+        </Note>
       )}
     </>
   );

@@ -16,8 +16,8 @@ function Listeners({ workflows }: { workflows: WorkflowView[] }): ReactNode {
   if (workflows.length === 0)
     return (
       <Empty icon={Zap} title="No workflow listens for an event" action={<ToWorkflows />}>
-        A workflow can start when a branch changes, when another run fails, or on an event of your product. Give it
-        such a trigger, and it appears here.
+        A workflow can start when a branch changes, when another run fails, or on an event of your product. Give it such
+        a trigger, and it appears here.
       </Empty>
     );
   return (

@@ -8,6 +8,7 @@ import { Badge, Empty, Facts, Link, Loaded, LoadMore, Note, Time } from "../../s
 import { useList, useRefresh } from "../../sdk/react/operations.ts";
 import { useStream } from "../../sdk/react/stream.ts";
 import { useThrottled } from "../../sdk/react/throttle.ts";
+import { Who } from "../../sdk/react/who.tsx";
 import { WorkflowLinks } from "../workflows/live.tsx";
 import { ToWorkflows, TriggersPage } from "./frame.tsx";
 import { describeSchedule, formatDue } from "./words.ts";
@@ -29,7 +30,7 @@ function ScheduleCard({ schedule }: { schedule: ScheduleView }): ReactNode {
     <section className="fw-card fw-stack trigger-card">
       <header className="fw-row">
         <strong>{describeSchedule(schedule)}</strong>
-        {memberId && <Badge tone="accent">{isOwn ? "Yours" : "A member's own"}</Badge>}
+        {memberId && <Badge tone="accent">{isOwn ? "Yours" : <Who id={memberId} />}</Badge>}
       </header>
       <p className="fw-muted">
         It starts <WorkflowLinks names={[workflowName]} />. {cron && OVERLAPS[overlap]}
@@ -53,7 +54,12 @@ function ScheduleCard({ schedule }: { schedule: ScheduleView }): ReactNode {
             "Never, since its time has passed"
           ),
           Then: later.map((at) => formatDue(at, timezone)).join(" · "),
-          Last: last?.runId && (isOwn || can("runs:read")) ? <Link to={paths.run(projectId, last.runId)}>{lastTime}</Link> : (lastTime ?? "None yet"),
+          Last:
+            last?.runId && (isOwn || can("runs:read")) ? (
+              <Link to={paths.run(projectId, last.runId)}>{lastTime}</Link>
+            ) : (
+              (lastTime ?? "None yet")
+            ),
         }}
       />
     </section>
@@ -65,9 +71,9 @@ export function Schedules(): ReactNode {
   const name = can("automations:read") ? "schedules.list" : "ownSchedules.list";
   const list = useList(name, {});
   const refresh = useRefresh();
-  const reload = useThrottled(() => refresh(name), 2000);
+  const reload = useThrottled(() => refresh(name), 3000);
   useStream("events.ofProject", can("runs:read") ? {} : null, {
-    onEvent: (event) => event.type === "status" && event.run.source === "schedule" && reload(),
+    onEvent: reload,
   });
   const empty = (
     <Empty icon={CalendarClock} title="No schedules are enabled" action={<ToWorkflows />}>

@@ -6,7 +6,15 @@ import { lookOfKind } from "./kinds.tsx";
 import { describeTrigger } from "./words.ts";
 
 /** An item of a `trigger-lines` list. */
-export function Line({ icon: Icon, title, details = [] }: { icon: LucideIcon; title: string; details?: string[] }): ReactNode {
+export function Line({
+  icon: Icon,
+  title,
+  details = [],
+}: {
+  icon: LucideIcon;
+  title: string;
+  details?: string[];
+}): ReactNode {
   return (
     <li>
       <Icon />

@@ -5,7 +5,19 @@ import { paths } from "../../core/console-paths.ts";
 import type { WebhookView } from "../../core/operations/triggers.ts";
 import { useAccess } from "../../sdk/react/access.ts";
 import { useProjectId } from "../../sdk/react/context.ts";
-import { Badge, Button, CopyButton, DialogButton, LinkButton, Note, TextArea, TextField, textOf, useNavigate, useToast } from "../../sdk/react/kit/index.ts";
+import {
+  Badge,
+  Button,
+  CopyButton,
+  DialogButton,
+  LinkButton,
+  Note,
+  TextArea,
+  TextField,
+  textOf,
+  useNavigate,
+  useToast,
+} from "../../sdk/react/kit/index.ts";
 import { useCall } from "../../sdk/react/operations.ts";
 import { WorkflowLinks } from "../workflows/live.tsx";
 import { describeVerification } from "./words.ts";
@@ -16,7 +28,13 @@ function SecretUrl({ url }: { url: string }): ReactNode {
   return (
     <div className="fw-copyable">
       <code>{isShown ? url : url.replace(/[^/]+$/, "••••••••••••")}</code>
-      <Button tone="quiet" isSmall icon={isShown ? EyeOff : Eye} label={isShown ? "Hide the URL" : "Reveal the URL"} onClick={() => setShown(!isShown)} />
+      <Button
+        tone="quiet"
+        isSmall
+        icon={isShown ? EyeOff : Eye}
+        label={isShown ? "Hide the URL" : "Reveal the URL"}
+        onClick={() => setShown(!isShown)}
+      />
       <CopyButton text={url} label="Copy the URL" />
     </div>
   );
@@ -36,10 +54,23 @@ function SendTest({ name, scheme }: WebhookView): ReactNode {
     navigate(paths.deliveries(projectId, { webhook: name }));
   }
   return (
-    <DialogButton button={{ isSmall: true, icon: Send, children: "Send a test" }} title={`Send a test to “${name}”`} submitLabel="Send" onSubmit={send}>
+    <DialogButton
+      button={{ isSmall: true, icon: Send, children: "Send a test" }}
+      title={`Send a test to “${name}”`}
+      submitLabel="Send"
+      onSubmit={send}
+    >
       <p>It arrives as if from the sender, and starts real runs.</p>
-      {isKnownSender && <TextField name="event" label="Event" hint="The sender's name for it. Empty for a common one." />}
-      <TextArea name="body" label="Body" className="fw-mono" spellCheck={false} hint="Empty for a sample that fits the workflows." />
+      {isKnownSender && (
+        <TextField name="event" label="Event" hint="The sender's name for it. Empty for a common one." />
+      )}
+      <TextArea
+        name="body"
+        label="Body"
+        className="fw-mono"
+        spellCheck={false}
+        hint="Empty for a sample that fits the workflows."
+      />
     </DialogButton>
   );
 }
@@ -55,7 +86,10 @@ function Rotate({ name }: WebhookView): ReactNode {
       isDangerous
       onSubmit={() => call("webhooks.rotate", { name }).then(() => toast("It has a new URL. Give that to its sender."))}
     >
-      <p>The present URL stops working, and cannot be brought back. Deliveries are refused until you give the new one to the sender.</p>
+      <p>
+        The present URL stops working, and cannot be brought back. Deliveries are refused until you give the new one to
+        the sender.
+      </p>
     </DialogButton>
   );
 }

@@ -18,10 +18,20 @@ export function describeVerification(scheme: string | null | undefined): string 
 /** On the schedule's own clock, or with none on the browser's. */
 export function formatDue(at: string, timeZone?: string): string {
   const day = { weekday: "short", day: "numeric", month: "short", year: "numeric" } as const;
-  return new Date(at).toLocaleString(undefined, { ...day, hour: "2-digit", minute: "2-digit", hourCycle: "h23", timeZone });
+  return new Date(at).toLocaleString(undefined, {
+    ...day,
+    hour: "2-digit",
+    minute: "2-digit",
+    hourCycle: "h23",
+    timeZone,
+  });
 }
 
-export function describeSchedule({ cron, timezone, at = "" }: Pick<ScheduleConfig, "cron" | "timezone" | "at">): string {
+export function describeSchedule({
+  cron,
+  timezone,
+  at = "",
+}: Pick<ScheduleConfig, "cron" | "timezone" | "at">): string {
   if (cron === undefined) return `Once, on ${formatDue(at)}`;
   const zone = timezone?.replaceAll("_", " ");
   try {
@@ -40,7 +50,11 @@ export function describeWhere(where: Where, path: string[] = [], isInner = false
   const subject = path.join(".").replace(/^payload\./, "") || "the input";
   if (typeof where !== "object" || where === null) return `${subject} is ${JSON.stringify(where)}`;
   const each = (list: Where[], word: string, isWrapped: boolean): string =>
-    joined(list.map((one) => describeWhere(one, path, isWrapped || list.length > 1)), word, isWrapped);
+    joined(
+      list.map((one) => describeWhere(one, path, isWrapped || list.length > 1)),
+      word,
+      isWrapped,
+    );
   if (Array.isArray(where)) return each(where, "or", isInner);
   const entries = Object.entries(where);
   const isWrapped = isInner || entries.length > 1;

@@ -1,6 +1,7 @@
 // All that enabling a workflow agrees to. The digest that is sent is of the very preview that is shown.
-import { Bot, FileText, KeyRound, Plug, ShieldCheck } from "lucide-react";
+
 import { useQuery } from "@tanstack/react-query";
+import { Bot, FileText, KeyRound, Plug, ShieldCheck } from "lucide-react";
 import type { ReactNode } from "react";
 import type { Permission } from "../../core/access/permissions.ts";
 import type { EnablementPreview } from "../../core/operations/enablements.ts";
@@ -42,11 +43,22 @@ const named = (names: string[], one: string): string =>
 
 function describeDocuments(entry: NonNullable<EnablementPreview["documents"]>[number]): string {
   const { path, access } = typeof entry === "string" ? { path: entry, access: "read" } : entry;
-  const what = path === "**" ? "every document" : path.endsWith("/**") ? `the documents in ${path.slice(0, -3)}` : `the document ${path}`;
+  const what =
+    path === "**"
+      ? "every document"
+      : path.endsWith("/**")
+        ? `the documents in ${path.slice(0, -3)}`
+        : `the document ${path}`;
   return `${access === "write" ? "Read and change" : "Read"} ${what}`;
 }
 
-function Powers({ secrets, connections = [], agents = [], documents = [], permissions = [] }: EnablementPreview): ReactNode {
+function Powers({
+  secrets,
+  connections = [],
+  agents = [],
+  documents = [],
+  permissions = [],
+}: EnablementPreview): ReactNode {
   const lines = [
     ...(secrets.length > 0 ? [{ icon: KeyRound, title: `Read ${named(secrets, "secret")}` }] : []),
     ...(connections.length > 0 ? [{ icon: Plug, title: `Use ${named(connections, "connection")}` }] : []),
@@ -54,7 +66,8 @@ function Powers({ secrets, connections = [], agents = [], documents = [], permis
     ...Array.from(new Set(documents.map(describeDocuments)), (title) => ({ icon: FileText, title })),
     ...Array.from(new Set(permissions.flatMap(describePermissions)), (title) => ({ icon: ShieldCheck, title })),
   ];
-  if (lines.length === 0) return <p className="fw-muted">It asks for no secrets, connections, agents, documents or permissions.</p>;
+  if (lines.length === 0)
+    return <p className="fw-muted">It asks for no secrets, connections, agents, documents or permissions.</p>;
   return (
     <ul className="trigger-lines">
       {lines.map((line) => (
@@ -91,13 +104,24 @@ export function Agreement({ workflowName, title, isOwn, hasChanged, onClose }: A
       await call(`${group}.enable`, { workflowName, digest });
     } catch (error) {
       const now = (await preview.refetch()).data;
-      throw now && now.digest !== digest ? new Error("It was deployed again while you were reading. Check what it asks for now.") : error;
+      throw now && now.digest !== digest
+        ? new Error("It was deployed again while you were reading. Check what it asks for now.")
+        : error;
     }
     toast(`${title} is enabled${isOwn ? " for you" : ""}.`);
   }
   return (
-    <FormDialog title={`Enable ${title}${isOwn ? " for you" : ""}?`} submitLabel="Agree and enable" onSubmit={enable} onClose={onClose}>
-      {hasChanged && <Note tone="warning">It has changed since it was enabled. Its triggers keep to the earlier version until you agree to this one.</Note>}
+    <FormDialog
+      title={`Enable ${title}${isOwn ? " for you" : ""}?`}
+      submitLabel="Agree and enable"
+      onSubmit={enable}
+      onClose={onClose}
+    >
+      {hasChanged && (
+        <Note tone="warning">
+          It has changed since it was enabled. Its triggers keep to the earlier version until you agree to this one.
+        </Note>
+      )}
       <Loaded query={preview}>
         {(agreed) => (
           <>

@@ -7,6 +7,7 @@ import { useAccess } from "../../sdk/react/access.ts";
 import { useProjectId } from "../../sdk/react/context.ts";
 import { Button, DialogButton, LinkButton, Note, Section, Table } from "../../sdk/react/kit/index.ts";
 import { useCall } from "../../sdk/react/operations.ts";
+import { Who } from "../../sdk/react/who.tsx";
 import { KindBadge } from "../triggers/kinds.tsx";
 import { TriggerList } from "../triggers/trigger-list.tsx";
 import { WebhookCard } from "../triggers/webhook-card.tsx";
@@ -17,14 +18,25 @@ interface OfWorkflow {
   workflow: WorkflowView;
 }
 
-function Enable({ workflow, isOwn = false, hasChanged = false }: OfWorkflow & { isOwn?: boolean; hasChanged?: boolean }): ReactNode {
+function Enable({
+  workflow,
+  isOwn = false,
+  hasChanged = false,
+}: OfWorkflow & { isOwn?: boolean; hasChanged?: boolean }): ReactNode {
   const [isOpen, setOpen] = useState(false);
   return (
     <>
       <Button isSmall tone={isOwn ? undefined : "primary"} onClick={() => setOpen(true)}>
         {hasChanged ? (isOwn ? "Update" : "Review") : isOwn ? "Enable for me" : "Enable"}
       </Button>
-      {isOpen && <Agreement workflowName={workflow.name} title={titleOf(workflow)} {...{ isOwn, hasChanged }} onClose={() => setOpen(false)} />}
+      {isOpen && (
+        <Agreement
+          workflowName={workflow.name}
+          title={titleOf(workflow)}
+          {...{ isOwn, hasChanged }}
+          onClose={() => setOpen(false)}
+        />
+      )}
     </>
   );
 }
@@ -39,7 +51,11 @@ function Disable({ workflow, memberId }: OfWorkflow & { memberId?: string }): Re
       title={`Disable ${titleOf(workflow)}${isOwn ? " for you" : memberId ? " for this member" : ""}?`}
       submitLabel="Disable"
       isDangerous
-      onSubmit={() => (isOwn ? call("ownEnablements.disable", { workflowName }) : call("enablements.disable", { workflowName, memberId }))}
+      onSubmit={() =>
+        isOwn
+          ? call("ownEnablements.disable", { workflowName })
+          : call("enablements.disable", { workflowName, memberId })
+      }
     >
       <p>
         Its triggers stop starting runs. Runs that are under way go on, and it can still be run by hand.{" "}
@@ -56,7 +72,8 @@ export function EnablementNote({ workflow }: OfWorkflow): ReactNode {
   if (ofProject?.status === "stale")
     return (
       <Note tone="warning" action={canEnable && <Enable workflow={workflow} hasChanged />}>
-        Its triggers or what it may use have changed. Until someone agrees to that, its triggers run the earlier version.
+        Its triggers or what it may use have changed. Until someone agrees to that, its triggers run the earlier
+        version.
       </Note>
     );
   return (
@@ -81,17 +98,23 @@ function ProjectTriggers({ workflow }: OfWorkflow): ReactNode {
   const { ofProject } = useEnablements(name);
   const actions = ofProject && (
     <>
-      {PAGES.filter(([kind, , , permission]) => triggerKinds.includes(kind) && can(permission)).map(([kind, page, title]) => (
-        <LinkButton key={kind} isSmall to={paths.project(projectId, page)}>
-          {title}
-        </LinkButton>
-      ))}
+      {PAGES.filter(([kind, , , permission]) => triggerKinds.includes(kind) && can(permission)).map(
+        ([kind, page, title]) => (
+          <LinkButton key={kind} isSmall to={paths.project(projectId, page)}>
+            {title}
+          </LinkButton>
+        ),
+      )}
       {can("automations:write") && <Disable workflow={workflow} />}
     </>
   );
   if (triggerKinds.length === 0)
     return (
-      <Section title="Triggers" actions={actions} description="It has none. It runs when a person, a program or another workflow starts it.">
+      <Section
+        title="Triggers"
+        actions={actions}
+        description="It has none. It runs when a person, a program or another workflow starts it."
+      >
         {null}
       </Section>
     );
@@ -130,7 +153,11 @@ function OwnTriggers({ workflow, own }: OfWorkflow & { own: EnablementView | nul
   return (
     <Section
       title="For you"
-      description={own ? "Its triggers start runs as you." : "Its triggers can also start runs of your own, with your access and connections."}
+      description={
+        own
+          ? "Its triggers start runs as you."
+          : "Its triggers can also start runs of your own, with your access and connections."
+      }
       actions={actions}
     >
       {own?.reason && <Note tone="warning">It is suspended. {own.reason}</Note>}
@@ -150,7 +177,8 @@ export function Triggers({ workflow }: OfWorkflow): ReactNode {
   const access = useAccess();
   const { own, ofOthers } = useEnablements(workflow.name);
   // A tool runs as its caller already.
-  const isOffered = own === null && mayRun(access, workflow.name) && workflow.triggerKinds.some((kind) => kind !== "tool");
+  const isOffered =
+    own === null && mayRun(access, workflow.name) && workflow.triggerKinds.some((kind) => kind !== "tool");
   return (
     <>
       <ProjectTriggers workflow={workflow} />
@@ -162,7 +190,7 @@ export function Triggers({ workflow }: OfWorkflow): ReactNode {
             rows={ofOthers}
             keyOf={({ memberId = "" }) => memberId}
             columns={[
-              { title: "Member", cell: ({ memberId = "" }) => memberId },
+              { title: "Member", cell: ({ memberId = "" }) => <Who id={memberId} /> },
               { title: "Status", cell: ({ reason }) => (reason ? `Suspended. ${reason}` : "Enabled") },
               {
                 title: "Disable",

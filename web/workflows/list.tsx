@@ -15,7 +15,10 @@ import { RunButton } from "./run-button.tsx";
 function matches(workflow: WorkflowView, search: string): boolean {
   const kinds = workflow.triggerKinds.map((kind) => lookOfKind(kind)[0]);
   const text = [titleOf(workflow), workflow.name, workflow.description, ...kinds].join(" ").toLowerCase();
-  return search.toLowerCase().split(/\s+/).every((word) => text.includes(word));
+  return search
+    .toLowerCase()
+    .split(/\s+/)
+    .every((word) => text.includes(word));
 }
 
 function WorkflowTable({ workflows }: { workflows: WorkflowView[] }): ReactNode {
@@ -64,7 +67,9 @@ function WorkflowTable({ workflows }: { workflows: WorkflowView[] }): ReactNode 
           isRight: true,
           isTitleHidden: true,
           cell: (workflow) =>
-            mayRun(access, workflow.name) && <RunButton workflow={workflow} button={{ isSmall: true, label: `Run ${titleOf(workflow)}` }} />,
+            mayRun(access, workflow.name) && (
+              <RunButton workflow={workflow} button={{ isSmall: true, label: `Run ${titleOf(workflow)}` }} />
+            ),
         },
       ]}
     />

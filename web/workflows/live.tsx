@@ -9,11 +9,14 @@ import { useProjectId } from "../../sdk/react/context.ts";
 import { Badge, humanize, Link } from "../../sdk/react/kit/index.ts";
 import { useList } from "../../sdk/react/operations.ts";
 
-export const useWorkflows = (): UseInfiniteQueryResult<WorkflowView[]> => useList("workflows.list", {}, { loadsAll: true });
+export const useWorkflows = (): UseInfiniteQueryResult<WorkflowView[]> =>
+  useList("workflows.list", {}, { loadsAll: true });
 
-export const titleOf = ({ name, displayName }: Pick<WorkflowView, "name" | "displayName">): string => displayName ?? humanize(name);
+export const titleOf = ({ name, displayName }: Pick<WorkflowView, "name" | "displayName">): string =>
+  displayName ?? humanize(name);
 
-export const mayRun = ({ workflows = [] }: Access, name: string): boolean => workflows === "*" || workflows.includes(name);
+export const mayRun = ({ workflows = [] }: Access, name: string): boolean =>
+  workflows === "*" || workflows.includes(name);
 
 export function useTitleOf(): (name: string) => string {
   const workflows = useWorkflows().data;
