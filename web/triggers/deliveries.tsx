@@ -22,7 +22,7 @@ import { useStream } from "../../sdk/react/stream.ts";
 import { useThrottled } from "../../sdk/react/throttle.ts";
 import { setSearch, useSearchFields } from "../shell/location.ts";
 import { TriggersPage } from "./frame.tsx";
-import { OUTCOMES, Outcome, reasonOf, useLog } from "./log.tsx";
+import { OUTCOMES, Outcome, Reason, useLog } from "./log.tsx";
 
 const HOUR_MS = 3_600_000;
 
@@ -109,7 +109,15 @@ function DeliveryTable({ deliveries }: { deliveries: DeliveryView[] }): ReactNod
           ),
         },
         { title: "Outcome", cell: ({ outcome, count }) => <Outcome {...{ outcome, count }} /> },
-        { title: "What happened", isSecondary: true, cell: (one) => <span className="fw-muted">{reasonOf(one)}</span> },
+        {
+          title: "What happened",
+          isSecondary: true,
+          cell: (one) => (
+            <span className="fw-muted">
+              <Reason {...one} />
+            </span>
+          ),
+        },
         { title: "Arrived", isRight: true, cell: ({ at }) => <Time at={at} /> },
       ]}
     />

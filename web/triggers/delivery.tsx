@@ -23,17 +23,7 @@ import {
 import { useCall, useList, useOperation } from "../../sdk/react/operations.ts";
 import { Page } from "../shell/page.tsx";
 import { useTitleOf, WorkflowLinks } from "../workflows/live.tsx";
-import { Outcome, reasonOf, useLog } from "./log.tsx";
-
-const ACTIONS: Record<DeliveryAction["action"], string> = {
-  started: "Started a run",
-  debounced: "Went into a run that waits for more",
-  joined: "Found its run under way, and added nothing",
-  canceled: "Canceled a run",
-  signalled: "Sent a signal to a run",
-  discarded: "Found no run to act on",
-  skipped: "Was skipped",
-};
+import { ACTIONS, Outcome, Reason, useLog } from "./log.tsx";
 
 function Replay({ id, webhook }: DeliveryDetails): ReactNode {
   const call = useCall();
@@ -149,7 +139,11 @@ function Details(delivery: DeliveryDetails): ReactNode {
   const cut = wasLetIn(delivery) ? undefined : "Only its start was kept.";
   return (
     <>
-      {outcome !== "accepted" && <Note tone={outcome === "refused" ? "danger" : "neutral"}>{reasonOf(delivery)}</Note>}
+      {outcome !== "accepted" && (
+        <Note tone={outcome === "refused" ? "danger" : "neutral"}>
+          <Reason {...delivery} />
+        </Note>
+      )}
       <Facts
         facts={{
           Arrived: formatTime(Date.parse(at)),

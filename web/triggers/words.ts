@@ -12,7 +12,7 @@ export function describeVerification(scheme: string | null | undefined): string 
   if (!scheme) return "Anyone who has its URL can send to it.";
   if (scheme === "token") return "Each request must carry a shared token.";
   if (scheme === "hmac") return "Each request must be signed with a shared secret.";
-  return `Each request must be signed as by ${SENDERS[scheme] ?? humanize(scheme)}.`;
+  return `Each request must be signed by ${SENDERS[scheme] ?? humanize(scheme)}.`;
 }
 
 /** On the schedule's own clock, or with none on the browser's. */

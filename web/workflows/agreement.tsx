@@ -125,7 +125,7 @@ export function Agreement({ workflowName, title, isOwn, hasChanged, onClose }: A
       <Loaded query={preview}>
         {(agreed) => (
           <>
-            <Section title="It will run on">
+            <Section title="Its triggers">
               <TriggerList triggers={agreed.triggers} workflowName={workflowName} />
             </Section>
             <Section title="Its runs may">

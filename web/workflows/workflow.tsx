@@ -39,7 +39,11 @@ export default function WorkflowPage({ name }: { name: string }): ReactNode {
     <Page
       title={titleOf(workflow)}
       crumbs={[{ title: "Workflows", to: paths.project(projectId, "workflows") }]}
-      marker={<Standing workflow={workflow} />}
+      marker={
+        <span className="fw-secondary">
+          <Standing workflow={workflow} />
+        </span>
+      }
       actions={actions}
     >
       {description && <p className="workflow-description">{description}</p>}
