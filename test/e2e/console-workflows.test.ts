@@ -41,7 +41,14 @@ test("a new owner gets from signing in to a first result by clicks alone", async
   await field(page, "Name").fill("Ada");
   await field(page, "Language").selectOption("fr");
   await submit(page);
-  await page.waitForURL(/\/runs\/run_/);
+  await page.getByRole("figure", { name: "Result" }).getByText("Bonjour, Ada!").waitFor();
+  await goTo(page, "Workflows");
+  await follow(page, "Confirm an order");
+  await page.getByText("A request to the webhook “orders”").first().waitFor();
+  await checkPage(page, "workflow");
+  await follow(page, "Runs");
+  await page.getByText("No runs yet").waitFor();
+  await checkPage(page, "workflow-runs");
 });
 
 test("a form gives a value of the input's type, shows a refusal beside its field, and starts one run", async () => {
@@ -179,8 +186,6 @@ test("a changed workflow says what it now asks for, and only what was shown is a
   await page.getByText("Needs review").waitFor();
   await checkPage(page, "events");
   await follow(page, "Send the daily digest");
-  await page.getByRole("button", { name: "Review" }).waitFor();
-  await checkPage(page, "workflow");
   await press(page, "Review");
   await page.getByText("Use the connection mail").waitFor();
   await page.getByText("Read and change the documents in store/digests").waitFor();
@@ -224,7 +229,7 @@ test("an invited member joins in the browser, and sees only their share", async 
   const names = (table: string) => page.getByRole("table", { name: table }).locator("a, strong").allTextContents();
   await expect.poll(() => names("Workflows")).toEqual(["File a review", "Find an order"]);
   const entries = await sidebar(page).getByRole("link").allTextContents();
-  expect(entries.filter((entry) => /Triggers|Files|History/.test(entry))).toEqual([]);
+  expect(entries.filter((entry) => /Triggers|Files|History|Documents|Project settings/.test(entry))).toEqual([]);
 
   await follow(page, "File a review");
   await press(page, "Enable for me");
@@ -246,6 +251,12 @@ test("an invited member joins in the browser, and sees only their share", async 
   await field(page, "Id").fill("1002");
   await submit(page);
   expect(await shownRun(page)).toMatchObject({ source: "tool", result: "Order 1002 has shipped" });
+
+  // Of all the project's runs, the webhook's of their own and the tool's.
+  await goTo(page, "Runs");
+  await expect
+    .poll(() => page.getByRole("row").getByRole("link").allTextContents())
+    .toEqual(["Find an order", "File a review"]);
 
   await page.goto(`${home}/workflows/refundOrder`);
   await page.getByText("Nothing here").waitFor();

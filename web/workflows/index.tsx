@@ -6,6 +6,6 @@ import { WorkflowList } from "./list.tsx";
 const WorkflowPage = lazy(() => import("./workflow.tsx"));
 
 export default function Workflows(): ReactNode {
-  const [name] = useSectionSegments();
-  return name ? <WorkflowPage key={name} name={name} /> : <WorkflowList />;
+  const [name, page] = useSectionSegments();
+  return name ? <WorkflowPage key={name} {...{ name, page }} /> : <WorkflowList />;
 }

@@ -7,6 +7,7 @@ import { KEY_MAX_CHARACTERS } from "../../../core/limits.ts";
 import type { RunView, WaitView } from "../../../core/operations/runs.ts";
 import { useAccess } from "../access.ts";
 import { useProjectId } from "../context.ts";
+import { newIdempotencyKey } from "../idempotency.ts";
 import {
   ActionButton,
   Button,
@@ -49,7 +50,7 @@ function readValue(fields: FormData): unknown {
 
 function SignalFields({ run }: { run: RunView }): ReactNode {
   // One for each opening of the dialog, so that sending again after a lost answer sends nothing twice.
-  const [key] = useState(() => crypto.getRandomValues(new Uint32Array(4)).join("-"));
+  const [key] = useState(newIdempotencyKey);
   const awaited = run.waits?.find(({ signal }) => signal)?.signal;
   return (
     <>
