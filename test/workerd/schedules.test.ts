@@ -56,7 +56,11 @@ async function newProject(configs: object[], options = {}) {
     const manifest = Manifest.parse({ version: 1, secrets: [], workflows: [{ ...workflow, ...options }] });
     const sha = newId("commit");
     await runInDurableObject(project(), (_, { storage }) => {
-      storage.sql.exec("INSERT INTO builds VALUES (?, 'hash', ?)", sha, JSON.stringify(manifest));
+      storage.sql.exec(
+        "INSERT INTO builds (commit_sha, bundle_hash, manifest) VALUES (?, 'hash', ?)",
+        sha,
+        JSON.stringify(manifest),
+      );
     });
     return unwrap(await project().deploy(sha, deployer, enable));
   }
