@@ -45,6 +45,7 @@ test("a new owner gets from signing in to a first result by clicks alone", async
   await goTo(page, "Workflows");
   await follow(page, "Confirm an order");
   await page.getByText("A request to the webhook “orders”").first().waitFor();
+  await page.getByRole("button", { name: "Add up the items" }).waitFor();
   await checkPage(page, "workflow");
   await follow(page, "Runs");
   await page.getByText("No runs yet").waitFor();

@@ -16,19 +16,16 @@ const WorkflowGraph = lazy(() => import("../../sdk/react/graph/workflow-graph.ts
 const RunsPanel = lazy(async () => ({ default: (await import("../../sdk/react/runs/runs-panel.tsx")).RunsPanel }));
 
 function Overview({ workflow }: { workflow: WorkflowView }): ReactNode {
-  const access = useAccess();
   const { name, description, commitSha } = workflow;
   return (
     <>
       {description && <p className="workflow-description">{description}</p>}
       <EnablementNote workflow={workflow} />
-      {access.can("program:read") && (
-        <div className="workflow-graph">
-          <Suspense fallback={<Loading />}>
-            <WorkflowGraph workflowName={name} commitSha={commitSha} />
-          </Suspense>
-        </div>
-      )}
+      <div className="workflow-graph">
+        <Suspense fallback={<Loading />}>
+          <WorkflowGraph workflowName={name} commitSha={commitSha} />
+        </Suspense>
+      </div>
       <Triggers workflow={workflow} />
     </>
   );
@@ -60,9 +57,11 @@ export default function WorkflowPage({ name, page }: { name: string; page: strin
   const actions = (
     <>
       {file && (
-        <LinkButton icon={FileCode} to={paths.file(projectId, file, { ref: commitSha, line })}>
-          Code
-        </LinkButton>
+        <span className="fw-secondary">
+          <LinkButton icon={FileCode} to={paths.file(projectId, file, { ref: commitSha, line })}>
+            Code
+          </LinkButton>
+        </span>
       )}
       {mayRun(access, name) && <RunButton workflow={workflow} button={{ tone: "primary" }} />}
     </>
