@@ -52,6 +52,7 @@ export const GraphNode = z.object({
   settings: z.record(z.string(), z.string()).optional(),
   place: z.object({ file: z.string(), line: z.int(), endLine: z.int() }).optional(),
   loggedAs: z.array(z.string()).optional().describe("Its name in a run's log. Any text may stand between two parts"),
+  schedule: z.object({ cron: z.string(), timezone: z.string(), at: z.string() }).partial().optional(),
   signal: z.string().optional().describe("Of a pause"),
   workflowName: z.string().optional().describe("Of a child"),
   isUndrawn: z.literal(true).optional().describe("Its code could not be followed, or is too large to draw"),

@@ -3,14 +3,16 @@ import { formatDuration } from "../duration.ts";
 import type { Binding, StepManifest, WorkflowManifest } from "../manifest.ts";
 import type { GraphNode } from "./format.ts";
 
-function describeTrigger({ kind, config }: Binding): Pick<GraphNode, "label" | "detail" | "description"> {
+function describeTrigger({ kind, config }: Binding): Pick<GraphNode, "label" | "detail" | "description" | "schedule"> {
   switch (kind) {
     case "webhook":
       return { label: "Webhook", detail: config.name };
     case "tool":
       return { label: "Tool call", detail: config.title ?? config.name, description: config.description };
-    case "schedule":
-      return { label: "Schedule", detail: config.at ?? `${config.cron} (${config.timezone})` };
+    case "schedule": {
+      const { cron, timezone, at } = config;
+      return { label: "Schedule", detail: at ?? `${cron} (${timezone})`, schedule: { cron, timezone, at } };
+    }
     case "push":
       return { label: "Push", detail: config.branch ?? "Any branch or tag" };
     case "run.failed":

@@ -6,12 +6,12 @@ import { useAccess } from "../../sdk/react/access.ts";
 import { useProjectId } from "../../sdk/react/context.ts";
 import { Badge, Empty, Facts, Link, Loaded, LoadMore, Note, Time } from "../../sdk/react/kit/index.ts";
 import { useList, useRefresh } from "../../sdk/react/operations.ts";
+import { describeSchedule, formatDue } from "../../sdk/react/schedule-words.ts";
 import { useStream } from "../../sdk/react/stream.ts";
 import { useThrottled } from "../../sdk/react/throttle.ts";
 import { Who } from "../../sdk/react/who.tsx";
 import { WorkflowLinks } from "../workflows/live.tsx";
 import { ToWorkflows, TriggersPage } from "./frame.tsx";
-import { describeSchedule, formatDue } from "./words.ts";
 
 const OVERLAPS = {
   skip: "A time is skipped while its last run goes on.",

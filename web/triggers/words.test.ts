@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { describeSchedule, describeWhere } from "./words.ts";
+import { describeSchedule } from "../../sdk/react/schedule-words.ts";
+import { describeWhere } from "./words.ts";
 
 test.each([
   [{ payload: { body: { action: ["opened", "reopened"] } } }, 'body.action is "opened" or body.action is "reopened"'],

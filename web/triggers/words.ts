@@ -1,10 +1,8 @@
 // Triggers, said in plain words.
-import cronstrue from "cronstrue";
 import type { Binding } from "../../core/manifest.ts";
-import type { ScheduleConfig } from "../../core/schedules/config.ts";
-import { tidyCron } from "../../core/schedules/tidy-cron.ts";
 import type { Where } from "../../core/triggers/where.ts";
 import { humanize } from "../../sdk/react/kit/format.ts";
+import { describeSchedule } from "../../sdk/react/schedule-words.ts";
 
 const SENDERS: Record<string, string> = { github: "GitHub", gitlab: "GitLab", standard: "Standard Webhooks" };
 
@@ -13,33 +11,6 @@ export function describeVerification(scheme: string | null | undefined): string 
   if (scheme === "token") return "Each request must carry a shared token.";
   if (scheme === "hmac") return "Each request must be signed with a shared secret.";
   return `Each request must be signed by ${SENDERS[scheme] ?? humanize(scheme)}.`;
-}
-
-/** On the schedule's own clock, or with none on the browser's. */
-export function formatDue(at: string, timeZone?: string): string {
-  const day = { weekday: "short", day: "numeric", month: "short", year: "numeric" } as const;
-  return new Date(at).toLocaleString(undefined, {
-    ...day,
-    hour: "2-digit",
-    minute: "2-digit",
-    hourCycle: "h23",
-    timeZone,
-  });
-}
-
-export function describeSchedule({
-  cron,
-  timezone,
-  at = "",
-}: Pick<ScheduleConfig, "cron" | "timezone" | "at">): string {
-  if (cron === undefined) return `Once, on ${formatDue(at)}`;
-  const zone = timezone?.replaceAll("_", " ");
-  try {
-    return `${cronstrue.toString(tidyCron(cron), { use24HourTimeFormat: true, verbose: true })} (${zone})`;
-  } catch {
-    // It cannot read the `+` that asks for both day fields.
-    return `At the times of “${cron}” (${zone})`;
-  }
 }
 
 function joined(parts: string[], word: string, isInner: boolean): string {

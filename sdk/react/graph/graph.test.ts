@@ -71,6 +71,11 @@ test("progress stays with the batch that made it", () => {
   ]);
 });
 
+test("a schedule is said in words", () => {
+  const [trigger] = treeOf([{ ...node(0, "trigger"), schedule: { cron: "0 9 * * *", timezone: "UTC" } }]);
+  expect(trigger?.detail).toBe("At 09:00, every day (UTC)");
+});
+
 test("each box is inside the drawing, and overlaps only the frames that it is in", () => {
   const kinds = fc.constantFrom(
     "boundary",

@@ -1,4 +1,5 @@
 import type { GraphNode } from "../../../core/graph/format.ts";
+import { describeSchedule } from "../schedule-words.ts";
 
 export interface TreeNode extends GraphNode {
   /** Its place in reading order. */
@@ -11,6 +12,7 @@ export function treeOf(nodes: readonly GraphNode[]): TreeNode[] {
   const open: TreeNode[] = [];
   for (const [id, node] of nodes.entries()) {
     const one: TreeNode = { ...node, id, children: [] };
+    if (node.schedule) one.detail = describeSchedule(node.schedule);
     while ((open.at(-1)?.depth ?? -1) >= node.depth) open.pop();
     (open.at(-1)?.children ?? roots).push(one);
     open.push(one);
