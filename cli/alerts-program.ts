@@ -4,6 +4,7 @@ import { PAGE_MAX_ITEMS } from "../core/limits.ts";
 import { ChannelType } from "../core/operations/alerts.ts";
 import { wholeNumber } from "./arguments.ts";
 import { addChannel, changeChannel, listAlerts, listChannels, removeChannel, testChannel } from "./commands/alerts.ts";
+import { listInbox } from "./commands/inbox.ts";
 
 const withChoice = (command: Command): Command =>
   command
@@ -11,6 +12,11 @@ const withChoice = (command: Command): Command =>
     .option("--workflow <names...>", "of the alerts about a workflow, only those of these");
 
 export function addAlertCommands(program: Command): void {
+  program
+    .command("inbox")
+    .description("list what waits for your answer, in all projects unless --project names one")
+    .option("--limit <number>", "how many", wholeNumber(1, PAGE_MAX_ITEMS), 50)
+    .action((_options, command) => listInbox(command.optsWithGlobals()));
   const alerts = program.command("alerts").description("show recent alerts, and manage the channels that they go to");
   alerts
     .command("recent", { isDefault: true })

@@ -45,6 +45,8 @@ export interface AlertEvent {
   /** How often it happened. 1 by default. */
   count?: number;
   runId?: string;
+  /** Of an approval, in the inbox. */
+  entryId?: string;
 }
 
 /** Leaves out ids, numbers and addresses, which differ each time, but not an HTTP status. */

@@ -26,6 +26,7 @@ export const paths = {
   projects: (): string => "/projects",
   newProject: (): string => "/projects/new",
   inbox: (): string => "/inbox",
+  inboxEntry: (projectId: string, entryId: string): string => `/inbox/${projectId}/${encodeURIComponent(entryId)}`,
   organizationSettings: (page = ""): string => `/settings${page && `/${page}`}`,
   project,
   workflow: (projectId: string, name: string): string => project(projectId, `workflows/${encodeURIComponent(name)}`),

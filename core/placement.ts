@@ -32,6 +32,7 @@ export interface PlacementEnv {
   CONNECTIONS: Namespace;
   ALERTS: Namespace;
   MODELS: Namespace;
+  INBOX: Namespace;
 }
 
 export type SandboxKind = "workflow" | "build" | "git";
@@ -75,6 +76,11 @@ export function connectionsOfOrganization<Env extends PlacementEnv>(
 /** In no region, since one cap covers the spending of projects in all of them. */
 export function modelsOfOrganization<Env extends PlacementEnv>(env: Env, organizationId: string): Stub<Env["MODELS"]> {
   return env.MODELS.getByName(organizationId) as Stub<Env["MODELS"]>;
+}
+
+/** In no region, since it names projects of all of them. */
+export function inboxOfOrganization<Env extends PlacementEnv>(env: Env, organizationId: string): Stub<Env["INBOX"]> {
+  return env.INBOX.getByName(organizationId) as Stub<Env["INBOX"]>;
 }
 
 /** For what is public, and the installation's own. Its keys are outside `projects/`. */

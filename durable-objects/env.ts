@@ -2,6 +2,7 @@ import type { PlacementEnv } from "../core/placement.ts";
 import type { SealingEnv } from "../core/sealing.ts";
 import type { Alerts } from "./alerts/alerts.ts";
 import type { Connections } from "./connections/connections.ts";
+import type { Inbox } from "./inbox/inbox.ts";
 import type { Models } from "./models/models.ts";
 import type { Organization } from "./organization/organization.ts";
 import type { Project } from "./project/project.ts";
@@ -20,6 +21,7 @@ export interface Env extends PlacementEnv, SealingEnv {
   SESSION: DurableObjectNamespace<Session>;
   CONNECTIONS: DurableObjectNamespace<Connections>;
   ALERTS: DurableObjectNamespace<Alerts>;
+  INBOX: DurableObjectNamespace<Inbox>;
   /** The console's files. */
   ASSETS: Fetcher;
   /** The origin in every URL that we hand out. A request's own Host is the client's to choose. */

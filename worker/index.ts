@@ -7,6 +7,7 @@ export const {
   Connections,
   Edge,
   Egress,
+  Inbox,
   Models,
   Operations,
   Organization,

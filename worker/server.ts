@@ -1,6 +1,7 @@
 import { WorkerEntrypoint } from "cloudflare:workers";
 import type { Caller } from "../core/caller.ts";
 import { type Answer, answer } from "../core/errors.ts";
+import type { PushOutcome, PushRound } from "../core/inbox.ts";
 import type { Activation, ActivationResult } from "../core/protocol/activations.ts";
 import type { AlertDelivery, RunFailure } from "../core/protocol/alerts.ts";
 import type { HostCall, OperationsEntrypoint } from "../core/protocol/host-calls.ts";
@@ -10,6 +11,7 @@ import { installTriggerKinds, type TriggerKind } from "../core/triggers/kinds.ts
 import { Alerts } from "../durable-objects/alerts/alerts.ts";
 import { Connections } from "../durable-objects/connections/connections.ts";
 import type { Env } from "../durable-objects/env.ts";
+import { Inbox } from "../durable-objects/inbox/inbox.ts";
 import { Models } from "../durable-objects/models/models.ts";
 import { Organization } from "../durable-objects/organization/organization.ts";
 import { Project } from "../durable-objects/project/project.ts";
@@ -23,6 +25,7 @@ import { sendAlert } from "./alerts/send.ts";
 import { createApp } from "./http/app.ts";
 import type { App } from "./http/route.ts";
 import { answerHostCall } from "./operations/host-calls.ts";
+import { sendPushes } from "./push/send.ts";
 import { runDueSync } from "./remotes/due-sync.ts";
 import { sweepOnSchedule } from "./retention/sweep.ts";
 import { signalRun } from "./sessions/calls.ts";
@@ -49,6 +52,10 @@ class Operations extends WorkerEntrypoint<Env> implements OperationsEntrypoint {
 
   sendAlert(projectId: string, delivery: AlertDelivery): Promise<Answer<void>> {
     return sendAlert(this.env, projectId, delivery);
+  }
+
+  sendPushes(projectId: string, round: PushRound): Promise<PushOutcome> {
+    return sendPushes(this.env, projectId, round);
   }
 
   schedulesAreDue(projectId: string, due: Activation[]): Promise<ActivationResult[]> {
@@ -87,6 +94,7 @@ export interface Foldwork {
   Operations: typeof Operations;
   Alerts: typeof Alerts;
   Connections: typeof Connections;
+  Inbox: typeof Inbox;
   Models: typeof Models;
   Organization: typeof Organization;
   Project: typeof Project;
@@ -126,6 +134,7 @@ export function createFoldwork({ triggerKinds = [], agents = {} }: FoldworkOptio
     Operations,
     Alerts,
     Connections,
+    Inbox,
     Models,
     Organization,
     Project,

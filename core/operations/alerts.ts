@@ -16,12 +16,21 @@ export const AlertView = z.object({
   count: z.int().describe("Of events since the last alert of this kind and subject"),
   isReminder: z.boolean().describe("An earlier alert told of each of its causes"),
   causes: z
-    .array(z.object({ message: z.string(), count: z.int(), isNew: z.boolean(), runId: z.string().optional() }))
+    .array(
+      z.object({
+        message: z.string(),
+        count: z.int(),
+        isNew: z.boolean(),
+        runId: z.string().optional(),
+        entryId: z.string().optional().describe("Of an approval, in the inbox"),
+      }),
+    )
     .describe("Each with its latest message and run. New ones come first, and then the most frequent"),
   firstAt: z.iso.datetime(),
   lastAt: z.iso.datetime(),
   createdAt: z.iso.datetime(),
   url: z.string().describe("A page for a person who is signed in"),
+  answerUrl: z.string().optional().describe("Of approvals: the inbox's entry, or for several the inbox"),
   command: z.string().describe("Shows more"),
 });
 export type AlertView = z.infer<typeof AlertView>;

@@ -15,6 +15,7 @@ import { enablements, ownEnablements } from "./enablements.ts";
 import { commits, files } from "./files.ts";
 import { graphs } from "./graphs.ts";
 import { history } from "./history.ts";
+import { inbox } from "./inbox.ts";
 import { connectedClients, invitations, members, ownTokens, signInLinks, signInProviders } from "./members.ts";
 import { branches, merges } from "./merges.ts";
 import { modelPrices, modelUsage, spendingCaps } from "./model-costs.ts";
@@ -24,6 +25,7 @@ import { packs } from "./packs.ts";
 import { policies } from "./policies.ts";
 import { organizations, projects, regions } from "./projects.ts";
 import { publications } from "./publications.ts";
+import { pushSubscriptions } from "./push.ts";
 import { imports, remote } from "./remotes.ts";
 import { runStats } from "./run-stats.ts";
 import { runs } from "./runs.ts";
@@ -94,6 +96,8 @@ export const operations = {
   sessions,
   alerts,
   alertChannels,
+  inbox,
+  pushSubscriptions,
   agents,
   sessionChanges,
   sessionDrafts,

@@ -4,7 +4,7 @@ import type { AlertView } from "../operations/alerts.ts";
 import type { RunView } from "../operations/runs.ts";
 import type { Enabler } from "../routing.ts";
 
-export type Alert = Omit<AlertView, "projectId" | "projectName" | "title" | "url" | "command">;
+export type Alert = Omit<AlertView, "projectId" | "projectName" | "title" | "url" | "answerUrl" | "command">;
 
 export type Destination =
   | { type: "email"; address: string }

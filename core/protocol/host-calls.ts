@@ -2,6 +2,7 @@
 
 import type { Caller } from "../caller.ts";
 import type { Answer } from "../errors.ts";
+import type { PushOutcome, PushRound } from "../inbox.ts";
 import type { SendingRun } from "../sessions/state.ts";
 import type { Activation, ActivationResult } from "./activations.ts";
 import type { AlertDelivery, RunFailure } from "./alerts.ts";
@@ -28,6 +29,7 @@ export interface OperationsEntrypoint {
   refsMoved(projectId: string, moves: RefMoves[], blocked: Waiting): Promise<Waiting[]>;
   runsFailed(projectId: string, failures: RunFailure[]): Promise<void>;
   sendAlert(projectId: string, delivery: AlertDelivery): Promise<Answer<void>>;
+  sendPushes(projectId: string, round: PushRound): Promise<PushOutcome>;
   schedulesAreDue(projectId: string, due: Activation[]): Promise<ActivationResult[]>;
   prepareTurn(projectId: string, request: TurnRequest): Promise<Answer<PreparedTurn>>;
   moveBranch(projectId: string, move: BranchMove): Promise<Answer<void>>;

@@ -1,28 +1,37 @@
 // A project's alerts: the events that are being gathered, the recent alerts, and the channels that they go to.
+// It also has the index of what waits for a person, and the outbox of the pushes about that.
 // The Worker does the sending, since it alone knows what a member may read.
+
 import { DurableObject } from "cloudflare:workers";
 import type { AlertEvent } from "../../core/alerts.ts";
 import { type Actor, auditEntry } from "../../core/audit.ts";
 import { type Answer, answer, refuse } from "../../core/errors.ts";
+import type { Indexed, ProjectNews, Span, Waiting, WaitingChange } from "../../core/inbox.ts";
 import type { ChannelView, DeliveryOutcome } from "../../core/operations/alerts.ts";
-import { Placement, projectOfObject } from "../../core/placement.ts";
+import { inboxOfOrganization, Placement, projectOfObject } from "../../core/placement.ts";
 import type { Alert, Destination } from "../../core/protocol/alerts.ts";
 import { type ResealCount, sealerOf } from "../../core/sealing.ts";
 import type { Env } from "../env.ts";
 import { Vault } from "../project/vault.ts";
 import { Alarm } from "../runs/alarm.ts";
 import type { Parcel } from "../runs/outbox.ts";
+import { Announcer } from "../shared/announcer.ts";
 import { AuditOutbox } from "../shared/audit-outbox.ts";
 import { migrate } from "../shared/migrate.ts";
 import { operationsOf } from "../shared/operations.ts";
 import { type Channel, type ChannelSettings, Channels } from "./channels.ts";
 import { Courier } from "./courier.ts";
+import { PushOutbox } from "./push-outbox.ts";
 import { RecentAlerts } from "./recent.ts";
 import { SCHEMA } from "./schema.ts";
 import { Topics } from "./topics.ts";
+import { Waitlist } from "./waitlist.ts";
 
 /** More are refused, so that tests cannot flood an inbox. */
 const TESTS_MAX_PER_HOUR = 30;
+
+/** While the organization's inbox has news to hear, the alarm is at most this far off. */
+const NEWS_RETRY_MS = 5000;
 
 export class Alerts extends DurableObject<Env> {
   readonly #placement = new Placement(this.env, projectOfObject(this.ctx.id));
@@ -36,6 +45,24 @@ export class Alerts extends DurableObject<Env> {
   readonly #courier = new Courier(this.ctx.storage.sql, this.#channels, this.#recent, (delivery) =>
     operationsOf(this.ctx).sendAlert(this.#placement.projectId, delivery),
   );
+  readonly #pushes = new PushOutbox(this.ctx.storage, async (round) =>
+    operationsOf(this.ctx).sendPushes(this.#placement.projectId, round),
+  );
+  readonly #waitlist = new Waitlist(this.ctx.storage, this.#pushes);
+  readonly #news = new Announcer<ProjectNews & { revision: number }>(this.ctx.storage.kv, {
+    name: "news",
+    initial: { hasWaiting: false, alertedAtMs: 0, revision: 0 },
+    read: () => ({
+      hasWaiting: !this.#waitlist.isEmpty,
+      alertedAtMs: this.#recent.newestAtMs(),
+      revision: this.#waitlist.revision,
+    }),
+    send: async (news, versionMs) => {
+      this.#organizationId ??= (await this.#placement.project().identity()).organizationId;
+      await inboxOfOrganization(this.env, this.#organizationId).hear(this.#placement.projectId, news, versionMs);
+    },
+  });
+  #organizationId: string | undefined;
 
   constructor(ctx: DurableObjectState, env: Env) {
     super(ctx, env);
@@ -51,11 +78,29 @@ export class Alerts extends DurableObject<Env> {
 
   /** From an outbox, whose parcels come in order and may come again. */
   raiseOnce(sender: string, parcels: Parcel<AlertEvent>[]): void {
-    const { kv } = this.ctx.storage;
-    const takenSequence = kv.get<number>(`taken ${sender}`) ?? 0;
-    const fresh = parcels.filter(({ sequence }) => sequence > takenSequence);
-    this.raise(fresh.flatMap(({ items }) => items));
-    kv.put(`taken ${sender}`, fresh.at(-1)?.sequence ?? takenSequence);
+    const nowMs = Date.now();
+    const dueAtMs = this.ctx.storage.transactionSync(() => this.#topics.note(this.#takeFresh(sender, parcels), nowMs));
+    this.#alarm.ringBy(dueAtMs, nowMs);
+  }
+
+  /** From a shard's outbox. */
+  changeWaiting(owner: string, parcels: Parcel<WaitingChange>[]): void {
+    this.ctx.storage.transactionSync(() => this.#waitlist.apply(owner, this.#takeFresh(owner, parcels), Date.now()));
+    this.#arm();
+  }
+
+  /** From the announcer of a session, or of the project's asks. */
+  replaceWaiting(owner: string, all: Waiting[], versionMs: number): void {
+    this.ctx.storage.transactionSync(() => this.#waitlist.replace(owner, all, versionMs, Date.now()));
+    this.#arm();
+  }
+
+  waiting(keys: string[], span: Span, limit: number): Indexed[] {
+    return this.#waitlist.find(keys, span, limit);
+  }
+
+  waitingEntry(id: string): Indexed | undefined {
+    return this.#waitlist.get(id);
   }
 
   recent(kinds: string[], beforeId: string | undefined, limit: number): Alert[] {
@@ -139,7 +184,8 @@ export class Alerts extends DurableObject<Env> {
       }
     });
     // Not awaited: a slow receiver must not hold up the next alarm.
-    for (const delivery of this.#courier.startDue(nowMs)) void delivery.then(() => this.#arm());
+    for (const delivery of [...this.#courier.startDue(nowMs), ...this.#pushes.startDue(nowMs)])
+      void delivery.then(() => this.#arm());
     this.#arm();
   }
 
@@ -147,6 +193,17 @@ export class Alerts extends DurableObject<Env> {
     const nowMs = Date.now();
     for (const atMs of [this.#topics.nextDueAtMs(), this.#courier.nextDueAtMs(nowMs), this.#recent.nextExpiryAtMs()])
       this.#alarm.ringBy(atMs, nowMs);
+    this.#alarm.ringBy(this.#pushes.nextDueAtMs(nowMs), nowMs);
+    if (this.#news.isDue) this.#alarm.ringBy(nowMs + NEWS_RETRY_MS, nowMs);
+    void this.#news.sendSoon();
+  }
+
+  #takeFresh<Item>(sender: string, parcels: Parcel<Item>[]): Item[] {
+    const { kv } = this.ctx.storage;
+    const takenSequence = kv.get<number>(`taken ${sender}`) ?? 0;
+    const fresh = parcels.filter(({ sequence }) => sequence > takenSequence);
+    kv.put(`taken ${sender}`, fresh.at(-1)?.sequence ?? takenSequence);
+    return fresh.flatMap(({ items }) => items);
   }
 
   #retryNow(channel: Channel): void {

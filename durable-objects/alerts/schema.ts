@@ -30,4 +30,17 @@ export const SCHEMA = [
     PRIMARY KEY (kind, name)
   );
   `,
+  `
+  CREATE TABLE waiting (id TEXT PRIMARY KEY, owner TEXT NOT NULL, entry TEXT NOT NULL);
+  CREATE INDEX waiting_by_owner ON waiting (owner);
+  CREATE TABLE audience (key TEXT NOT NULL, place TEXT NOT NULL, PRIMARY KEY (key, place)) WITHOUT ROWID;
+  CREATE TABLE owners (owner TEXT PRIMARY KEY, version_ms INTEGER NOT NULL) WITHOUT ROWID;
+
+  CREATE TABLE push_rounds (
+    id INTEGER PRIMARY KEY,
+    round TEXT NOT NULL,
+    attempts INTEGER NOT NULL,
+    due_at INTEGER NOT NULL
+  );
+  `,
 ];

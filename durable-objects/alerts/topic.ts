@@ -29,6 +29,7 @@ interface Cause {
   /** Of its latest event. */
   message: string;
   runId?: string;
+  entryId?: string;
   lastAtMs: number;
   untoldCount: number;
   isNew: boolean;
@@ -67,10 +68,14 @@ function causeOf({ causes }: Topic, origin: string, shape: string): Cause {
   return cause;
 }
 
-export function note(topic: Topic, { message, origin = "", count = 1, runId }: AlertEvent, nowMs: number): void {
+export function note(
+  topic: Topic,
+  { message, origin = "", count = 1, runId, entryId }: AlertEvent,
+  nowMs: number,
+): void {
   topic.causes = topic.causes.filter(({ untoldCount, lastAtMs }) => untoldCount > 0 || nowMs - lastAtMs < FORGET_MS);
   const cause = causeOf(topic, shorten(origin), shapeOf(message));
-  Object.assign(cause, { message: shorten(message), runId, lastAtMs: nowMs });
+  Object.assign(cause, { message: shorten(message), runId, entryId, lastAtMs: nowMs });
   cause.untoldCount += count;
   topic.untoldSinceMs ??= nowMs;
   if (cause.isNew) topic.newSinceMs ??= nowMs;
@@ -101,7 +106,13 @@ export function tell(topic: Topic, nowMs: number): Telling | undefined {
     firstAt: new Date(topic.untoldSinceMs).toISOString(),
     lastAt: new Date(lastAtMsOf(untold)).toISOString(),
     causes: untold
-      .map(({ message, untoldCount, isNew, runId }) => ({ message, count: untoldCount, isNew, runId }))
+      .map(({ message, untoldCount, isNew, runId, entryId }) => ({
+        message,
+        count: untoldCount,
+        isNew,
+        runId,
+        entryId,
+      }))
       .sort((a, b) => Number(b.isNew) - Number(a.isNew) || b.count - a.count),
   };
   for (const cause of untold) Object.assign(cause, { untoldCount: 0, isNew: false });

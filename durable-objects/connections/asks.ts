@@ -8,6 +8,7 @@ import type { Caller } from "../../core/caller.ts";
 import { approverNamesOf } from "../../core/engine/approvers.ts";
 import { refuse } from "../../core/errors.ts";
 import { newId } from "../../core/ids.ts";
+import { type Waiting as Entry, entryIdOf } from "../../core/inbox.ts";
 import { ASKS_MAX_COUNT, ASKS_MAX_PER_CALLER } from "../../core/limits.ts";
 import type { AskView, ConnectionView } from "../../core/operations/connections.ts";
 import type { PolicyAsk } from "../../core/sessions/approvals.ts";
@@ -59,10 +60,12 @@ export function mayAnswer(ask: PolicyAsk, { caller, isOwner, mayManage, toolPoli
 export class Asks {
   readonly #audit: AuditOutbox;
   readonly #waiting = new Map<string, Waiting>();
+  readonly #changed: () => void;
   #count = 0;
 
-  constructor(audit: AuditOutbox) {
+  constructor(audit: AuditOutbox, changed: () => void) {
     this.#audit = audit;
+    this.#changed = changed;
   }
 
   wait(ask: Ask): Promise<Settled> {
@@ -85,10 +88,26 @@ export class Asks {
             sessionId,
           }),
         );
+        this.#changed();
         resolve({ outcome, by });
       };
       const timer = setTimeout(() => settle("unanswered"), Date.parse(ask.expiresAt) - Date.now());
       this.#waiting.set(id, { ask, settle });
+      this.#changed();
+    });
+  }
+
+  get(id: string): (Ask & { id: string }) | undefined {
+    const waiting = this.#waiting.get(id);
+    return waiting && { id, ...waiting.ask };
+  }
+
+  /** Without their arguments, which are never stored. */
+  entries(): Entry[] {
+    return Array.from(this.#waiting, ([askId, { ask }]) => {
+      const { connection, action, owner, approvers, isByRole, caller } = ask;
+      const policy = { connection, action, owner, approvers, isByRole, caller: { id: caller.id } };
+      return { kind: "ask", id: entryIdOf("asks", askId), title: `Allow ${action} on ${connection}?`, askId, policy };
     });
   }
 

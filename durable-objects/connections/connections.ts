@@ -24,6 +24,7 @@ import { type ResealCount, sealerOf } from "../../core/sealing.ts";
 import type { Env } from "../env.ts";
 import { AuditOutbox } from "../shared/audit-outbox.ts";
 import { migrate } from "../shared/migrate.ts";
+import { AskNews } from "./ask-news.ts";
 import { type Answerer, type Ask, Asks, type Outcome, type Settled } from "./asks.ts";
 import { Authorizations, type Begun, checkUnchanged, exchangeCode } from "./authorizations.ts";
 import { changedRow } from "./changes.ts";
@@ -81,7 +82,8 @@ export class Connections extends DurableObject<Env> {
   readonly #table = new ConnectionTable(this.ctx.storage, this.#sealer, this.#scopeId);
   readonly #renewals = new Renewals(this.#table, this.#audit);
   readonly #authorizations = new Authorizations(this.ctx.storage.sql);
-  readonly #asks = new Asks(this.#audit);
+  readonly #asks: Asks = new Asks(this.#audit, () => this.#askNews.tell());
+  readonly #askNews = new AskNews(this.ctx, this.env, this.#asks);
   readonly #consents = new Consents(this.ctx.storage.sql, this.#audit);
 
   constructor(ctx: DurableObjectState, env: Env) {
@@ -200,6 +202,14 @@ export class Connections extends DurableObject<Env> {
 
   asks(by: Answerer, after: string, limit: number): (Ask & { id: string })[] {
     return this.#asks.list(by, after, limit);
+  }
+
+  openAsk(id: string): (Ask & { id: string }) | undefined {
+    return this.#asks.get(id);
+  }
+
+  override alarm(): void {
+    this.#askNews.alarm();
   }
 
   answer(askId: string, allowed: boolean, by: Answerer): Promise<Answer<void>> {

@@ -107,6 +107,12 @@ export class Caps {
     this.#sql.exec("DELETE FROM paused WHERE sessionId = ? AND call ->> 'id' = ?", sessionId, id);
   }
 
+  /** The cap with the least left, of those that hold for a session that waits. */
+  boundOfPaused(sessionId: string, nowMs: number): Bound | undefined {
+    const [row] = this.#sql.exec<{ call: string }>("SELECT call FROM paused WHERE sessionId = ?", sessionId).toArray();
+    return row && this.boundsOf(JSON.parse(row.call), nowMs).sort((one, other) => one.leftNano - other.leftNano)[0];
+  }
+
   hasPaused(): boolean {
     return this.#sql.exec("SELECT 1 FROM paused LIMIT 1").toArray().length > 0;
   }

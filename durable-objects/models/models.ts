@@ -118,6 +118,10 @@ export class Models extends DurableObject<Env> {
     });
   }
 
+  boundOfPaused(sessionId: string): Bound | undefined {
+    return this.#caps.boundOfPaused(sessionId, Date.now());
+  }
+
   /** Tells the call's session once such a call could go, which may be at once. */
   async wakeWhenAllowed(call: ModelCall): Promise<void> {
     // With an id of its own, so that a notice that is already on its way does not end this wait too.

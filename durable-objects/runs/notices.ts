@@ -1,10 +1,13 @@
-// What a commit's changes mean to others: events for alerts, and failures for the `run.failed` trigger. Each has an
-// outbox of its own, since a start can be refused for long, and that is when an alert is wanted.
+// What a commit's changes mean to others: events for alerts, failures for the `run.failed` trigger, and approvals for
+// the inbox. Each has an outbox of its own, since a start can be refused for long, and that is when an alert is wanted.
+
 import { ALERT_MESSAGE_MAX_CHARACTERS, type AlertEvent, shapeOf } from "../../core/alerts.ts";
-import type { Run } from "../../core/engine/run.ts";
+import type { Run, Wait } from "../../core/engine/run.ts";
+import { viewOfWait } from "../../core/engine/views.ts";
 import { rowsOf } from "../../core/executor/batch/item-pages.ts";
 import { FAILED, type ItemError } from "../../core/executor/batch/items.ts";
 import { isDraftSlot } from "../../core/ids.ts";
+import { entryIdOf, type Waiting, type WaitingChange } from "../../core/inbox.ts";
 import { cut } from "../../core/json.ts";
 import { KIB } from "../../core/limits.ts";
 import { indexOfObject, type Placement } from "../../core/placement.ts";
@@ -75,10 +78,22 @@ function failureOf(run: Run): RunFailure {
   };
 }
 
+function approvalsOnlyIn(run: Run | undefined, other: Run | undefined): Wait[] {
+  const isIn = (id: string): boolean => other?.waits?.some((wait) => wait.id === id) ?? false;
+  return run?.waits?.filter(({ id, kind }) => kind === "approval" && !isIn(id)) ?? [];
+}
+
+function entryOf({ id: runId, workflowName, caller }: Run, wait: Wait): Waiting {
+  const { id: pauseId, title = "", details, approvers, until } = viewOfWait(wait);
+  const id = entryIdOf(runId, pauseId);
+  return { kind: "approval", id, title, details, approvers, until, runId, pauseId, workflowName, callerId: caller.id };
+}
+
 export class Notices {
   readonly #isDraft: boolean;
   readonly #events: Outbox<AlertEvent>;
   readonly #failures: Outbox<RunFailure>;
+  readonly #waiting: Outbox<WaitingChange>;
 
   constructor(state: DurableObjectState, placement: Placement<Env>) {
     const index = indexOfObject(state.id);
@@ -88,6 +103,12 @@ export class Notices {
       parcelMaxItems: 100,
       deliveryMaxParcels: 25,
       deliver: async (parcels) => placement.alerts().raiseOnce(`shard ${index}`, parcels),
+    });
+    this.#waiting = new Outbox(state.storage.kv, {
+      name: "inbox",
+      parcelMaxItems: 20,
+      deliveryMaxParcels: 25,
+      deliver: async (parcels) => placement.alerts().changeWaiting(`approvals of shard ${index}`, parcels),
     });
     this.#failures = new Outbox(state.storage.kv, {
       name: "failures",
@@ -102,7 +123,7 @@ export class Notices {
   }
 
   get areWaiting(): boolean {
-    return this.#events.isWaiting || this.#failures.isWaiting;
+    return this.#events.isWaiting || this.#failures.isWaiting || this.#waiting.isWaiting;
   }
 
   /** Call it inside the transaction. It gives back the changes. */
@@ -110,6 +131,7 @@ export class Notices {
     if (this.#isDraft) return changes;
     const events: AlertEvent[] = [];
     const failures: RunFailure[] = [];
+    const waiting: WaitingChange[] = [];
     for (const { run, before, itemPages } of changes) {
       // A child's failure is its parent's to handle, and is told of if it fails the parent too.
       if (run.status === "failed" && !run.parent) {
@@ -117,14 +139,18 @@ export class Notices {
         failures.push(failureOf(run));
       }
       for (const page of itemPages) if (page.failed > 0) events.push(...eventsOfItems(run, page));
-      if (!run.waits || run.waits === before?.waits) continue;
-      for (const { id, kind, title = "" } of run.waits) {
-        if (kind === "approval" && !before?.waits?.some((wait) => wait.id === id))
-          events.push(eventOf(run, "approval.waiting", title, `${run.step}`));
+      if (run.waits === before?.waits) continue;
+      for (const { id } of approvalsOnlyIn(before, run)) waiting.push({ kind: "ended", id: entryIdOf(run.id, id) });
+      for (const wait of approvalsOnlyIn(run, before)) {
+        const entry = entryOf(run, wait);
+        waiting.push(entry);
+        events.push({ ...eventOf(run, "approval.waiting", entry.title, `${run.step}`), entryId: entry.id });
       }
     }
     this.#events.add(events);
     this.#failures.add(failures);
+    this.#waiting.add(waiting);
+    this.#waiting.schedule();
     this.#events.schedule();
     this.#failures.schedule();
     return changes;

@@ -1,4 +1,5 @@
 // The session's end of a tool's call that waits for a person. The wait is in memory: its caller comes again.
+import { needsOf } from "./waiting.ts";
 import { refuse } from "../../core/errors.ts";
 import type { Requirement } from "../../core/sessions/approvals.ts";
 import type { Input } from "../../core/sessions/engine/advance.ts";

@@ -1,13 +1,17 @@
-// What a session owes to other objects: its summary in the project's list, and its branch's place in the repository.
-// Both are read off its standing, so there is no outbox to keep, and a late try sends what is true by then.
+// What a session owes to other objects: its summary in the project's list, its entries in the inbox, and its branch's
+// place in the repository. All are read off its standing, so there is no outbox to keep, and a late try sends what is true by then.
+
 import { type Answer, messageOf, Refusal } from "../../core/errors.ts";
+import type { Waiting } from "../../core/inbox.ts";
 import type { Placement } from "../../core/placement.ts";
 import type { BranchMove } from "../../core/protocol/turns.ts";
 import { summaryOf } from "../../core/sessions/state.ts";
 import type { Env } from "../env.ts";
+import { Announcer } from "../shared/announcer.ts";
 import { Turns } from "../shared/turns.ts";
 import type { Log } from "./log.ts";
 import type { Outcomes } from "./outcomes.ts";
+import { waitingIn } from "./waiting.ts";
 
 export interface ChoreOwner {
   log: Log;
@@ -23,23 +27,31 @@ export class Chores {
   readonly #turns = new Turns();
   /** The summary that the project has. */
   #listed: string | undefined;
+  readonly #inbox: Announcer<Waiting[]>;
   #isBusy = false;
 
   constructor(owner: ChoreOwner) {
     this.#owner = owner;
     this.#listed = owner.kv.get<string>("listed");
+    this.#inbox = new Announcer<Waiting[]>(owner.kv, {
+      name: "requests",
+      initial: [],
+      read: () => waitingIn(owner.log.state),
+      send: async (all, versionMs) => owner.placement.alerts().replaceWaiting(owner.log.state.id, all, versionMs),
+    });
   }
 
   get areDue(): boolean {
     return (
       this.#owner.log.work.branchMover !== undefined ||
       this.#summary() !== this.#listed ||
+      this.#inbox.isDue ||
       this.#owner.outcomes.due.length > 0
     );
   }
 
   async finish(): Promise<void> {
-    await Promise.all([this.#list(), this.#moveBranch(), this.#audit()]);
+    await Promise.all([this.#list(), this.#moveBranch(), this.#audit(), this.#inbox.send()]);
   }
 
   /** What fails is left for the alarm. */

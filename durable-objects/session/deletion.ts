@@ -58,6 +58,7 @@ export class Deletion {
     await Promise.all(subagents.ids.map((id) => deleteSession(placement, id, subagents)));
     // A parent that has gone too refuses it.
     if (parent) await placement.session(parent.id).receive(parent.farewell);
+    await placement.alerts().replaceWaiting(sessionId, [], Date.now());
     const { hasRelatives } = await placement.project().unlistSession(sessionId, originId);
     // With no access, so that a branch of the project's stays.
     await callBranch(placement, workspace, "moveTo", null, { actor: { id: sessionId }, access: NO_ACCESS });

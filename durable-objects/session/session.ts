@@ -271,6 +271,12 @@ export class Session extends DurableObject<Env> {
     return this.#answer(() => this.#asking.needsOf(requestId));
   }
 
+  /** As JSON. */
+  pendingRequest(requestId: string): string | undefined {
+    const request = this.#log.exists && this.#log.state.requests.find(({ id }) => id === requestId);
+    return request && request.status === "pending" ? JSON.stringify(request) : undefined;
+  }
+
   countFile(bytes: number): Promise<Answer<void>> {
     return this.#answer(() => countFile(this.ctx.storage.kv, bytes));
   }

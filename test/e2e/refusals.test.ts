@@ -4,7 +4,7 @@
 import { beforeAll, describe, expect, inject, test, vi } from "vitest";
 import type { Need } from "../../core/access/need.ts";
 import { PERMISSIONS, permissionsOf } from "../../core/access/permissions.ts";
-import { type Contract, isForWorkflows, takesBody } from "../../core/operations/contract.ts";
+import { type Contract, eventSchemaOf, isForWorkflows, takesBody } from "../../core/operations/contract.ts";
 import { allOperations } from "../../core/operations/index.ts";
 import { PATH_PARAMETER } from "../../core/operations/route.ts";
 import { paginate } from "../../sdk/client/index.ts";
@@ -93,6 +93,7 @@ beforeAll(async () => {
     workflowName: "asks",
     name: "NAME",
     path: "store/notes",
+    durationMs: 1000,
     approved: true,
     content: "any",
     digest: "any",
@@ -130,7 +131,8 @@ async function viaHttp(contract: Contract, token: string, more = {}): Promise<Ou
       body: takesBody(contract) ? JSON.stringify(rest) : undefined,
     },
   );
-  return { status: response.status, body: (await response.json()) as Outcome["body"] };
+  const isStream = response.ok && eventSchemaOf(contract);
+  return { status: response.status, body: (await (isStream ? response.text() : response.json())) as Outcome["body"] };
 }
 
 async function viaWorkflow(group: string, action: string, contract: Contract, token: string): Promise<Outcome> {

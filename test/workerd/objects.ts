@@ -6,6 +6,7 @@ import { Operations as NoTriggers } from "../support/no-triggers.ts";
 
 export { Alerts } from "../../durable-objects/alerts/alerts.ts";
 export { Connections } from "../../durable-objects/connections/connections.ts";
+export { Inbox } from "../../durable-objects/inbox/inbox.ts";
 export { Models } from "../../durable-objects/models/models.ts";
 export { Organization } from "../../durable-objects/organization/organization.ts";
 export { Project } from "../../durable-objects/project/project.ts";
@@ -19,6 +20,11 @@ export class Sandbox extends DurableObject {
 }
 
 export class Operations extends NoTriggers {
+  /** Nobody has a device here. */
+  sendPushes() {
+    return { failedIds: [] };
+  }
+
   async schedulesAreDue(projectId: string, due: Activation[]) {
     return (await import("../../worker/triggers/schedule.ts")).fireSchedules(this.env as Env, projectId, due);
   }

@@ -50,7 +50,8 @@ async function findMember(env: Env, by: { id: string } | { tokenHash: string }):
   if (token && Date.now() - (token.lastUsedAt?.getTime() ?? 0) >= LAST_USE_PRECISION_MS)
     waitUntil(query(directory.update(memberTokens).set({ lastUsedAt: new Date() }).where(isToken)).catch(() => {}));
   const goodUntilMs = Math.min(vouchedUntilMs, expiresAtMs);
-  return { members: [memberOf(member, isOperators)], userId: member.userId, goodUntilMs };
+  const signIn = token ? { tokenHash: token.hash } : undefined;
+  return { members: [{ ...memberOf(member, isOperators), signIn }], userId: member.userId, goodUntilMs };
 }
 
 async function findByCookie(env: Env, cookie: string): Promise<Finding | undefined> {
@@ -58,7 +59,8 @@ async function findByCookie(env: Env, cookie: string): Promise<Finding | undefin
   if (!session) return undefined;
   const { memberships, user, goodUntilMs } = session;
   if (memberships.length === 0) refuse("unauthenticated", "You are in no organization. Ask an owner to invite you.");
-  return { members: memberships.map(({ member }) => member), userId: user.id, goodUntilMs };
+  const signIn = { sessionId: session.id };
+  return { members: memberships.map(({ member }) => ({ ...member, signIn })), userId: user.id, goodUntilMs };
 }
 
 async function findByClient(env: Env, token: string, projectId: string | null): Promise<Finding | undefined> {

@@ -29,6 +29,8 @@ export interface Principal {
   run?: SendingRun & { deadlineAtMs: number };
   /** Set when an agent is calling, for the sender of its turn's message. */
   sessionId?: string;
+  /** Only outside a project, where a principal is not shared between requests. */
+  signIn?: Member["signIn"];
 }
 
 /** It expires as a whole, so nothing in it is older than that, whatever it was worked out from. */
@@ -123,7 +125,8 @@ export async function principalOfMember(
   member: Member,
   project: ProjectHandle | undefined,
 ): Promise<Principal | undefined> {
-  if (!project || member.isOwner) return bare(member);
+  if (!project) return { ...bare(member), signIn: member.signIn };
+  if (member.isOwner) return bare(member);
   return remembered(project, member.id, async () => bare(member, await project.project().membership(member.id)));
 }
 

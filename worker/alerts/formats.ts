@@ -7,7 +7,7 @@ const SHOWN_CAUSES_MAX_COUNT = 5;
 const SECRET_PREFIX = "whsec_";
 
 /** So that it cannot pass for a line of ours. */
-const oneLine = (text: string): string =>
+export const oneLine = (text: string): string =>
   text
     .replace(/[\s\p{Cc}\u202a-\u202e\u2066-\u2069]+/gu, " ")
     .trim()
@@ -26,7 +26,8 @@ function linesOf({ causes, firstAt, lastAt }: AlertView): string[] {
 export function mailOf(alert: AlertView): { subject: string; text: string } {
   const subject = headingOf(alert);
   const why = "You get this through an alert channel of the project. `foldwork alerts list` shows who set it.";
-  return { subject, text: [subject, ...linesOf(alert), alert.url, `Look further: ${alert.command}`, why].join("\n\n") };
+  const links = alert.answerUrl ? [`Answer in your inbox: ${alert.answerUrl}`, `The alert: ${alert.url}`] : [alert.url];
+  return { subject, text: [subject, ...linesOf(alert), ...links, `Look further: ${alert.command}`, why].join("\n\n") };
 }
 
 const escapedForSlack = (text: string): string =>
@@ -35,9 +36,10 @@ const escapedForSlack = (text: string): string =>
 /** Users' text goes only into plain text. A line each keeps a section under Slack's 3,000 characters. */
 export function slackMessageOf(alert: AlertView): object {
   const heading = headingOf(alert);
+  const link = alert.answerUrl ? `<${alert.answerUrl}|Answer in your inbox>` : `<${alert.url}|Open the alert>`;
   const texts = [
     ...[heading, ...linesOf(alert)].map((line) => ({ type: "plain_text", text: escapedForSlack(line), emoji: false })),
-    { type: "mrkdwn", text: `<${alert.url}|Open the alert>, or run \`${alert.command}\``, verbatim: true },
+    { type: "mrkdwn", text: `${link}, or run \`${alert.command}\``, verbatim: true },
   ];
   return {
     text: escapedForSlack(heading),

@@ -1,13 +1,12 @@
 // An alert in words: its title, its link, and the command that shows more.
+import { paths } from "../../core/console-paths.ts";
 import type { AlertView } from "../../core/operations/alerts.ts";
 import type { Alert } from "../../core/protocol/alerts.ts";
 import type { Env } from "../../durable-objects/env.ts";
 import type { ProjectHandle } from "../projects/project-handle.ts";
 
-export const ALERT_PAGE_PATH = "/projects/:projectId/alerts/:alertId";
-
-function linkTo(env: Env, projectId: string, alertId: string): string {
-  return env.PUBLIC_URL + ALERT_PAGE_PATH.replace(":projectId", projectId).replace(":alertId", alertId);
+function answerPathOf(projectId: string, { count, causes: [cause] }: Alert): string {
+  return count === 1 && cause?.entryId ? paths.inboxEntry(projectId, cause.entryId) : paths.inbox();
 }
 
 export function counted(count: number, one: string, many = `${one}s`): string {
@@ -52,7 +51,8 @@ export function viewOfAlert(env: Env, { projectId, routing }: ProjectHandle, ale
     projectId,
     projectName: routing.name,
     title: alert.isReminder ? `Again: ${title}` : title,
-    url: linkTo(env, projectId, alert.id),
+    url: env.PUBLIC_URL + paths.alert(projectId, alert.id),
+    answerUrl: alert.kind === "approval.waiting" ? env.PUBLIC_URL + answerPathOf(projectId, alert) : undefined,
     command: `foldwork ${command} --project ${projectId}`,
   };
 }

@@ -4,6 +4,7 @@ import type { Arguments } from "../../core/connections/request.ts";
 import { type Answer, refuse, unwrap } from "../../core/errors.ts";
 import { exceedsBytes } from "../../core/json.ts";
 import { ASK_ARGUMENTS_MAX_BYTES, ASK_DEFAULT_WAIT_MS, formatBytes } from "../../core/limits.ts";
+import type { AskView } from "../../core/operations/connections.ts";
 import { toPage } from "../../core/operations/contract.ts";
 import { hasEnded } from "../../core/operations/runs.ts";
 import type { Answerer, Ask, Settled } from "../../durable-objects/connections/asks.ts";
@@ -93,20 +94,15 @@ export function answererOf({ caller, isOwner, access }: Principal): Answerer {
   return { caller, isOwner, mayManage: access.permissions.has("secrets:write"), toolPolicies: access.toolPolicies };
 }
 
+export function viewOfAsk(ask: Ask & { id: string }): AskView {
+  const { id, connection, action, args, caller, runId, sessionId, expiresAt } = ask;
+  return { id, connection, action, args: JSON.parse(args), caller, runId, sessionId, expiresAt };
+}
+
 export const askHandlers: Pick<Handlers<"connections">, "asks" | "answer"> = {
   asks: async ({ limit, cursor = "" }, { project, principal }) => {
     const asks = await project.connections().asks(answererOf(principal), cursor, limit + 1);
-    const views = asks.map(({ id, connection, action, args, caller, runId, sessionId, expiresAt }) => ({
-      id,
-      connection,
-      action,
-      args: JSON.parse(args),
-      caller,
-      runId,
-      sessionId,
-      expiresAt,
-    }));
-    return toPage(views, limit, ({ id }) => id);
+    return toPage(asks.map(viewOfAsk), limit, ({ id }) => id);
   },
 
   answer: async ({ askId, allowed }, { project, principal }) => {

@@ -8,6 +8,8 @@ export interface Member {
   isOwner: boolean;
   /** An owner of the operator's organization. */
   isOperator: boolean;
+  /** What the request came with, if that is a sign-in or a member's own token. */
+  signIn?: { sessionId?: string; tokenHash?: string };
 }
 
 export function memberOf(row: { id: string; organizationId: string; role: string }, isOperators: boolean): Member {

@@ -28,6 +28,7 @@ import { draftHandlers } from "../files/drafts.ts";
 import { commitHandlers, fileHandlers, historyHandlers } from "../files/handlers.ts";
 import { branchHandlers, mergeHandlers } from "../files/merges.ts";
 import { packHandlers } from "../files/packs.ts";
+import { inboxHandlers } from "../inbox/handlers.ts";
 import { memberHandlers } from "../members/handlers.ts";
 import { invitationHandlers } from "../members/invitations.ts";
 import { ownTokenHandlers, signInLinkHandlers } from "../members/tokens.ts";
@@ -37,6 +38,7 @@ import { connectedClientHandlers } from "../oauth/connected.ts";
 import { policyHandlers } from "../policies/handlers.ts";
 import { organizationHandlers, projectHandlers, regionHandlers } from "../projects/handlers.ts";
 import { ProjectHandle } from "../projects/project-handle.ts";
+import { pushSubscriptionHandlers } from "../push/subscriptions.ts";
 import { importHandlers, remoteHandlers } from "../remotes/handlers.ts";
 import { retentionHandlers } from "../retention/sweep.ts";
 import { bulkHandlers } from "../runs/bulk.ts";
@@ -114,6 +116,8 @@ const HANDLERS: { [Group in keyof Operations]: Handlers<Group> } = {
   retention: retentionHandlers,
   alerts: alertHandlers,
   alertChannels: alertChannelHandlers,
+  inbox: inboxHandlers,
+  pushSubscriptions: pushSubscriptionHandlers,
   agents: agentHandlers,
   sessionChanges: sessionChangeHandlers,
   sessionDrafts: sessionDraftHandlers,
@@ -184,7 +188,7 @@ export async function invoke<Operation extends Contract>(
     input.body = checkedAtEnd(input.body as AsyncIterable<Uint8Array>, checkAgain);
   const output = await implementation.handle(
     input,
-    project ? Object.assign({ env, principal, left }, { project }) : { env, principal },
+    project ? Object.assign({ env, principal, left }, { project }) : { env, principal, left },
   );
   if (eventSchemaOf(contract))
     return whileAllowed(output as AsyncIterable<StreamedEvent>, checkAgain) as OutputOf<Operation>;

@@ -1,9 +1,11 @@
 // Every place that keeps sealed values has a step here. One that has none loses its values when the old key goes.
+
 import type { Actor } from "../../core/audit.ts";
 import { unwrap } from "../../core/errors.ts";
 import { connectionsOfOrganization, modelsOfOrganization, Placement } from "../../core/placement.ts";
 import type { ResealCount, Sealer } from "../../core/sealing.ts";
 import type { Env } from "../../durable-objects/env.ts";
+import { resealPushKeys, resealPushSubscriptions } from "../push/keys.ts";
 import { resealIdentities, resealProviders } from "../sign-in/reseal.ts";
 
 export interface ResealContext {
@@ -34,6 +36,8 @@ export const RESEAL_STEPS: ResealStep[] = [
   },
   { scope: "directory", what: "sign-in providers' secrets", reseal: resealProviders },
   { scope: "directory", what: "people's tokens at sign-in providers", reseal: resealIdentities },
+  { scope: "directory", what: "the key of pushes", reseal: resealPushKeys },
+  { scope: "directory", what: "push subscriptions", reseal: resealPushSubscriptions },
   {
     scope: "project",
     what: "connections",

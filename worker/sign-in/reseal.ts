@@ -16,7 +16,7 @@ interface Context {
 }
 
 /** Reseals the first page that has something to reseal, so values that no key opens hold up no others. */
-async function resealColumn(
+export async function resealColumn(
   { env, sealer }: Context,
   key: PgColumn,
   column: PgColumn,

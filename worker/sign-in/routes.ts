@@ -1,6 +1,5 @@
 import { ACCOUNT_PATH } from "../../core/console-paths.ts";
 import { LOGIN_APPROVAL_PATH, LOGIN_TOKEN_PATH } from "../../core/login.ts";
-import { ALERT_PAGE_PATH } from "../alerts/view.ts";
 import { type App, route } from "../http/route.ts";
 import { AUTHORIZE_PATH } from "../oauth/addresses.ts";
 import type { PageName } from "./pages/index.ts";
@@ -30,7 +29,6 @@ const ROUTES: [method: "GET" | "POST", path: string, page: PageName][] = [
   ["GET", AUTHORIZE_PATH, "showConsent"],
   ["POST", AUTHORIZE_PATH, "decideConsent"],
   ["POST", "/sign-in/disconnect", "disconnectClient"],
-  ["GET", ALERT_PAGE_PATH, "showAlert"],
 ];
 
 /** The pages, and better-auth with them, are evaluated on first use: an isolate that serves only runs never pays. */

@@ -1,7 +1,6 @@
 import { html } from "hono/html";
 import { ERROR_STATUS, type ErrorBody } from "../../../core/errors.ts";
 import { KIB } from "../../../core/limits.ts";
-import { showAlert } from "../../alerts/page.ts";
 import type { RequestBody } from "../../http/body.ts";
 import { errorBodyOf, type RequestContext } from "../../http/route.ts";
 import { checkSameOrigin } from "../cookies.ts";
@@ -45,7 +44,6 @@ const PAGES = {
   showConsent,
   decideConsent,
   disconnectClient,
-  showAlert,
 } satisfies Record<string, Page>;
 export type PageName = keyof typeof PAGES;
 
