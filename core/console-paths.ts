@@ -26,6 +26,7 @@ export const paths = {
   projects: (): string => "/projects",
   newProject: (): string => "/projects/new",
   inbox: (): string => "/inbox",
+  notifications: (): string => "/inbox/notifications",
   inboxEntry: (projectId: string, entryId: string): string => `/inbox/${projectId}/${encodeURIComponent(entryId)}`,
   organizationSettings: (page = ""): string => `/settings${page && `/${page}`}`,
   project,

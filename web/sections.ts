@@ -1,6 +1,6 @@
 // The console's parts. Each is loaded on demand, and routes what is below its own segment.
 
-import {
+import { BellRing, Inbox,
   Activity,
   Building2,
   FileText,
@@ -15,6 +15,7 @@ import {
 import { type ComponentType, lazy } from "react";
 import type { Access } from "../sdk/react/access.ts";
 import { organizationPagesFor, projectPagesFor } from "./settings/pages.ts";
+import { InboxMarker } from "./inbox/marker.tsx";
 
 export interface Section {
   /** Of the path, after the project's own for a project's section. */
@@ -37,6 +38,15 @@ export interface ProjectSection extends Section {
 
 export const TOP_SECTIONS: Section[] = [
   {
+    segment: "inbox",
+    title: "Inbox",
+    icon: Inbox,
+    order: 1,
+    pagesFor: () => ({ notifications: "Notifications" }),
+    Marker: InboxMarker,
+    Pages: lazy(() => import("./inbox/index.tsx")),
+  },
+  {
     segment: "settings",
     title: "Settings",
     icon: Building2,
@@ -54,6 +64,7 @@ export const TOP_SECTIONS: Section[] = [
 ];
 
 export const PROJECT_SECTIONS: ProjectSection[] = [
+  { segment: "alerts", title: "Alerts", icon: BellRing, Pages: lazy(() => import("./alerts/index.tsx")) },
   { segment: "", title: "Overview", icon: LayoutGrid, order: 1, Pages: lazy(() => import("./overview/index.tsx")) },
   { segment: "runs", title: "Runs", icon: Activity, order: 3, Pages: lazy(() => import("./runs/index.tsx")) },
   {

@@ -54,7 +54,8 @@ export async function buildWeb(): Promise<Built> {
     ...importedAtOnce(built.metafile, script).map((file) => `<link rel="modulepreload" href="${urlOf(file)}">`),
   ];
   const copied = globSync("web/public/*", { cwd: packageRoot });
-  return combine(built, {
+  const serviceWorker = await bundle({ entryPoints: ["web/service-worker.ts"], outdir: WEB_FOLDER, minify: true });
+  return combine(built, serviceWorker, {
     inputs: [PAGE, "web/public", ...copied],
     outputs: new Map<string, string | Uint8Array>([
       ...copied.map((file) => [join(WEB_FOLDER, basename(file)), readFileSync(packagePath(file))] as const),

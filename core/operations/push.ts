@@ -8,7 +8,6 @@ export const PushSubscriptionView = z.object({
   name: z.string(),
   host: z.string().describe("Of its push service"),
   endpointSha256: z.string().describe("In hex. By it a device finds its own"),
-  isOfThisSignIn: z.boolean().describe("It ends with the sign-in or the token that this request came with"),
   createdAt: z.iso.datetime(),
 });
 export type PushSubscriptionView = z.infer<typeof PushSubscriptionView>;
@@ -23,7 +22,10 @@ export const pushSubscriptions = {
     path: "/api/push-key",
     permission: "member",
     input: z.strictObject({}),
-    output: z.object({ applicationServerKey: z.string().describe("In base64url") }),
+    output: z.object({
+      applicationServerKey: z.string().describe("In base64url"),
+      signInId: z.string().describe("Differs for each sign-in and token, so a device can tell when to subscribe again"),
+    }),
   }),
   add: contract({
     summary: "Have what begins to wait for you pushed to a device, for as long as this sign-in or token lasts",

@@ -10,6 +10,7 @@ import type { Indexed, ProjectNews, Span, Waiting, WaitingChange } from "../../c
 import type { ChannelView, DeliveryOutcome } from "../../core/operations/alerts.ts";
 import { inboxOfOrganization, Placement, projectOfObject } from "../../core/placement.ts";
 import type { Alert, Destination } from "../../core/protocol/alerts.ts";
+import type { Routing } from "../../core/routing.ts";
 import { type ResealCount, sealerOf } from "../../core/sealing.ts";
 import type { Env } from "../env.ts";
 import { Vault } from "../project/vault.ts";
@@ -58,7 +59,8 @@ export class Alerts extends DurableObject<Env> {
       revision: this.#waitlist.revision,
     }),
     send: async (news, versionMs) => {
-      this.#organizationId ??= (await this.#placement.project().identity()).organizationId;
+      this.#organizationId ??= ((await this.#placement.project().routing(0)) as Routing | undefined)?.organizationId;
+      if (!this.#organizationId) return;
       await inboxOfOrganization(this.env, this.#organizationId).hear(this.#placement.projectId, news, versionMs);
     },
   });

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { sign } from "@octokit/webhooks-methods";
 import { expect, onTestFinished, test } from "vitest";
 import { descendantsOf } from "../support/process-tree.ts";
+import { startPushService } from "../support/push-service.ts";
 import { startService } from "../support/service.ts";
 import { killAll, newProject, oneStep, post, startStack } from "../support/stack.ts";
 import { newUser } from "../support/user.ts";
@@ -19,7 +20,7 @@ test("a rotation survives kill -9, and then everything works without the old key
   await project.setSecret("HOOK", "signing-secret");
   const triggers = 'trigger("webhook", { name: "in", verify: { scheme: "github", secret: "HOOK" } })';
   await project.deploy(
-    `const secrets = defineSecrets({ HOOK: {} });${oneStep("hook", "return null;", { triggers, input: "WebhookInput" })}${oneStep("read", "return secrets.HOOK;")}`,
+    `const secrets = defineSecrets({ HOOK: {} });${oneStep("hook", "return null;", { triggers, input: "WebhookInput" })}${oneStep("read", "return secrets.HOOK;")}${oneStep("ask", "return context.approval(input);")}`,
   );
   const url = await project.webhookUrl("in");
   const listed = await client.secrets.list({ projectId });
@@ -29,6 +30,10 @@ test("a rotation survives kill -9, and then everything works without the old key
   const channel = { projectId: alerting, name: "chat" };
   await client.alertChannels.create({ ...channel, type: "slack", url: receiver.url });
   await client.modelProviders.set({ name: "mock", api: "openai", baseUrl: receiver.url, apiKey: "a-model-key" });
+  const pushService = await startPushService();
+  onTestFinished(pushService.stop);
+  const phone = pushService.newDevice((await client.pushSubscriptions.key({})).applicationServerKey);
+  await client.pushSubscriptions.add(phone.subscription);
   // More than a page of the pass.
   const others = [];
   for (let index = 0; index < 52; index++) {
@@ -57,6 +62,8 @@ test("a rotation survives kill -9, and then everything works without the old key
   await stack.restart();
   expect((await project.run("read")).result).toBe("signing-secret");
   expect(await project.webhookUrl("in")).toBe(url);
+  await project.start("ask", { title: "Go on?" });
+  await expect.poll(() => phone.messages).toMatchObject([{ title: "Go on?" }]);
   expect(await client.secrets.list({ projectId })).toEqual(listed);
   const headers = { "x-hub-signature-256": await sign("signing-secret", "{}"), "x-github-delivery": "1" };
   expect((await post(url, "{}", headers)).status).toBe(202);

@@ -1,5 +1,6 @@
 // The objects without the routes, which would add seconds to every test file.
 import { DurableObject } from "cloudflare:workers";
+import type { PushOutcome, PushRound } from "../../core/inbox.ts";
 import type { Activation } from "../../core/protocol/activations.ts";
 import type { Env } from "../../durable-objects/env.ts";
 import { Operations as NoTriggers } from "../support/no-triggers.ts";
@@ -21,7 +22,7 @@ export class Sandbox extends DurableObject {
 
 export class Operations extends NoTriggers {
   /** Nobody has a device here. */
-  sendPushes() {
+  sendPushes(_projectId: string, _round: PushRound): PushOutcome {
     return { failedIds: [] };
   }
 

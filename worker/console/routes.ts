@@ -9,8 +9,16 @@ import { signInPath } from "../sign-in/next-path.ts";
 
 const PAGES = ["/", "/projects", "/projects/*", "/inbox", "/inbox/*", "/settings", "/settings/*"];
 
-/** Those of web/public, which browsers look for by name. */
-const NAMED_FILES = ["/icon.svg"];
+/** Those of web/public and the service worker, which browsers look for by name. */
+const NAMED_FILES = [
+  "/icon.svg",
+  "/icon-192.png",
+  "/icon-512.png",
+  "/icon-maskable.png",
+  "/apple-touch-icon.png",
+  "/manifest.webmanifest",
+  "/service-worker.js",
+];
 
 const HEADERS = { "x-content-type-options": "nosniff", "referrer-policy": "same-origin" };
 

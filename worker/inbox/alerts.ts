@@ -2,7 +2,7 @@ import type { AlertView } from "../../core/operations/alerts.ts";
 import { kindsReadableWith } from "../alerts/readers.ts";
 import { viewOfAlert } from "../alerts/view.ts";
 import type { OperationContext, ProjectContext } from "../operations/handler.ts";
-import { contextIn, inboxOf } from "./entries.ts";
+import { contextsIn, inboxOf } from "./entries.ts";
 
 const SHOWN_MAX_COUNT = 20;
 const SHOWN_FOR_MS = 7 * 86_400_000;
@@ -20,9 +20,8 @@ export async function recentAlerts(context: OperationContext): Promise<AlertView
   const projects = [...(await inboxOf(context).projectsAlertedSince(sinceMs))];
   let newest: AlertView[] = [];
   while (projects[0] && projects[0].alertedAtMs >= sinceMs) {
-    const finding = projects
-      .splice(0, PROJECTS_AT_ONCE)
-      .map(async ({ id }) => alertsIn(await contextIn(context, id), SHOWN_MAX_COUNT));
+    const projectIds = projects.splice(0, PROJECTS_AT_ONCE).map(({ id }) => id);
+    const finding = (await contextsIn(context, projectIds)).map((there) => alertsIn(there, SHOWN_MAX_COUNT));
     newest = [...newest, ...(await Promise.all(finding)).flat()]
       .filter(({ createdAt }) => Date.parse(createdAt) >= sinceMs)
       .sort((one, other) => other.createdAt.localeCompare(one.createdAt))

@@ -33,6 +33,7 @@ export async function isFor({ project, principal }: ProjectContext, entry: Index
   const keys = keysOf(principal);
   if (!audienceOf(entry).some((key) => keys.includes(key))) return false;
   if (entry.kind === "approval") return true;
+  if (!principal.isInProject) return false;
   if (entry.kind === "ask") return mayAnswer(entry.policy, answererOf(principal));
   // A token can take any external user id, and with it a starter's name.
   if (entry.starterId !== principal.caller.id && !principal.access.permissions.has("sessions:write")) return false;
@@ -56,12 +57,20 @@ export async function findEntries(context: ProjectContext, span: Span, count: nu
   }
 }
 
-/** Also for a project that the member has no part in, since an approval can name them. */
-export async function contextIn({ env, principal }: OperationContext, projectId: string): Promise<ProjectContext> {
-  const project = await ProjectHandle.open(env, projectId);
+/** Also of projects that the member has no part in, since an approval can name them. One that has gone is left out. */
+export async function contextsIn(
+  { env, principal }: OperationContext,
+  projectIds: string[],
+): Promise<ProjectContext[]> {
   const { caller, organizationId, isOwner, isOperator } = principal;
-  const there = await principalOfMember({ id: caller.id, organizationId, isOwner, isOperator }, project);
-  return { env, project, principal: there as Principal };
+  const contexts: ProjectContext[] = [];
+  async function open(projectId: string): Promise<void> {
+    const project = await ProjectHandle.open(env, projectId);
+    const there = await principalOfMember({ id: caller.id, organizationId, isOwner, isOperator }, project);
+    if (there) contexts.push({ env, project, principal: there });
+  }
+  await Promise.all(projectIds.map((projectId) => passes(() => open(projectId))));
+  return contexts;
 }
 
 export function inboxOf({ env, principal }: OperationContext): ReturnType<typeof inboxOfOrganization<typeof env>> {

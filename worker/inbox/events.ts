@@ -3,9 +3,9 @@
 import { invariant, messageOf, Refusal, refuse } from "../../core/errors.ts";
 import type { InboxEvent } from "../../core/operations/inbox.ts";
 import { INBOX_FOLLOWERS_MAX_COUNT } from "../../durable-objects/inbox/inbox.ts";
-import type { OperationContext } from "../operations/handler.ts";
+import type { OperationContext, ProjectContext } from "../operations/handler.ts";
 import { alertsIn } from "./alerts.ts";
-import { COUNT_MAX, contextIn, findEntries, inboxOf } from "./entries.ts";
+import { COUNT_MAX, contextsIn, findEntries, inboxOf } from "./entries.ts";
 
 /** What changes meanwhile shares one look. */
 const LOOK_GAP_MS = 250;
@@ -55,8 +55,8 @@ async function* eventsOf(context: OperationContext, changes: Changes): AsyncGene
   const shares = new Map<string, Share>();
 
   /** Whether it differs from the last. */
-  async function look(projectId: string, withAlerts: boolean): Promise<boolean> {
-    const there = await contextIn(context, projectId);
+  async function look(there: ProjectContext, withAlerts: boolean): Promise<boolean> {
+    const { projectId } = there.project;
     const [entries, [alert]] = await Promise.all([
       findEntries(there, {}, COUNT_MAX),
       withAlerts ? alertsIn(there, 1) : [],
@@ -74,10 +74,12 @@ async function* eventsOf(context: OperationContext, changes: Changes): AsyncGene
   }
 
   try {
-    await Promise.all((await inboxOf(context).projectsWithWaiting()).map((id) => look(id, false)));
+    const withWaiting = await contextsIn(context, await inboxOf(context).projectsWithWaiting());
+    await Promise.all(withWaiting.map((there) => look(there, false)));
     yield changed();
     while (!changes.endReason) {
-      const differences = await Promise.all((await changes.next()).map((id) => look(id, true)));
+      const withNews = await contextsIn(context, await changes.next());
+      const differences = await Promise.all(withNews.map((there) => look(there, true)));
       if (differences.includes(true)) yield changed();
       if (!changes.endReason) await scheduler.wait(LOOK_GAP_MS);
     }

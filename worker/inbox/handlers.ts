@@ -4,7 +4,7 @@ import type { InboxEntry } from "../../core/operations/inbox.ts";
 import { refuseUnknownProject } from "../../core/placement.ts";
 import { type Handlers, type ProjectContext, refuseCursor } from "../operations/handler.ts";
 import { recentAlerts } from "./alerts.ts";
-import { contextIn, findEntries, inboxOf, isFor } from "./entries.ts";
+import { contextsIn, findEntries, inboxOf, isFor } from "./entries.ts";
 import { followInbox } from "./events.ts";
 import { viewOfEntry } from "./view.ts";
 
@@ -35,7 +35,7 @@ async function pageOfOne(context: ProjectContext, entryId: string): Promise<Page
 export const inboxHandlers: Handlers<"inbox"> = {
   list: async (page, context) => {
     const projectIds = await inboxOf(context).projectsWithWaiting();
-    return pageIn(await Promise.all(projectIds.map((id) => contextIn(context, id))), page);
+    return pageIn(await contextsIn(context, projectIds), page);
   },
 
   ofProject: async ({ projectId, entryId, ...wanted }, context) => {

@@ -12,7 +12,7 @@ async function mayOpenAsk(
   { principal, project }: ProjectContext,
   { runId, sessionId }: { runId?: string; sessionId?: string },
 ): Promise<boolean> {
-  if (!principal.isInProject || !(sessionId ?? runId)) return false;
+  if (!(sessionId ?? runId)) return false;
   const [need, named] = sessionId
     ? (["own_sessions:read", { sessionId }] as const)
     : (["own_runs:read", { runId }] as const);

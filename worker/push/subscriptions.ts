@@ -37,10 +37,12 @@ export function isInOrganization(env: Env, organizationId: string): SQL {
 
 const isOf = ({ caller }: Principal): SQL => eq(pushSubscriptions.memberId, caller.id);
 
-function viewOf({ signIn }: Principal, subscription: Subscription): PushSubscriptionView {
-  const { id, name, host, endpointSha256, sessionId, tokenHash, createdAt } = subscription;
-  const isOfThisSignIn = sessionId === signIn?.sessionId || tokenHash === signIn?.tokenHash;
-  return { id, name, host, endpointSha256, isOfThisSignIn, createdAt: createdAt.toISOString() };
+function viewOf({ id, name, host, endpointSha256, createdAt }: Subscription): PushSubscriptionView {
+  return { id, name, host, endpointSha256, createdAt: createdAt.toISOString() };
+}
+
+function signInOf({ signIn }: Principal): NonNullable<Principal["signIn"]> {
+  return signIn ?? refuse("forbidden", "That takes a sign-in, or a member's own token.");
 }
 
 async function checkEndpoint({ env, principal }: OperationContext, endpoint: string): Promise<URL> {
@@ -52,11 +54,15 @@ async function checkEndpoint({ env, principal }: OperationContext, endpoint: str
 }
 
 export const pushSubscriptionHandlers: Handlers<"pushSubscriptions"> = {
-  key: async (_, { env }) => ({ applicationServerKey: (await vapidKeysOf(env)).publicKey }),
+  key: async (_, { env, principal }) => ({
+    applicationServerKey: (await vapidKeysOf(env)).publicKey,
+    signInId: sha256Hex(JSON.stringify(signInOf(principal))).slice(0, 24),
+  }),
 
   add: async ({ name, endpoint, keys }, context) => {
     const { env, principal } = context;
-    const { signIn = refuse("forbidden", "That takes a sign-in, or a member's own token."), caller } = principal;
+    const { caller } = principal;
+    const signIn = signInOf(principal);
     const { host } = await checkEndpoint(context, endpoint);
     await encryptNotification({ endpoint, keys, expirationTime: null }, new Uint8Array()).catch(() =>
       refuse("invalid_request", "keys.p256dh is not a public key on the curve P-256."),
@@ -83,7 +89,7 @@ export const pushSubscriptionHandlers: Handlers<"pushSubscriptions"> = {
       directory.insert(pushSubscriptions).values(subscription),
     ]);
     if (!isStored) refuse("over_limit", `You can have pushes on ${DEVICES_MAX_COUNT} devices. Remove one first.`);
-    return viewOf(principal, subscription);
+    return viewOf(subscription);
   },
 
   list: async ({ limit, cursor = "" }, { env, principal }) => {
@@ -95,11 +101,7 @@ export const pushSubscriptionHandlers: Handlers<"pushSubscriptions"> = {
         .where(and(isOf(principal), isLive(), gt(pushSubscriptions.id, cursor)))
         .orderBy(pushSubscriptions.id),
     );
-    return toPage(
-      rows.map((row) => viewOf(principal, row)),
-      limit,
-      ({ id }) => id,
-    );
+    return toPage(rows.map(viewOf), limit, ({ id }) => id);
   },
 
   delete: async ({ subscriptionId }, { env, principal }) => {
