@@ -14,8 +14,8 @@ import { BellRing, Inbox,
 } from "lucide-react";
 import { type ComponentType, lazy } from "react";
 import type { Access } from "../sdk/react/access.ts";
-import { organizationPagesFor, projectPagesFor } from "./settings/pages.ts";
 import { InboxMarker } from "./inbox/marker.tsx";
+import { organizationPagesFor, projectPagesFor } from "./settings/pages.ts";
 
 export interface Section {
   /** Of the path, after the project's own for a project's section. */

@@ -55,7 +55,7 @@ export class Alerts extends DurableObject<Env> {
     initial: { hasWaiting: false, alertedAtMs: 0, revision: 0 },
     read: () => ({
       hasWaiting: !this.#waitlist.isEmpty,
-      alertedAtMs: this.#recent.newestAtMs(),
+      alertedAtMs: this.ctx.storage.kv.get<number>("alerted at") ?? 0,
       revision: this.#waitlist.revision,
     }),
     send: async (news, versionMs) => {
@@ -181,6 +181,7 @@ export class Alerts extends DurableObject<Env> {
       this.#recent.dropExpired(nowMs);
       for (const told of this.#topics.takeDue(nowMs)) {
         const alert = this.#recent.add(told, nowMs);
+        this.ctx.storage.kv.put("alerted at", nowMs);
         for (const channel of this.#channels.wanting(told.kind, told.subject))
           this.#courier.enqueue(channel, alert, nowMs);
       }

@@ -40,12 +40,6 @@ export class RecentAlerts {
     return this.#sql.exec<{ count: number }>(query, kind, sinceMs).one().count;
   }
 
-  /** 0 with none. */
-  newestAtMs(): number {
-    const query = "SELECT created_at FROM alerts ORDER BY position DESC LIMIT 1";
-    return this.#sql.exec<{ created_at: number }>(query).toArray()[0]?.created_at ?? 0;
-  }
-
   nextExpiryAtMs(): number | undefined {
     const [oldest] = this.#sql.exec<{ created_at: number }>("SELECT created_at FROM alerts ORDER BY position LIMIT 1");
     return oldest && oldest.created_at + KEPT_MS;

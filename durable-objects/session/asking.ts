@@ -52,9 +52,7 @@ export class Asking {
 
   /** Of whoever answers. Undefined for a question, unless it is a connector's. */
   needsOf(requestId: string): Requirement[] | undefined {
-    const { kind, call } =
-      this.#log.state.requests.find(({ id }) => id === requestId) ?? refuseUnknownRequest(requestId);
-    return kind === "approval" || call?.connector ? (call?.needs ?? []) : undefined;
+    return needsOf(this.#log.state.requests.find(({ id }) => id === requestId) ?? refuseUnknownRequest(requestId));
   }
 
   /** After each commit. */

@@ -69,8 +69,7 @@ test("a member answers all that waits in place, and follows an alert to its run"
   await page.getByRole("button", { name: "Raise the cap" }).click();
   await page.getByRole("dialog").getByRole("button", { name: "Raise" }).click();
   await entry("spending cap").waitFor({ state: "detached" });
-  console.log(JSON.stringify((await session.rested()).items));
-  expect((await session.get()).requests[0]?.response).toEqual({ text: "Courier" });
+  expect((await session.rested()).requests[0]?.response).toEqual({ text: "Courier" });
 
   await page.setViewportSize(PHONE);
   await entry("order 1042").getByTitle("This entry's own page").click();

@@ -1,8 +1,8 @@
-import type { InboxEntry } from "../../core/operations/inbox.ts";
 import { Bell, CircleCheck, Inbox } from "lucide-react";
 import { type ReactNode, useEffect, useState } from "react";
 import { paths } from "../../core/console-paths.ts";
 import { Refusal } from "../../core/errors.ts";
+import type { InboxEntry } from "../../core/operations/inbox.ts";
 import { Empty, LinkButton, Loaded, LoadMore, Section } from "../../sdk/react/kit/index.ts";
 import { useList, useOperation } from "../../sdk/react/operations.ts";
 import { AlertTable } from "../alerts/table.tsx";
@@ -48,7 +48,7 @@ function All(): ReactNode {
       <Loaded query={entries} empty={!entries.hasNextPage && empty}>
         {(all) => (
           <Section title="Waiting for you">
-<Entries entries={all} />
+            <Entries entries={all} />
             <LoadMore list={entries} />
           </Section>
         )}
