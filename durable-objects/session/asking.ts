@@ -1,11 +1,12 @@
 // The session's end of a tool's call that waits for a person. The wait is in memory: its caller comes again.
-import { needsOf } from "./waiting.ts";
+
 import { refuse } from "../../core/errors.ts";
 import type { Requirement } from "../../core/sessions/approvals.ts";
 import type { Input } from "../../core/sessions/engine/advance.ts";
 import { refuseUnknownRequest } from "../../core/sessions/engine/commands.ts";
 import { isReplaced, type Raise, takenBy } from "../../core/sessions/engine/raised.ts";
 import type { Log } from "./log.ts";
+import { needsOf } from "./waiting.ts";
 
 const WAIT_MS = 20_000;
 
