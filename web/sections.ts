@@ -1,10 +1,12 @@
 // The console's parts. Each is loaded on demand, and routes what is below its own segment.
 
-import { BellRing, Inbox,
+import {
   Activity,
+  BellRing,
   Building2,
   FileText,
   FolderKanban,
+  Inbox,
   LayoutGrid,
   type LucideIcon,
   Settings,
