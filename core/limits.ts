@@ -47,6 +47,10 @@ export const ASK_DEFAULT_WAIT_MS = 4 * 60_000;
 export const PAGE_DEFAULT_ITEMS = 50;
 export const PAGE_MAX_ITEMS = 200;
 
+/** A larger attachment is refused, and so is a message with more. */
+export const ATTACHMENT_MAX_BYTES = 20 * MIB;
+export const ATTACHMENTS_MAX_COUNT = 20;
+
 /** A longer `waitMs` is refused. A caller who needs more asks again. */
 export const WAIT_MAX_MS = 10 * 60_000;
 

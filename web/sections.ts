@@ -9,6 +9,7 @@ import {
   Inbox,
   LayoutGrid,
   type LucideIcon,
+  MessageSquare,
   Settings,
   Webhook,
   Workflow,
@@ -68,6 +69,7 @@ export const TOP_SECTIONS: Section[] = [
 export const PROJECT_SECTIONS: ProjectSection[] = [
   { segment: "alerts", title: "Alerts", icon: BellRing, Pages: lazy(() => import("./alerts/index.tsx")) },
   { segment: "", title: "Overview", icon: LayoutGrid, order: 1, Pages: lazy(() => import("./overview/index.tsx")) },
+  { segment: "chat", title: "Chat", icon: MessageSquare, order: 4, Pages: lazy(() => import("./chat/index.tsx")) },
   { segment: "runs", title: "Runs", icon: Activity, order: 3, Pages: lazy(() => import("./runs/index.tsx")) },
   {
     segment: "settings",

@@ -3,7 +3,7 @@
 import { z } from "zod";
 import { RoleSlug } from "../access/role.ts";
 import { Effort, ModelName } from "../agents/definition.ts";
-import { MIB, WAIT_MAX_MS } from "../limits.ts";
+import { WAIT_MAX_MS } from "../limits.ts";
 import { CheckoutRequest } from "../sessions/checkout.ts";
 import { CommandId, Receipt } from "../sessions/commands.ts";
 import { AskResponse, Attachment, FileName, ITEM_TEXT_MAX_CHARACTERS } from "../sessions/items.ts";
@@ -21,9 +21,6 @@ import {
 import { Bytes, contract, inProject, PROJECT_PATH, paged, pageOf, RawBody, streamOf } from "./contract.ts";
 import { durationMs, EndEvent } from "./operating.ts";
 import { sessionCalls } from "./session-calls.ts";
-
-/** A larger attachment is refused. */
-export const ATTACHMENT_MAX_BYTES = 20 * MIB;
 
 export const SESSION_PATH = `${PROJECT_PATH}/sessions/:sessionId`;
 

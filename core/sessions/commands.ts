@@ -3,7 +3,7 @@
 import { z } from "zod";
 import { RoleSlug } from "../access/role.ts";
 import { Effort, ModelName } from "../agents/definition.ts";
-import { KEY_MAX_CHARACTERS } from "../limits.ts";
+import { ATTACHMENTS_MAX_COUNT, KEY_MAX_CHARACTERS } from "../limits.ts";
 import { CheckedOut } from "./checkout.ts";
 import { AskResponse, Attachment, ITEM_TEXT_MAX_CHARACTERS } from "./items.ts";
 import { JsonObject } from "./result-schema.ts";
@@ -16,7 +16,7 @@ export const SessionCommand = z.discriminatedUnion("type", [
   z.strictObject({
     type: z.literal("send"),
     text: z.string().min(1).max(ITEM_TEXT_MAX_CHARACTERS),
-    attachments: z.array(Attachment).max(20).optional(),
+    attachments: z.array(Attachment).max(ATTACHMENTS_MAX_COUNT).optional(),
     dispatch: z.enum(["queue", "steer", "interrupt"]).optional(),
     resultSchema: JsonObject.optional(),
     /** Set by the server, once it has fetched that. No request has this field. */

@@ -1,6 +1,6 @@
 // What a session shows: its items, and the requests that wait for a person. A sandbox reports both, so each is bounded.
 import { z } from "zod";
-import { KIB } from "../limits.ts";
+import { ATTACHMENTS_MAX_COUNT, KIB } from "../limits.ts";
 
 /** A longer text is cut in the log, and is whole in the item's `file`. */
 export const ITEM_TEXT_MAX_CHARACTERS = 64 * KIB;
@@ -38,7 +38,7 @@ export const Item = z.object({
     .optional()
     .describe("uncertain: it was in flight when its sandbox was lost"),
   file: FileName.optional().describe("Holds all of a text that is cut"),
-  attachments: z.array(Attachment).max(20).optional(),
+  attachments: z.array(Attachment).max(ATTACHMENTS_MAX_COUNT).optional(),
   sessionId: z.string().max(100).optional().describe("Of a subagent"),
 });
 export type Item = z.infer<typeof Item>;

@@ -4,7 +4,11 @@ import "./kit/kit.css";
 
 export { paths } from "../../core/console-paths.ts";
 export { useAccess } from "./access.ts";
+export { Chat, type ChatProps } from "./chat/chat.tsx";
+export { useCommand } from "./chat/command.ts";
+export { NewChat, type NewChatProps } from "./chat/new-chat.tsx";
 export { RequestCard, type RequestCardProps } from "./chat/request-card.tsx";
+export { type LiveSession, useSession } from "./chat/session.ts";
 export { ProjectContext, useProjectId } from "./context.ts";
 export { WorkflowGraph, type WorkflowGraphProps } from "./graph/workflow-graph.tsx";
 export type { Input, ItemOf, OperationName, Output } from "./operations.ts";

@@ -3,8 +3,7 @@
 import type { WorkspaceKind } from "../../core/agents/workspace.ts";
 import { refuse, unwrap } from "../../core/errors.ts";
 import { newId } from "../../core/ids.ts";
-import { formatBytes } from "../../core/limits.ts";
-import { ATTACHMENT_MAX_BYTES } from "../../core/operations/sessions.ts";
+import { ATTACHMENT_MAX_BYTES, formatBytes } from "../../core/limits.ts";
 import { keyOfFile } from "../../core/sessions/files.ts";
 import type { Attachment } from "../../core/sessions/items.ts";
 import type { SessionInfo } from "../../core/sessions/state.ts";

@@ -1,6 +1,7 @@
 import { useCallback } from "react";
 import type { Receipt } from "../../../core/sessions/commands.ts";
 import { isUnavailable, retryDelayMs } from "../connection.ts";
+import { newIdempotencyKey } from "../idempotency.ts";
 import { type Input, useCall } from "../operations.ts";
 
 export type Command = Omit<Input<"sessions.command">, "projectId" | "sessionId" | "commandId">;
@@ -12,7 +13,7 @@ export function useCommand(sessionId: string): (command: Command) => Promise<Rec
   const call = useCall();
   return useCallback(
     async (command) => {
-      const input = { ...command, sessionId, commandId: crypto.randomUUID() };
+      const input = { ...command, sessionId, commandId: newIdempotencyKey() };
       for (let tries = 1; ; tries++) {
         try {
           return await call("sessions.command", input);
