@@ -1,9 +1,10 @@
 // Markdown from people and agents. HTML in it stays text, and nothing in it is fetched unless the caller says how.
 import "./markdown.css";
-import { type ComponentType, memo, type ReactNode, useMemo } from "react";
+import { Component, type ComponentType, memo, type ReactNode, useMemo } from "react";
 import ReactMarkdown, { type Components } from "react-markdown";
 import remarkGfm from "remark-gfm";
 import { Code } from "./code.tsx";
+import { isTooNested } from "./nesting.ts";
 
 export interface MarkdownProps {
   text: string;
@@ -51,13 +52,29 @@ function componentsOf({ Link = OutsideLink, Image, fences }: Omit<MarkdownProps,
   };
 }
 
+/** What cannot be parsed shows as it was written, so that one text cannot take its whole page down. */
+class OrPlain extends Component<{ text: string; children: ReactNode }, { hasFailed?: boolean }> {
+  override state: { hasFailed?: boolean } = {};
+
+  static getDerivedStateFromError(): object {
+    return { hasFailed: true };
+  }
+
+  override render(): ReactNode {
+    const { text, children } = this.props;
+    return this.state.hasFailed || isTooNested(text) ? <p className="fw-markdown-plain">{text}</p> : children;
+  }
+}
+
 export const Markdown = memo(function Markdown({ text, Link, Image, fences }: MarkdownProps): ReactNode {
   const components = useMemo(() => componentsOf({ Link, Image, fences }), [Link, Image, fences]);
   return (
     <div className="fw-markdown">
-      <ReactMarkdown remarkPlugins={PLUGINS} components={components}>
-        {text}
-      </ReactMarkdown>
+      <OrPlain text={text}>
+        <ReactMarkdown remarkPlugins={PLUGINS} components={components}>
+          {text}
+        </ReactMarkdown>
+      </OrPlain>
     </div>
   );
 });
