@@ -1,9 +1,12 @@
 // The console's chat, with the built-in agent on a mock model.
+import { readFileSync } from "node:fs";
 import { inputRequired, McpServer } from "@modelcontextprotocol/server";
 import type { Page } from "playwright-core";
 import { afterAll, expect, inject, onTestFinished, test } from "vitest";
 import { z } from "zod";
 import { checkPage, openConsole, type PageOptions } from "../support/chromium.ts";
+import { connectionsOf, keyed } from "../support/connections.ts";
+import { startGitHub } from "../support/github/server.ts";
 import { startCurrentServer, say as toolText } from "../support/mcp-servers.ts";
 import { newMember, newOrganization } from "../support/members.ts";
 import { type ModelReply, startModel } from "../support/model.ts";
@@ -18,17 +21,24 @@ const stack = inject("stack");
 const scripts = new Map<string, ModelReply[]>();
 const [project, model, shipper] = await Promise.all([
   newProject(stack, { name: "Shop" }),
-  startModel(({ prompt }) => [...scripts].find(([words]) => prompt.includes(words))?.[1].shift() ?? "Noted."),
+  startModel(
+    ({ prompt }) =>
+      [...scripts].find(([words, left]) => left.length > 0 && prompt.includes(words))?.[1].shift() ?? "Noted.",
+  ),
   startCurrentServer(undefined, () => {
     const server = new McpServer({ name: "shipper", version: "1" });
-    const question = inputRequired.elicit({
-      message: "How many parcels are we to collect?",
-      requestedSchema: { type: "object", properties: { parcels: { type: "integer" } }, required: ["parcels"] },
-    });
+    const questions = {
+      collect: inputRequired.elicit({
+        message: "How many parcels are we to collect?",
+        requestedSchema: { type: "object", properties: { parcels: { type: "integer" } }, required: ["parcels"] },
+      }),
+      pay: inputRequired.elicitUrl({ message: "Pay for the postage", url: "https://pay.example.com/confirm" }),
+    };
     const settings = { annotations: { readOnlyHint: true }, inputSchema: z.object({}) };
-    server.registerTool("collect", settings, (_, { mcpReq: { inputResponses } }) =>
-      inputResponses ? toolText(JSON.stringify(inputResponses)) : inputRequired({ inputRequests: { question } }),
-    );
+    for (const [name, question] of Object.entries(questions))
+      server.registerTool(name, settings, (_, { mcpReq: { inputResponses } }) =>
+        inputResponses ? toolText(JSON.stringify(inputResponses)) : inputRequired({ inputRequests: { question } }),
+      );
     return server;
   }),
 ]);
@@ -38,13 +48,24 @@ const provider = `chat-${projectId.slice(-8)}`;
 await model.addTo(client, provider);
 await client.connections.setMany({
   projectId,
-  connections: [{ name: "shipper", kind: "mcp", baseUrl: `${shipper.url}/mcp`, auth: { type: "none" } }],
+  connections: [
+    { name: "shipper", kind: "mcp", baseUrl: `${shipper.url}/mcp`, auth: { type: "none" } },
+    { name: "diary", ...keyed(shipper.url) },
+  ],
 });
 await project.commit({
-  ".work/agents/default.json": agentFile(`${provider}/claude-sonnet-4-5`, { name: "Clerk", connections: ["shipper"] }),
-  ".work/agents/local.json": agentFile(`${provider}/own-model`, { name: "Local" }),
+  ".work/agents/default.json": agentFile(`${provider}/claude-sonnet-4-5`, {
+    name: "Clerk",
+    connections: ["shipper", "diary"],
+  }),
+  ".work/agents/local.json": agentFile(`${provider}/own-model`, {
+    name: "Local",
+    kind: "acp",
+    acp: { command: ["node", "tiny.mjs"] },
+  }),
+  "tiny.mjs": readFileSync("test/support/tiny-acp.mjs", "utf8"),
   "refunds.md": "# Refunds\n\nWithin 14 days.\n",
-  ...roleFiles({ asker: { agents: ["default"] } }),
+  ...roleFiles({ asker: { agents: ["default"], connections: ["diary"] } }),
 });
 
 const CHATS = `/projects/${projectId}/chat`;
@@ -90,6 +111,13 @@ test("a chat changes files, gets an approval, is undone, meets a conflict, merge
   await page
     .locator("[type=file]")
     .setInputFiles({ name: "law.txt", mimeType: "text/plain", buffer: Buffer.from("§ 7") });
+  await page.evaluate(`{
+    const holding = (name) => { const data = new DataTransfer(); data.items.add(new File(["Words"], name)); return data; };
+    const box = document.querySelector("textarea"), bubbles = true;
+    box.dispatchEvent(new ClipboardEvent("paste", { bubbles, clipboardData: holding("pasted.bin") }));
+    setTimeout(() => box.dispatchEvent(new DragEvent("drop", { bubbles, dataTransfer: holding("dropped.bin") })));
+  }`);
+  await button(page, "Remove dropped.bin").click();
   await send(
     page,
     "Allow refunds for 30 days",
@@ -104,11 +132,12 @@ test("a chat changes files, gets an approval, is undone, meets a conflict, merge
   const session = shownSession(page);
   const state = await session.get();
   expect(state).toMatchObject({ source: { kind: "console" }, effort: "high" });
+  expect(state.items[0]?.attachments?.map(({ name }) => name)).toEqual(["law.txt", "pasted.bin"]);
   expect(await approval.locator("p").first().textContent()).toBe(state.requests[0]?.text);
   await checkPage(page, "chat-approval");
   await button(page, "Approve").click();
   await button(page, "Changed refunds.md").waitFor();
-  expect(await new Response(await client.documents.read({ projectId, path: "store/news.md" })).text()).toContain("30");
+  expect((await client.documents.read({ projectId, path: "store/news.md" })).text).toContain("30");
 
   await button(page, "Changed 1 file, ran 1 command, used 1 tool").click();
   await checkPage(page, "chat");
@@ -141,7 +170,15 @@ test("a chat changes files, gets an approval, is undone, meets a conflict, merge
   await page.getByText("This cannot be merged yet").getByText("refunds.md").waitFor();
   await checkPage(page, "chat-conflict");
   await project.commit({ "refunds.md": "# Refunds\n\nWithin 14 days.\n" });
+  const github = await startGitHub();
+  onTestFinished(github.stop);
+  await connectionsOf(project).set("github", github.person("author", "acme"));
+  await client.codeHost.publish({ projectId, repository: "author/shop" });
   await page.reload();
+  await button(page, "Open a pull request").click();
+  await inDialog(page, "Push and open it").click();
+  await page.getByRole("link", { name: "See pull request #1" }).waitFor();
+  await checkPage(page, "chat-changes");
   await button(page, "Merge into main").click();
   await inDialog(page, "Merge").click();
   await page.getByText("Merged into main as").waitFor();
@@ -162,10 +199,10 @@ test("a chat changes files, gets an approval, is undone, meets a conflict, merge
   expect((await client.sessions.list({ projectId, status: "archived" })).items).toEqual([]);
 });
 
-test("questions, a connector's form, a subagent, a spending cap and an unpriced model", async () => {
+test("questions, a connector's form, a subagent, a spending cap, a plan and an unpriced model", async () => {
   const { session, page } = await openChat();
   const question = calling("ask_user", { question: "Which **carrier**?", options: ["Post", "Courier"] });
-  await send(page, "Ship today's orders", question, calling("shipper__collect"));
+  await send(page, "Ship today's orders", question, calling("shipper__collect"), calling("shipper__pay"));
   await button(page, "Courier").waitFor();
   await checkPage(page, "chat-question");
   await button(page, "Courier").click();
@@ -173,8 +210,11 @@ test("questions, a connector's form, a subagent, a spending cap and an unpriced 
   expect(lastResult()).toBe("Courier");
   await checkPage(page, "chat-form");
   await button(page, "Submit").click();
-  await said(page, "Noted.").waitFor();
+  await button(page, "Open pay.example.com").waitFor();
   expect(lastResult()).toContain('"parcels":12');
+  await button(page, "Decline").click();
+  await said(page, "Noted.").waitFor();
+  expect(lastResult()).toContain("decline");
 
   scripts.set("Check each address", [calling("ask_user", { question: "Abroad too?" }), { text: "All are valid." }]);
   await send(page, "Have them checked", calling("start_subagent", { name: "checker", task: "Check each address" }));
@@ -209,7 +249,8 @@ test("questions, a connector's form, a subagent, a spending cap and an unpriced 
   await page.getByRole("dialog").getByLabel("Agent").selectOption("local");
   await inDialog(page, "Switch").click();
   await button(page, "Local").waitFor();
-  await send(page, "Thanks");
+  await send(page, "Plan tomorrow", { text: "plan Restock the shoes" });
+  await said(page, "Restock the shoes").getByRole("img", { name: "Done" }).waitFor();
   await page.getByText(/^\$[\d.]+ \+ 1 unpriced call$/).waitFor();
 });
 
@@ -247,6 +288,8 @@ test("an agent's Markdown stays text, and reaches no other host until that is al
   await inDialog(page, "Stop trusting").click();
   await page.keyboard.press("Escape");
   await button(page, "Sales chart").waitFor();
+  await send(page, "Quote it", { text: `${">".repeat(10_000)} Deep down` });
+  await said(page, />>> Deep down/).waitFor();
   await page.getByRole("link", { name: "your chats" }).click();
   await page.waitForURL(CHATS);
 });
@@ -306,7 +349,7 @@ test("a dropped stream recovers, a message whose reply is lost goes once, and no
   await said(page, "Interrupted").waitFor();
 });
 
-test("a long chat follows its end until the reader scrolls up, and pages in its start, for a narrow role", async () => {
+test("a member with a narrow role follows a long chat until they scroll up, pages in its start, and consents", async () => {
   const member = await newMember(stack);
   await client.memberships.set({ projectId, memberId: member.id, roles: ["asker"] });
   const session = await newSession(member.client, projectId, "default");
@@ -336,4 +379,12 @@ test("a long chat follows its end until the reader scrolls up, and pages in its 
   expect(await said(page, "And the last").count()).toBe(0);
   await button(page, "Go to the end").click();
   await said(page, "And the last").waitFor();
+
+  await member.client.ownConnections.set({ projectId, name: "diary", credential: { key: "diary-key-1" } });
+  await send(page, "Look in my diary", calling("use_connection", { connection: "diary", operation: "list" }));
+  await page
+    .getByRole("region", { name: "The agent asks for your consent" })
+    .getByRole("button", { name: "Allow" })
+    .click();
+  await expect.poll(async () => (await member.client.consents.list({ projectId })).items).toHaveLength(1);
 });

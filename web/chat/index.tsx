@@ -29,13 +29,14 @@ export default function ChatPages(): ReactNode {
       <Chat
         sessionId={sessionId}
         Frame={ChatPage}
+        takesFocus
         changes={[changes, showChanges]}
         onDeleted={() => navigate(paths.project(projectId, "chat"))}
       />
     );
   return (
     <Page title="Chat" layout="narrow">
-      <NewChat onCreated={(id) => navigate(paths.session(projectId, id))} />
+      <NewChat takesFocus onCreated={(id) => navigate(paths.session(projectId, id))} />
       <ChatList />
     </Page>
   );

@@ -79,8 +79,8 @@ export function Actions({ onDelete }: DeletingProps): ReactNode {
   return (
     <>
       <Cost usage={addUsage(session.usage, session.subagentUsage)} />
-      <Button isSmall icon={FileDiff} onClick={() => showChanges("all")}>
-        Changes
+      <Button isSmall icon={FileDiff} label="Changes" onClick={() => showChanges("all")}>
+        <span className="fw-secondary">Changes</span>
       </Button>
       <Menu button={{ tone: "quiet", icon: Ellipsis, label: "More actions" }}>
         {canFork && (

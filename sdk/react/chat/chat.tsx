@@ -32,6 +32,8 @@ export interface ChatProps {
   Frame?: ComponentType<FrameProps>;
   /** Whose changes are shown: a turn's id, or `all`. For a page that keeps that in its URL. */
   changes?: [scope: string | undefined, setScope: (scope: string | undefined) => void];
+  /** Puts the cursor in the composer, where there is a keyboard. */
+  takesFocus?: boolean;
   onDeleted?(): void;
 }
 
@@ -51,7 +53,7 @@ function Header({ title, marker, actions, children }: FrameProps): ReactNode {
 function Marker({ session }: { session: SessionState }): ReactNode {
   const activity = familyActivityOf(session);
   return (
-    <span role="status">
+    <span role="status" className="fw-row">
       {session.isArchived ? <Badge>Archived</Badge> : activity !== "idle" && <Status status={activity} isIconOnly />}
     </span>
   );
@@ -81,7 +83,7 @@ function LoadedChat(
         >
           <div className="fw-chat">
             <Transcript live={live} sentCount={sentCount} />
-            <Dock onSent={() => setSentCount((count) => count + 1)} />
+            <Dock takesFocus={props.takesFocus} onSent={() => setSentCount((count) => count + 1)} />
           </div>
         </Frame>
         <Suspense>

@@ -14,6 +14,7 @@ export interface ComposerProps {
   /** While a turn is under way, a message is queued behind it or steers it. */
   isBusy?: boolean;
   canSteer?: boolean;
+  takesFocus?: boolean;
   /** The draft is kept unless this succeeds. */
   onSend(message: Message): Promise<unknown>;
   /** Beside the button that attaches. */
@@ -33,7 +34,7 @@ function problemWith(files: File[]): Error | undefined {
 const hasKeyboard = (): boolean => !matchMedia("(pointer: coarse)").matches;
 
 export function Composer(props: ComposerProps): ReactNode {
-  const { draftKey, placeholder, isBusy, canSteer, onSend, settings, actions } = props;
+  const { draftKey, placeholder, isBusy, canSteer, takesFocus, onSend, settings, actions } = props;
   const draft = useStored<Draft>(draftKey);
   const [files, setFiles] = useState<File[]>([]);
   const [problem, setProblem] = useState<Error>();
@@ -103,6 +104,8 @@ export function Composer(props: ComposerProps): ReactNode {
         aria-label="Message"
         placeholder={placeholder}
         rows={1}
+        // biome-ignore lint/a11y/noAutofocus: Only where the page is the chat, and no keyboard comes up.
+        autoFocus={takesFocus && hasKeyboard()}
         value={draft?.text ?? ""}
         // Its files are on their way, and the text goes with them as it is.
         readOnly={sending.isPending}

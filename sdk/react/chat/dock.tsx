@@ -142,14 +142,14 @@ function Closed({ stop }: { stop: ReactNode }): ReactNode {
   );
 }
 
-export function Dock({ onSent }: { onSent(): void }): ReactNode {
+export function Dock({ takesFocus, onSent }: { takesFocus?: boolean; onSent(): void }): ReactNode {
   const { session, command, canCommand } = useChat();
   const { caller } = useAccess();
   const post = usePost();
   const keyOf = useStorageKey();
   const active = session.turns.find((turn) => isOpen(turn) && turn.status !== "queued");
   const stop = familyActivityOf(session) !== "idle" && (
-    <ActionButton icon={Square} label="Stop" action={() => command({ type: "interrupt" })} />
+    <ActionButton icon={Square} className="fw-chat-stop" label="Stop" action={() => command({ type: "interrupt" })} />
   );
   return (
     <div className="fw-chat-dock">
@@ -167,6 +167,7 @@ export function Dock({ onSent }: { onSent(): void }): ReactNode {
           onSend={(message) => post(session.id, message).then(onSent)}
           settings={<SwitchButton />}
           actions={stop}
+          takesFocus={takesFocus}
         />
       ) : (
         <Closed stop={stop} />

@@ -9,11 +9,12 @@ import { type Message, usePost, useStorageKey } from "./outbox.ts";
 import { type Choice, NoModelNote, Picker } from "./picker.tsx";
 
 export interface NewChatProps {
+  takesFocus?: boolean;
   /** Show its `<Chat>`, which sends the first message. */
   onCreated(sessionId: string): void;
 }
 
-function FirstMessage({ agents, onCreated }: NewChatProps & { agents: AgentView[] }): ReactNode {
+function FirstMessage({ agents, takesFocus, onCreated }: NewChatProps & { agents: AgentView[] }): ReactNode {
   const usable = agents.filter(({ problem }) => !problem);
   const usual = usable.find(({ slug }) => slug === "default") ?? usable[0];
   const [choice, setChoice] = useState<Choice>({ agent: usual?.slug ?? "", model: null, effort: null });
@@ -45,6 +46,7 @@ function FirstMessage({ agents, onCreated }: NewChatProps & { agents: AgentView[
         draftKey={keyOf("draft")}
         placeholder="Describe a workflow to build, or ask about this project"
         onSend={start}
+        takesFocus={takesFocus}
         settings={<Picker choice={choice} onChange={setChoice} isLabelHidden />}
       />
     </>

@@ -59,7 +59,7 @@ function ModelField({ choice, onChange, isLabelHidden }: PickerProps): ReactNode
         label="Model"
         isLabelHidden={isLabelHidden}
         list={listId}
-        placeholder="Its usual model"
+        placeholder={agents.find(({ slug }) => slug === choice.agent)?.definition?.model ?? "Usual model"}
         pattern="[\w\-]+/\S+"
         title="PROVIDER/MODEL, as in anthropic/claude-sonnet-4-5"
         value={choice.model ?? ""}

@@ -24,7 +24,9 @@ function SettledRequest({ row, onToggle }: { row: Row & { kind: "request" }; onT
     <>
       <Fold isOpen={isOpen} onToggle={onToggle}>
         <Badge tone={tone}>{outcome}</Badge>
-        <span className="fw-truncate">{request.text.slice(0, 300)}</span>
+        <span className="fw-truncate">
+          {(request.kind === "question" && request.response?.text) || request.text.slice(0, 300)}
+        </span>
       </Fold>
       {isOpen && <RequestCard sessionId={sessionId} request={request} />}
     </>
