@@ -249,8 +249,8 @@ test("questions, a connector's form, a subagent, a spending cap, a plan and an u
   await page.getByRole("dialog").getByLabel("Agent").selectOption("local");
   await inDialog(page, "Switch").click();
   await button(page, "Local").waitFor();
-  await send(page, "Plan tomorrow", { text: "plan Restock the shoes" });
-  await said(page, "Restock the shoes").getByRole("img", { name: "Done" }).waitFor();
+  await send(page, "Plan tomorrow", { text: "plan Restock" });
+  await said(page, "Restock").getByRole("img", { name: "Done" }).waitFor();
   await page.getByText(/^\$[\d.]+ \+ 1 unpriced call$/).waitFor();
 });
 
