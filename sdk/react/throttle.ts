@@ -2,9 +2,10 @@ import { useCallback, useEffect, useRef } from "react";
 
 /** Does the work at once. Asked again meanwhile, it does it once more, `gapMs` after the first has ended. */
 export function useThrottled(work: () => unknown, gapMs: number): () => void {
-  const state = useRef({ work, isBusy: false, isDue: false }).current;
+  const state = useRef({ work, gapMs, isBusy: false, isDue: false }).current;
   useEffect(() => {
     state.work = work;
+    state.gapMs = gapMs;
     return () => {
       state.work = (): void => {};
     };
@@ -17,10 +18,10 @@ export function useThrottled(work: () => unknown, gapMs: number): () => void {
       while (state.isDue) {
         state.isDue = false;
         await state.work();
-        await new Promise((resolve) => setTimeout(resolve, gapMs));
+        await new Promise((resolve) => setTimeout(resolve, state.gapMs));
       }
     } finally {
       state.isBusy = false;
     }
-  }, [state, gapMs]);
+  }, [state]);
 }

@@ -219,6 +219,9 @@ describe("runs", () => {
     expect(items).toMatchObject([{ workflowName: "fail" }]);
     expect((await foldwork(["runs", "get", items[0].id])).stdout).toContain("RangeError: too far");
     expect((await json(["runs", "--workflow", "echo", "--limit", "2"])).items).toHaveLength(2);
+    expect((await foldwork(["runs", "stats", "--status", "failed", "--period", "1h"])).stdout).toMatch(
+      new RegExp(`In all +${items.length} +${items.length} `),
+    );
   });
 
   test("a run's text cannot command the terminal", async () => {

@@ -53,6 +53,13 @@ export const sendInvoices = defineWorkflow(({ defineBatch }) => ({
   })],
 }));
 ${oneStep("notify", `console.log("Sent"); return "sent";`, { triggers: `trigger("webhook", { name: "orders" })` })}
+export const countStock = defineWorkflow(({ defineFlow }) => ({
+  steps: [defineFlow({ run: async ({ step, waitFor }) => {
+    await step("first", () => console.log("Shelf 0"));
+    await waitFor("Open the stockroom", {});
+    await step("rest", () => { for (let n = 1; n < 3000; n++) console.log("Shelf", n); });
+  } })],
+}));
 ${oneStep("awaitPayment", `return context.pause({ signal: "paid" });`)}`;
 
 let owner: Awaited<ReturnType<typeof newOrganization>>;
@@ -118,7 +125,8 @@ test("a failed run is found live, leads to its source line, and is retried on th
   await expect.poll(() => logs.getByRole("listitem").allTextContents()).toEqual([expect.stringContaining("Only 2")]);
   await checkPage(page, "run-failed-below");
 
-  await project.deploy(shop(""));
+  const waiting = await project.start("refundOrder");
+  const { commitSha } = await project.deploy(shop(""));
   await page.reload();
   await button(page, "Retry").click();
   await page.getByLabel("Use the live version").check();
@@ -126,6 +134,13 @@ test("a failed run is found live, leads to its source line, and is retried on th
   await statusIs(page, "Completed");
   await page.getByRole("figure", { name: "Result" }).getByText("ch_1042").waitFor();
   expect(await page.getByRole("link", { name: "The earlier run" }).getAttribute("href")).toBe(`${runs}/${id}`);
+
+  await page.goto(`${runs}/${waiting.id}`);
+  await button(page, "Move").click();
+  await inDialog(page, "Move").click();
+  await page.getByRole("link", { name: commitSha.slice(0, 7) }).waitFor();
+  await button(page, "Reject").click();
+  await timeline.getByRole("button", { name: "Rejected Refund" }).waitFor();
 });
 
 test("a run is approved, held, signalled and answered, and each shows live", async () => {
@@ -169,6 +184,18 @@ test("a run is approved, held, signalled and answered, and each shows live", asy
   await page.goto(`${runs}/${(await project.client.draftRuns.start({ projectId, workflowName: "tryOut" })).id}`);
   await page.getByText("Test of a draft").waitFor();
   await page.locator(".fw-run-error [data-marked]").getByText("Not yet").waitFor();
+});
+
+test("a long log draws only the lines in view, and follows its end", async () => {
+  const { id } = await project.start("countStock");
+  const page = await openConsole(owner, `${runs}/${id}`);
+  const logs = page.getByRole("region", { name: "Logs" });
+  await logs.getByText("Shelf 0").waitFor();
+  await button(page, "Answer").click();
+  await inDialog(page, "Send").click();
+  await statusIs(page, "Completed");
+  await logs.getByText("Shelf 2999").waitFor();
+  expect(await logs.getByRole("listitem").count()).toBeLessThan(60);
 });
 
 test("a batch shows its progress and its failed items, which are retried", async () => {

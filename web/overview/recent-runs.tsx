@@ -2,19 +2,9 @@ import type { ReactNode } from "react";
 import { paths } from "../../core/console-paths.ts";
 import { useAccess } from "../../sdk/react/access.ts";
 import { useProjectId } from "../../sdk/react/context.ts";
-import {
-  formatDuration,
-  humanize,
-  Link,
-  LinkButton,
-  Loaded,
-  Note,
-  Section,
-  Status,
-  Table,
-  Time,
-} from "../../sdk/react/kit/index.ts";
+import { Link, LinkButton, Loaded, Note, Section, Status, Table, Time } from "../../sdk/react/kit/index.ts";
 import { useOperation, useRefresh } from "../../sdk/react/operations.ts";
+import { formatTook, SOURCES } from "../../sdk/react/runs/words.ts";
 import { useStream } from "../../sdk/react/stream.ts";
 import { useThrottled } from "../../sdk/react/throttle.ts";
 
@@ -24,7 +14,7 @@ export function RecentRuns({ titleOf }: { titleOf(workflowName: string): string 
   const runs = useOperation("runs.list", { limit: 8 });
   const refresh = useRefresh();
   const reload = useThrottled(() => refresh("runs.list"), 1000);
-  useStream("events.ofProject", seesAll ? {} : null, { onOpen: reload, onEvent: reload });
+  useStream(seesAll ? "events.ofProject" : "events.ofOwnRuns", {}, { onOpen: reload, onEvent: reload });
   return (
     <Section
       title={seesAll ? "Recent runs" : "Your runs"}
@@ -56,14 +46,13 @@ export function RecentRuns({ titleOf }: { titleOf(workflowName: string): string 
                 {
                   title: "Started by",
                   isSecondary: true,
-                  cell: ({ source }) => (source === "api" ? "API" : humanize(source)),
+                  cell: ({ source }) => SOURCES[source],
                 },
                 {
                   title: "Took",
                   isRight: true,
                   isSecondary: true,
-                  cell: ({ createdAt, endedAt }) =>
-                    endedAt && formatDuration(Date.parse(endedAt) - Date.parse(createdAt)),
+                  cell: (run) => formatTook(run),
                 },
                 { title: "Started", isRight: true, cell: ({ createdAt }) => <Time at={createdAt} /> },
               ]}

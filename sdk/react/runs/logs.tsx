@@ -1,4 +1,4 @@
-import { type ReactNode, useMemo } from "react";
+import { type ReactNode, useMemo, useState } from "react";
 import type { LogEntryView } from "../../../core/operations/runs.ts";
 import { formatCount, Note, Section, Segmented } from "../kit/index.ts";
 import { type ChangeView, choiceOf, type View } from "./view.ts";
@@ -29,6 +29,8 @@ interface LogsProps {
 }
 
 export function Logs({ entries, droppedCount, isLive, view, changeView }: LogsProps): ReactNode {
+  // The last lines come together with the end.
+  const [follows] = useState(isLive);
   const least = choiceOf(LEVELS, view.level) ?? "debug";
   const lines = useMemo(
     () =>
@@ -66,7 +68,7 @@ export function Logs({ entries, droppedCount, isLive, view, changeView }: LogsPr
           items={lines}
           keyOf={({ sequence }) => sequence}
           rowHeight={25}
-          follows={isLive}
+          follows={follows}
         >
           {({ at, level, text }) => (
             <div className="fw-log-line fw-mono" data-level={level}>

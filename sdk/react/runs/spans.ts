@@ -28,6 +28,7 @@ const OPERATIONS = { paused: "Paused", resumed: "Resumed", moved: "Moved to the 
 function partsOf(entries: LogEntryView[]): Span[] {
   const parts = new Map<string, Span>();
   for (const entry of entries) {
+    if (entry.type === "log") continue;
     const atMs = Date.parse(entry.at);
     const key = entry.type === "wait" ? entry.wait.id : String(entry.sequence);
     const at = { key, startMs: atMs, endMs: atMs };
@@ -56,7 +57,7 @@ function partsOf(entries: LogEntryView[]): Span[] {
           ? { status: "waiting", endMs: undefined }
           : { status, startMs: parts.get(key)?.startMs ?? atMs };
       parts.set(key, { ...at, ...state, kind: "wait", title: titleOfWait(wait), by, childRunId: wait.childRunId });
-    } else if (entry.type === "operation") {
+    } else {
       const status = entry.action === "paused" ? "paused" : "resumed";
       parts.set(key, { ...at, kind: "operation", title: OPERATIONS[entry.action], status, by: entry.by });
     }
@@ -64,12 +65,18 @@ function partsOf(entries: LogEntryView[]): Span[] {
   return [...parts.values()];
 }
 
-export function spansOf(run: RunView, entries: readonly LogEntryView[], titleOfStep: (step: number) => string): Span[] {
+export function spansOf(
+  run: RunView,
+  inputJson: string,
+  entries: readonly LogEntryView[],
+  titleOfStep: (step: number) => string,
+): Span[] {
   const byStep = Map.groupBy(entries, ({ step }) => step);
   if (!byStep.has(run.step)) byStep.set(run.step, []);
   const lastStep = Math.max(...byStep.keys());
   let startMs = Date.parse(run.createdAt);
-  let input = run.retryOf ? undefined : run.input === undefined ? undefined : JSON.stringify(run.input);
+  // A retry may begin at any step.
+  let input = run.retryOf ? undefined : inputJson;
   return [...byStep].flatMap(([step, own]) => {
     const parts = partsOf(own);
     const attempts = parts.filter(({ kind }) => kind === "attempt");

@@ -52,9 +52,10 @@ interface TimelineProps {
 
 export function Timeline({ run, entries, workflow }: TimelineProps): ReactNode {
   const [opened, setOpened] = useState<ReadonlySet<string>>(new Set());
+  const inputJson = useMemo(() => JSON.stringify(run.input ?? null), [run.input]);
   const spans = useMemo(
-    () => spansOf(run, entries, (step) => workflow?.steps?.[step]?.displayName ?? `Step ${step + 1}`),
-    [run, entries, workflow],
+    () => spansOf(run, inputJson, entries, (step) => workflow?.steps?.[step]?.displayName ?? `Step ${step + 1}`),
+    [run, inputJson, entries, workflow],
   );
   const nowMs = useNowMs(!run.endedAt);
   const fromMs = Date.parse(run.createdAt);

@@ -33,7 +33,9 @@ export function useLiveRun(runId: string): LiveRun {
   const { data: view } = query;
   const kept = useRef<Heard & { tracedCount: number }>({ entries: [], droppedCount: 0, tracedCount: 0 }).current;
   const [heard, setHeard] = useState<Heard>({ entries: [], droppedCount: 0 });
-  const draw = useThrottled(() => setHeard({ ...kept, entries: [...kept.entries] }), DRAW_GAP_MS);
+  // Each drawing goes through the whole log.
+  const gapMs = DRAW_GAP_MS + heard.entries.length / 100;
+  const draw = useThrottled(() => setHeard({ ...kept, entries: [...kept.entries] }), gapMs);
   const refetch = useThrottled(() => view?.endedAt || query.refetch(), REFETCH_GAP_MS);
 
   function add(entry: LogEntryView): void {
