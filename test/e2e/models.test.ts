@@ -161,6 +161,11 @@ test("a provider is not asked to act for the sandbox, to read what it has stored
     ["messages", { fallbacks: [{ model: "dearer" }] }],
     ["responses", { input: [{ role: "user", content: [{ type: "input_file", file_id: "file_1" }] }] }],
     ["messages", { speed: "fast" }],
+    ["messages", { thread: { type: "continue", previous_message_id: "msg_1" } }],
+    ["messages", { inference_geo: "us" }],
+    ["chat/completions", { search_parameters: { mode: "on" } }],
+    // Some servers read a field's name in any case.
+    ["chat/completions", { Model: "dearer" }],
     ["responses", { tools: [{ type: "web_search" }] }],
     ["responses", { previous_response_id: "resp_1" }],
     ["chat/completions", { web_search_options: {} }],

@@ -3,6 +3,7 @@
 import { z } from "zod";
 import { refuse } from "../../../core/errors.ts";
 import { describeIssues } from "../../../core/issues.ts";
+import { cut } from "../../../core/json.ts";
 import { REQUEST_MAX_BYTES } from "../../../core/limits.ts";
 import { NO_TOKENS, type Tokens } from "../../../core/models/price.ts";
 import { ModelId } from "../../../core/models/provider.ts";
@@ -25,7 +26,15 @@ const NoOtherModel = z.null("is refused, since an agent may call only its own mo
 
 const Count = z.int().min(0).nullish();
 
+/** Of the three APIs, those that only shape the answer. Providers keep adding fields that do more. */
+const HARMLESS_FIELDS = `cache_control client_metadata compaction context_management diagnostics frequency_penalty
+  include input instructions logit_bias logprobs max_tool_calls messages metadata output_config output_format
+  parallel_tool_calls prediction presence_penalty prompt_cache_key prompt_cache_options prompt_cache_retention reasoning
+  reasoning_effort response_format safety_identifier seed stop stop_sequences store system temperature text thinking
+  tool_choice top_k top_logprobs top_p truncation user verbosity`.split(/\s+/);
+
 const ModelRequest = z.object({
+  ...Object.fromEntries(HARMLESS_FIELDS.map((name) => [name, z.unknown().optional()])),
   model: ModelId,
   max_tokens: Count,
   max_completion_tokens: Count,
@@ -44,6 +53,7 @@ const ModelRequest = z.object({
   conversation: NotStored,
   previous_response_id: NotStored,
   prompt: NotStored,
+  thread: NotStored,
   service_tier: z.enum(["auto", "default", "standard_only"], UNPRICED).nullish(),
   speed: z.literal("standard", UNPRICED).nullish(),
 });
@@ -62,6 +72,12 @@ export async function readRequest(
   const fields = await body.json();
   const parsed = ModelRequest.safeParse(fields);
   if (!parsed.success) refuse("invalid_request", describeIssues(parsed.error.issues, ""));
+  const unknown = Object.keys(fields as object).find((name) => !Object.hasOwn(ModelRequest.shape, name));
+  if (unknown !== undefined)
+    refuse(
+      "invalid_request",
+      `${cut(unknown, 100)} is refused, since the gateway does not know what it does or costs.`,
+    );
   checkContent(fields);
   const { model, stream, stream_options } = parsed.data;
   // A Chat stream tells its usage only when asked.
