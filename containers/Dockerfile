@@ -21,7 +21,8 @@ COPY --from=build /opt/foldwork/package.json ./
 COPY cli/harnesses cli/harnesses
 COPY cli/launcher cli/launcher
 COPY core/errors.ts core/
-COPY core/agents core/agents
+COPY core/agents/programs.ts core/agents/
+COPY core/agents/programs core/agents/programs
 RUN node cli/harnesses/main.ts
 
 FROM node:24-slim
