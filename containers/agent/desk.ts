@@ -15,7 +15,7 @@ import { workspacePath } from "../workspace.ts";
 import type { Profile } from "./acp/profile.ts";
 import { loadDialects } from "./builtin/dialects.ts";
 import { SessionFiles } from "./files.ts";
-import type { Harness, HarnessSetting, OpenHarness, Prompt } from "./harness.ts";
+import type { Harness, HarnessSetting, Prompt } from "./harness.ts";
 import type { Relay } from "./relay.ts";
 import { type Checkpoint, Workspace } from "./workspace.ts";
 
@@ -26,21 +26,29 @@ const SAVED_FOLDER = join(HOME_FOLDER, ".saved");
 const STATE_FOLDER = join(SAVED_FOLDER, "harness");
 const ATTACHMENT_LIST = join(SAVED_FOLDER, "attachments.json");
 
-async function overAcp(loading: Promise<Profile>): Promise<OpenHarness> {
-  const [{ openAcp }, profile] = await Promise.all([import("./acp/agent.ts"), loading]);
-  return (setting) => openAcp(setting, profile);
+/** Loads a harness's code, which needs no files yet, and gives what opens it. */
+type Loader = (setting: HarnessSetting, signal: AbortSignal) => Promise<() => Promise<Harness>>;
+
+function overAcp(load: () => Promise<Profile>): Loader {
+  return async (setting) => {
+    const [{ openAcp }, profile] = await Promise.all([import("./acp/agent.ts"), load()]);
+    return () => openAcp(setting, profile);
+  };
 }
 
-const HARNESSES: Record<AgentKind, (agent: Agent) => Promise<OpenHarness>> = {
-  builtin: async ({ api }) => {
-    const [{ openBuiltin }, dialects] = await Promise.all([import("./builtin/agent.ts"), loadDialects(api)]);
-    return (setting) => openBuiltin(setting, dialects);
+const HARNESSES: Record<AgentKind, Loader> = {
+  builtin: async (setting, signal) => {
+    // Its tools are listed while its files come. A failure is the turn's to report.
+    import("./builtin/gateway-tools.ts").then(({ gatewayTools }) => gatewayTools(setting, signal)).catch(() => {});
+    const loading = [import("./builtin/agent.ts"), loadDialects(setting.agent.api)] as const;
+    const [{ openBuiltin }, dialects] = await Promise.all(loading);
+    return () => openBuiltin(setting, dialects);
   },
-  "claude-code": () => overAcp(import("./acp/profiles/claude-code.ts").then(({ claudeCode }) => claudeCode)),
-  codex: () => overAcp(import("./acp/profiles/codex.ts").then(({ codex }) => codex)),
-  opencode: () => overAcp(import("./acp/profiles/opencode.ts").then(({ opencode }) => opencode)),
-  copilot: () => overAcp(import("./acp/profiles/copilot.ts").then(({ copilot }) => copilot)),
-  acp: () => overAcp(import("./acp/profiles/custom.ts").then(({ custom }) => custom)),
+  "claude-code": overAcp(() => import("./acp/profiles/claude-code.ts").then(({ claudeCode }) => claudeCode)),
+  codex: overAcp(() => import("./acp/profiles/codex.ts").then(({ codex }) => codex)),
+  opencode: overAcp(() => import("./acp/profiles/opencode.ts").then(({ opencode }) => opencode)),
+  copilot: overAcp(() => import("./acp/profiles/copilot.ts").then(({ copilot }) => copilot)),
+  acp: overAcp(() => import("./acp/profiles/custom.ts").then(({ custom }) => custom)),
 };
 
 /** A saved conversation's name says who can read it. */
@@ -81,7 +89,7 @@ export class Desk {
   }
 
   /** `isNew` if the harness knows nothing of the conversation so far. */
-  async prepare({ agent, from, branch }: Attempt): Promise<{ harness: Harness; isNew: boolean }> {
+  async prepare({ agent, from, branch }: Attempt, signal: AbortSignal): Promise<{ harness: Harness; isNew: boolean }> {
     const isThere = !this.#isAhead && agent.kind === this.#kind && isDeepStrictEqual(from, this.#at);
     if (isThere && this.#open && !this.#open.harness.isGone && isDeepStrictEqual(agent, this.#open.agent)) {
       return { harness: this.#open.harness, isNew: false };
@@ -89,14 +97,14 @@ export class Desk {
     await this.#open?.harness.close();
     this.#open = this.#at = undefined;
     const steps = [
-      HARNESSES[agent.kind](agent),
+      HARNESSES[agent.kind](this.#settingOf(agent), signal),
       isThere || this.workspace.goTo(from.sha, branch),
       isThere || this.#restore(from.conversation, agent.kind),
     ] as const;
     // None may still be at work when the next attempt begins.
     await Promise.allSettled(steps);
     const [open] = await Promise.all(steps);
-    const harness = await open(this.#settingOf(agent));
+    const harness = await open();
     [this.#at, this.#kind, this.#open] = [from, agent.kind, { agent, harness }];
     this.#isAhead = false;
     return { harness, isNew: !harness.hasResumed };

@@ -43,5 +43,3 @@ export interface Harness {
   turn(prompt: Prompt, host: TurnHost): Promise<void>;
   close(): Promise<void>;
 }
-
-export type OpenHarness = (setting: HarnessSetting) => Promise<Harness>;

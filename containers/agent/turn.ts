@@ -79,7 +79,7 @@ export class Turn {
       const { provideProgram } = await import("./programs.ts");
       await provideProgram(agent.kind, (text) => this.#notice(text), this.#stop.signal);
     }
-    const { harness, isNew } = await this.#desk.prepare(this.#attempt);
+    const { harness, isNew } = await this.#desk.prepare(this.#attempt, this.#stop.signal);
     const prompt = await this.#desk.promptOf(message);
     if (isNew && handOff) prompt.text = `${handOff}\n\n${prompt.text}`;
     this.#begun.resolve();

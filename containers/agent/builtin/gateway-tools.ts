@@ -16,6 +16,8 @@ const RETRY_DELAYS_MS = [250, 1000, 2000, 4000, 8000, 15_000];
 
 const STOPPED = "The turn was stopped before this call's answer came.";
 
+const listings = new WeakMap<AbortSignal, Promise<unknown>>();
+
 interface Reply {
   result?: unknown;
   error?: { message: string };
@@ -61,9 +63,10 @@ function textOf(block: ContentBlock): string {
   return block.type === "resource_link" ? block.uri : `(A part of the type "${block.type}", which cannot be shown.)`;
 }
 
-/** Those of this turn, which depend on who sent its message. */
+/** Those of the attempt with this signal, which depend on who sent its message. Only the first call asks. */
 export async function gatewayTools(setting: HarnessSetting, signal: AbortSignal): Promise<[string, Tool][]> {
-  const { tools } = (await request(setting, "tools/list", {}, signal)) as ListToolsResult;
+  if (!listings.has(signal)) listings.set(signal, request(setting, "tools/list", {}, signal));
+  const { tools } = (await listings.get(signal)) as ListToolsResult;
   return tools.map(({ name, description = "", inputSchema, annotations }) => [
     name,
     {
