@@ -1,5 +1,4 @@
 // The real Claude Code, beyond the contract that every harness keeps.
-import { randomInt } from "node:crypto";
 import { mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -10,10 +9,7 @@ import { claudeCode } from "../../containers/agent/acp/profiles/claude-code.ts";
 import type { TurnHost } from "../../containers/agent/harness.ts";
 import type { Agent } from "../../core/agents/definition.ts";
 import { CLAUDE_CODE_TOOLS, newAgent, type TestAgent, type TestSession } from "../support/conversation.ts";
-import { MODEL_KEY } from "../support/model.ts";
-import { descendantsOf } from "../support/process-tree.ts";
 import { agentFile, sessionAt } from "../support/sessions.ts";
-import { killAll } from "../support/stack.ts";
 
 const stack = inject("stack");
 const { shell } = CLAUDE_CODE_TOOLS;
@@ -77,20 +73,13 @@ test("a steering message joins the turn", async () => {
   ]);
 });
 
-test("3 MB of output breaks nothing, and the provider's key is in no environment or file", async () => {
-  const [start, end] = [MODEL_KEY.slice(0, 10), MODEL_KEY.slice(10)];
-  const count = (text: string) => `{ cat /proc/*/environ; tar cf - "$HOME" .; } 2>/dev/null | grep -ac ${text}`;
-  agent.script(
-    shell("yes | head -c 3000000"),
-    shell(`${count(`${start}''${end}`)}; ${count("$ANTHROPIC_AUTH_TOKEN")}`),
-  );
+test("3 MB of output breaks nothing", async () => {
+  agent.script(shell("yes | head -c 3000000"));
   const { status, items } = await session.say("Look around");
-  const commands = items.filter(({ type }) => type === "command");
-  expect([status, commands[0]]).toMatchObject([
+  expect([status, items.find(({ type }) => type === "command")]).toMatchObject([
     "completed",
     { status: "completed", text: expect.stringMatching(/^y\ny/) },
   ]);
-  expect(commands[1]?.text).toMatch(/^0\n[1-9]/);
 });
 
 test("a provider's 429 and 500 are tried again, and a 401 names the cause", async () => {
@@ -114,37 +103,13 @@ test("a spending cap suspends the turn, and raising it goes on", async () => {
   expect(toolCallsHeard()).toContain("echo dear");
 });
 
-test("after its sandbox is killed in mid-turn, a new one resumes its own conversation", async () => {
-  const sleep = `sleep 100.${randomInt(1e9)}`;
-  agent.script(shell("echo $((111 * 111)) | tee kept.txt"), shell(sleep));
-  await session.command({ type: "send", text: "Do two things" });
-  const runsIt = ({ pid }: { pid: number }) => descendantsOf(pid).some(({ command }) => command === sleep);
-  const daemons = () =>
-    descendantsOf(stack.pid).filter((one) => one.command.startsWith("foldwork-agent") && runsIt(one));
-  await expect.poll(daemons, { interval: 200 }).toHaveLength(1);
-  await expect
-    .poll(async () => (await session.items()).slice(-2))
-    .toMatchObject([{ status: "completed" }, { title: sleep }]);
-  killAll(daemons());
-
-  const turn = await session.settled();
-  expect(turn).toMatchObject({
-    attempts: [{ status: "lost" }, { status: "completed" }],
-    changedFiles: [{ path: "kept.txt" }],
-  });
-  expect(turn.items.find(({ title }) => title === sleep)?.status).toBe("uncertain");
-  expect(toolCallsHeard()).toMatch(/Hoist the sail.*tee kept.txt/s);
-  expect(agent.heard().body).toMatch(/The first message.*12321.*uncertain/s);
-  expect(agent.heard().body).not.toContain("taking over");
-});
-
 test("a fork has its conversation, and hears a persona that has changed", async () => {
   const { client, projectId, commit } = agent.project;
   await commit({ ".work/agents/tester.md": "Speak like a judge." });
   const { sessionId } = await session.command({ type: "fork" });
   agent.script();
   await sessionAt(client, projectId, String(sessionId)).say("In the fork");
-  expect(toolCallsHeard()).toContain("tee kept.txt");
+  expect(toolCallsHeard()).toContain("echo dear");
   expect(agent.heard().body).toContain("Speak like a judge.");
 });
 
@@ -152,13 +117,13 @@ test("a session switches to the built-in agent and back, and each is told what t
   await agent.project.commit({ ".work/agents/plain.json": agentFile(agent.modelName) });
   await session.command({ type: "switch", agent: "plain" });
   agent.script(
-    { name: "shell", input: { command: "cat kept.txt; echo plain > plain.txt" } },
+    { name: "shell", input: { command: "cat dear.txt; echo plain > plain.txt" } },
     { text: "Plainly done." },
   );
   await session.say("Over to you");
   expect(agent.heard()).toMatchObject({
     prompt: expect.stringMatching(/The first message.*Ahoy.*Over to you/s),
-    toolResults: ["12321\n"],
+    toolResults: ["dear\n"],
   });
   await session.command({ type: "switch", agent: "tester" });
   agent.script(shell("cat plain.txt"));

@@ -3,8 +3,9 @@ import { randomInt } from "node:crypto";
 import { afterAll, beforeAll, expect, inject, test } from "vitest";
 import type { AgentKind } from "../../core/agents/definition.ts";
 import { newAgent, type TestAgent, type TestSession, type ToolCall } from "./conversation.ts";
-import type { ModelRequest } from "./model.ts";
+import { MODEL_KEY } from "./model.ts";
 import { descendantsOf } from "./process-tree.ts";
+import { killAll } from "./stack.ts";
 
 export interface ContractRow {
   kind: AgentKind;
@@ -17,17 +18,14 @@ export interface ContractRow {
     shell(command: string): ToolCall;
     ask(question: string): ToolCall;
   };
-  /** Whether a call is the harness's own, as for a title. */
-  isAside?(request: ModelRequest): boolean;
 }
 
-export function agentContract({ kind, api, model, tools, isAside }: ContractRow) {
+export function agentContract({ kind, api, model, tools }: ContractRow) {
   const stack = inject("stack");
   let agent: TestAgent;
   let session: TestSession;
   beforeAll(async () => {
     agent = await newAgent(stack, api, { kind }, { "notes.md": "one\ntwo\n", "old.txt": "old\n" }, model);
-    if (isAside) agent.ignore(isAside);
     session = await agent.open();
   });
   afterAll(() => agent.stop());
@@ -42,6 +40,9 @@ export function agentContract({ kind, api, model, tools, isAside }: ContractRow)
       { type: "assistant_message", text: "I changed it." },
     ]);
     expect(String(await session.read("notes.md"))).toBe("one\nthree\n");
+    // A first turn is where a program would make calls of its own, as for a title.
+    const calls = agent.model.requests.length;
+    expect(turn.usage).toMatchObject({ inputTokens: 10 * calls, outputTokens: 5 * calls });
     const { client, projectId } = agent.project;
     expect(await new Response(await client.files.read({ projectId, path: "notes.md" })).text()).toBe("one\ntwo\n");
   });
@@ -55,6 +56,20 @@ export function agentContract({ kind, api, model, tools, isAside }: ContractRow)
       { text: expect.stringContaining("1024"), status: "failed" },
     ]);
     expect(agent.heard().toolResults).toEqual([expect.stringContaining("42"), expect.stringContaining("1024")]);
+  });
+
+  test("an answer that reads like an error is none", async () => {
+    agent.script({ text: "Error: that file is missing." });
+    expect((await session.say("What did it print?")).status).toBe("completed");
+  });
+
+  test("the provider's key is in no environment or file of the sandbox", async () => {
+    // In two parts, or the conversation's own record would hold it.
+    const key = `${MODEL_KEY.slice(0, 10)}''${MODEL_KEY.slice(10)}`;
+    const count = (text: string) => `{ cat /proc/*/environ; tar cf - ..; } 2>/dev/null | grep -ac ${text}`;
+    agent.script(tools.shell(`echo key=$(${count(key)}) message=$(${count("'Run'' them'")})`));
+    await session.say("Look around");
+    expect(agent.heard().toolResults.join()).toMatch(/key=0 message=[1-9]/);
   });
 
   test("a question waits for its answer", async () => {
@@ -119,6 +134,32 @@ export function agentContract({ kind, api, model, tools, isAside }: ContractRow)
     });
   });
 
+  test("after its sandbox is killed in mid-turn, it knows which call ended and which is uncertain", async () => {
+    const sleep = `sleep 100.${randomInt(1e9)}`;
+    agent.script(tools.shell("echo $((111 * 111)) | tee kept.txt"), tools.shell(sleep));
+    await session.command({ type: "send", text: "Do two things" });
+    const runsIt = ({ pid }: { pid: number }) => descendantsOf(pid).some(({ command }) => command === sleep);
+    const daemons = () =>
+      descendantsOf(stack.pid).filter((one) => one.command.startsWith("foldwork-agent") && runsIt(one));
+    await expect.poll(daemons, { interval: 200 }).toHaveLength(1);
+    const statuses = async () => (await session.items()).filter(({ type }) => type === "command").slice(-2);
+    await expect.poll(statuses).toMatchObject([{ status: "completed" }, { status: "running" }]);
+    killAll(daemons());
+
+    expect(await session.settled()).toMatchObject({
+      attempts: [{ status: "lost" }, { status: "completed" }],
+      changedFiles: [{ path: "kept.txt" }],
+    });
+    expect(await statuses()).toMatchObject([{ status: "completed" }, { status: "uncertain" }]);
+    const { body, prompt } = agent.heard();
+    expect(prompt).toMatch(new RegExp(`uncertain.*${sleep}`, "s"));
+    // A program's own record may be too late for the save.
+    if (kind === "builtin") expect(body).toContain("12321");
+    else expect(prompt).toMatch(/- completed: .*tee kept.txt/);
+    expect(body).toContain("Change the notes");
+    expect(body).not.toContain("taking over");
+  });
+
   test("a new sandbox resumes the harness's own conversation, also on another model", async () => {
     agent.script(tools.shell("touch /tmp/earlier; echo sum=$((11 * 101))"));
     await session.say("Leave a mark");
@@ -131,5 +172,16 @@ export function agentContract({ kind, api, model, tools, isAside }: ContractRow)
     expect(toolResults).toEqual([expect.stringContaining("1313")]);
     expect(body).toContain("sum=1111");
     expect(body).not.toContain("taking over");
+  });
+
+  test("a later turn that asks for a result has the tool for it", async () => {
+    const ask = tools.ask("");
+    agent.script({ ...ask, name: ask.name.replace("ask_user", "submit_result"), input: { count: 7 } });
+    const resultSchema = { type: "object", properties: { count: { type: "number" } } };
+    const { result, items } = await session.say("Count", { resultSchema });
+    expect(result).toEqual({ count: 7 });
+    expect(items).toContainEqual(
+      expect.objectContaining({ type: "tool_call", text: expect.stringMatching(/^The result is accepted/) }),
+    );
   });
 }

@@ -25,8 +25,6 @@ export async function newAgent(
   const agent = { version: 1, name: "Tester", model: name, ...definition };
   await project.commit({ ".work/agents/tester.json": JSON.stringify(agent), ...files });
 
-  let isAside = (_request: ModelRequest) => false;
-
   async function open() {
     const { id: sessionId, branch } = await client.sessions.create({ projectId, agent: "tester" });
     const ids = { projectId, sessionId };
@@ -57,18 +55,13 @@ export async function newAgent(
     /** The model gives these replies in turn, and then "Done.". */
     script(...replies: (ModelReply | ToolCall)[]) {
       model.requests.length = 0;
-      model.script = (request) => {
-        if (isAside(request)) return "An aside.";
+      model.script = () => {
         const reply = replies.shift() ?? { text: "Done." };
         return "name" in reply ? { toolCalls: [reply] } : reply;
       };
     },
     /** What the model was last sent. */
-    heard: () => model.requests.findLast((request) => !isAside(request)) as ModelRequest,
-    /** Such calls take no reply from a script, and are not `heard`. */
-    ignore(calls: typeof isAside) {
-      isAside = calls;
-    },
+    heard: () => model.requests.at(-1) as ModelRequest,
     async stop() {
       model.stop();
       await client.modelProviders.delete({ name: provider });

@@ -39,8 +39,9 @@ const verbs = {
     console.error(words);
     process.exit(7);
   },
-  hang() {
-    say("Hanging");
+  hang(title) {
+    if (title) show({ sessionUpdate: "tool_call", toolCallId: title, title });
+    else say("Hanging");
     return new Promise(() => {});
   },
 };

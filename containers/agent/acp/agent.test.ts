@@ -1,12 +1,14 @@
+import { execFileSync } from "node:child_process";
 import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { afterAll, afterEach, expect, test, vi } from "vitest";
+import { setImmediate } from "node:timers/promises";
+import { afterAll, afterEach, expect, onTestFinished, test, vi } from "vitest";
 import type { Agent } from "../../../core/agents/definition.ts";
 import type { Item } from "../../../core/sessions/items.ts";
 import { startModel } from "../../../test/support/model.ts";
 import type { TurnHost } from "../harness.ts";
-import { openAcp, START_MAX_MS } from "./agent.ts";
+import { openAcp, SILENCE_MAX_MINUTES, START_MAX_MS } from "./agent.ts";
 import { custom } from "./profiles/custom.ts";
 
 const folder = mkdtempSync(join(tmpdir(), "acp-"));
@@ -28,30 +30,47 @@ test.each([
   await expect(open(command)).rejects.toThrow(error);
 });
 
-test("a program that hangs at its start is given up", async () => {
+test("a program that hangs at its start is given up, with what it printed", async () => {
   vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
   const opening = open(["bash", "-c", "echo Please log in; touch begun; sleep 100"]);
-  await vi.waitUntil(() => existsSync(join(folder, "begun")), 20_000);
+  while (vi.getTimerCount() === 0) await setImmediate();
+  // It holds the event loop, so that the limit comes after the words are written and before they are read.
+  execFileSync("bash", ["-c", "until [ -e begun ]; do sleep 0.01; done"], { cwd: folder });
   vi.advanceTimersByTime(START_MAX_MS);
   await expect(opening).rejects.toThrow(/within 60 seconds.*Please log in/s);
 });
 
-test("a read-only agent's edit is refused", async () => {
-  const model = await startModel(() => "write refused.txt");
-  const harness = await open(
-    ["node", join(process.cwd(), "test/support/tiny-acp.mjs")],
-    { isReadOnly: true },
-    model.url,
-  );
+async function startTurn(order: string, more: Partial<Agent> = {}) {
+  const model = await startModel(() => order);
+  const harness = await open(["node", join(process.cwd(), "test/support/tiny-acp.mjs")], more, model.url);
+  onTestFinished(() => harness.close().finally(model.stop));
   const items: Item[] = [];
-  const host = {
-    signal: new AbortController().signal,
-    item: (item: Item) => void items.push(item),
-    save: async () => {},
+  const first = Promise.withResolvers<void>();
+  const item = (item: Item) => {
+    items.push(item);
+    first.resolve();
   };
-  await harness.turn({ text: "Write", attachments: [] }, host as TurnHost);
-  await harness.close();
-  model.stop();
+  const host = { signal: new AbortController().signal, item, save: async () => {} };
+  const turn = harness.turn({ text: "Go", attachments: [] }, host as TurnHost);
+  await first.promise;
+  return { harness, items, turn };
+}
+
+test.each([
+  ["hang", SILENCE_MAX_MINUTES.outsideTools],
+  ["hang build", SILENCE_MAX_MINUTES.inTool],
+])("a program that is told to %s is ended after %i silent minutes", async (order, minutes) => {
+  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+  const { harness, turn } = await startTurn(order);
+  vi.advanceTimersByTime(minutes * 60_000 - 1);
+  expect(harness.isGone).toBe(false);
+  vi.advanceTimersByTime(1);
+  await expect(turn).rejects.toThrow(`silent for ${minutes} minutes`);
+});
+
+test("a read-only agent's edit is refused", async () => {
+  const { items, turn } = await startTurn("write refused.txt", { isReadOnly: true });
+  await turn;
   expect(items.at(-1)).toMatchObject({ type: "file_change", status: "failed" });
   expect(existsSync(join(folder, "refused.txt"))).toBe(false);
 });

@@ -14,6 +14,7 @@ import {
 } from "@agentclientprotocol/sdk";
 import { messageOf } from "../../../core/errors.ts";
 import { splitModelName } from "../../../core/models/provider.ts";
+import type { Item } from "../../../core/sessions/items.ts";
 import type { Harness, HarnessSetting, Prompt, TurnHost } from "../harness.ts";
 import { IMAGE_TYPES, imageAt } from "../images.ts";
 import type { Launch, Profile } from "./profile.ts";
@@ -24,6 +25,8 @@ import { type Carried, State } from "./state.ts";
 import { onlyLooks, Transcript } from "./transcript.ts";
 
 export const START_MAX_MS = 60_000;
+/** Longer than the gateway waits for a provider, twice over. A command may rightly be silent for longer still. */
+export const SILENCE_MAX_MINUTES = { outsideTools: 30, inTool: 120 };
 /** A program that has not stopped by then is ended. */
 const CANCEL_WAIT_MS = 5000;
 const EXIT_WAIT_MS = 1000;
@@ -44,13 +47,17 @@ class AcpAgent implements Harness {
   #knowsThePast = false;
   /** Updates between turns, as those that replay a conversation, are dropped. */
   #turn: { transcript: Transcript; host: TurnHost } | undefined;
+  #silence: NodeJS.Timeout | undefined;
 
   constructor(setting: HarnessSetting, launch: Launch) {
     this.#setting = setting;
     this.#launch = launch;
     this.#program = new Program(launch, setting);
     this.#connection = client({ name: "foldwork" })
-      .onNotification("session/update", ({ params }) => this.#turn?.transcript.take(params.update))
+      .onNotification("session/update", ({ params }) => {
+        this.#turn?.transcript.take(params.update);
+        this.#watchSilence();
+      })
       .onRequest("session/request_permission", ({ params }) => this.#permit(params))
       .connect(this.#program.stream);
     // What it has left in the background may hold its output open.
@@ -83,9 +90,10 @@ class AcpAgent implements Harness {
   }
 
   async turn(prompt: Prompt, host: TurnHost): Promise<void> {
-    const save = (id: string): Promise<void> => this.#saves.afterTool(id, host);
+    const save = (id: string, ended: Item): Promise<void> => this.#saves.afterTool(id, ended, host);
     const transcript = new Transcript(host, this.#setting.workspace, save, this.#launch);
     this.#turn = { transcript, host };
+    this.#watchSilence();
     for (const text of this.#session.notices.splice(0)) transcript.notice(text);
     const cancel = (): void => {
       const { sessionId } = this.#session;
@@ -94,11 +102,11 @@ class AcpAgent implements Harness {
     };
     let timer: NodeJS.Timeout | undefined;
     host.signal.addEventListener("abort", cancel);
-    const instructions = this.#newInstructions();
-    let isBriefed = this.#knowsThePast && instructions.length === 0;
+    const briefing = [...this.#newInstructions(), ...this.#endedCalls()];
+    let isBriefed = this.#knowsThePast && briefing.length === 0;
     this.#knowsThePast = true;
     try {
-      let blocks = [...instructions, ...(await this.#blocksOf(prompt))];
+      let blocks = [...briefing, ...(await this.#blocksOf(prompt))];
       while (blocks.length > 0 && !host.signal.aborted) blocks = await this.#prompt(blocks, host, transcript);
       isBriefed ||= !host.signal.aborted;
     } catch (error) {
@@ -111,6 +119,7 @@ class AcpAgent implements Harness {
       host.signal.removeEventListener("abort", cancel);
       clearTimeout(timer);
       this.#turn = undefined;
+      clearTimeout(this.#silence);
       transcript.endMessage("failed");
       // If it may have dropped the hand-off or its instructions, the next turn begins again from the last save.
       isBriefed ||= transcript.hasBegun;
@@ -123,6 +132,14 @@ class AcpAgent implements Harness {
   async close(): Promise<void> {
     this.#connection.close();
     await this.#program.end();
+  }
+
+  #watchSilence(): void {
+    clearTimeout(this.#silence);
+    if (!this.#turn) return;
+    const minutes = SILENCE_MAX_MINUTES[this.#turn.transcript.isInTool ? "inTool" : "outsideTools"];
+    const words = `It was silent for ${minutes} minutes, and was ended. Send a message to go on.`;
+    this.#silence = setTimeout(() => this.#connection.close(new Error(words)), minutes * 60_000);
   }
 
   /** Gives the steering messages that came too late for this prompt, and so make the next. */
@@ -150,7 +167,9 @@ class AcpAgent implements Harness {
       // The library hands over an answer sooner than the updates that came just before it.
       return nextTick();
     });
-    if (transcript.failure) throw new RequestError(0, transcript.failure);
+    const { failure } = transcript;
+    if (failure && !(await this.#launch.isModelsText?.(sessionId, failure).catch(() => false)))
+      throw new RequestError(0, failure);
     transcript.endMessage(stopReason === "cancelled" ? "failed" : "completed");
     if (stopReason === "refusal") throw new RequestError(0, "The model's provider refused to go on with this answer.");
     const notice = STOP_NOTICES[stopReason];
@@ -166,6 +185,13 @@ class AcpAgent implements Harness {
     return [
       { type: "text", text: `Your instructions for this conversation:\n\n${instructions}\n\nThey end here.\n\n` },
     ];
+  }
+
+  /** Or it would make again a call that its record shows as cut off. */
+  #endedCalls(): ContentBlock[] {
+    const lines = this.#saves.carried.endedCalls?.join("\n");
+    const text = `These calls had ended before the last save, even if they now seem to have been cut off:\n${lines}\n\n`;
+    return lines ? [{ type: "text", text: text.toWellFormed() }] : [];
   }
 
   async #blocksOf({ text, attachments }: Prompt): Promise<ContentBlock[]> {

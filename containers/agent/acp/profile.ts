@@ -35,6 +35,8 @@ export interface Launch {
    * turn stands failed after this update, or undefined if the update does not tell.
    */
   hasFailed?(update: SessionUpdate): boolean | undefined;
+  /** Where `hasFailed` goes by the words alone: whether it was the model that said them. */
+  isModelsText?(sessionId: string, text: string): Promise<boolean>;
   /** From a call's `rawOutput`, for a program that reports a command as completed however it ended. */
   exitCodeOf?(output: unknown): unknown;
 }

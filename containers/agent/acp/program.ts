@@ -1,7 +1,7 @@
 // The process of an ACP program, with all that it starts.
 import { type ChildProcess, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { Readable, Writable } from "node:stream";
+import { PassThrough, Readable, Writable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import { stripVTControlCharacters } from "node:util";
 import { ndJsonStream, type Stream } from "@agentclientprotocol/sdk";
@@ -37,7 +37,9 @@ export class Program {
     });
     this.#child = child;
     for (const pipe of child.stdio) pipe?.on("error", () => {});
-    this.stream = ndJsonStream(Writable.toWeb(child.stdin), Readable.toWeb(child.stdout) as ReadableStream<Uint8Array>);
+    // The connection destroys what it reads when it closes, which may be before the program's words have come.
+    const messages = child.stdout.pipe(new PassThrough()).on("close", () => child.stdout.resume());
+    this.stream = ndJsonStream(Writable.toWeb(child.stdin), Readable.toWeb(messages) as ReadableStream<Uint8Array>);
     child.stderr.setEncoding("utf8").on("data", (text: string) => this.#keep(text));
     // What it prints in place of a first message is all that there is to show of a program that is no ACP agent.
     child.stdout.once("data", (bytes: Buffer) => bytes.includes('"jsonrpc"') || this.#keep(String(bytes)));

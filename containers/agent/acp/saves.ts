@@ -1,11 +1,14 @@
 // A program does not wait for a save, so saves run beside its work, one at a time.
 import { setTimeout as sleep } from "node:timers/promises";
+import { cut } from "../../../core/json.ts";
+import type { Item } from "../../../core/sessions/items.ts";
 import type { TurnHost } from "../harness.ts";
 import type { Launch } from "./profile.ts";
 import type { Program } from "./program.ts";
 import type { Carried, State } from "./state.ts";
 
 const RECORD_DELAYS_MS = [50, 70, 130, 250, 500];
+const ENDED_CALLS_MAX_COUNT = 10;
 
 export class Saves {
   readonly carried: Carried;
@@ -23,7 +26,9 @@ export class Saves {
     this.carried = carried;
   }
 
-  afterTool(toolCallId: string, host: TurnHost): Promise<void> {
+  afterTool(toolCallId: string, { status, title = "", input = "" }: Item, host: TurnHost): Promise<void> {
+    const line = `- ${status}: ${cut(`${title} ${input}`, 300)}`;
+    this.carried.endedCalls = [...(this.carried.endedCalls ?? []), line].slice(-ENDED_CALLS_MAX_COUNT);
     if (this.#unsaved.push(toolCallId) > 1) return this.#last;
     // A fault that lasts fails the turn at its end.
     this.#last = this.#last.then(() => this.#save(host)).catch(console.error);
@@ -33,6 +38,7 @@ export class Saves {
   /** The runner saves what this leaves in the state's folder. */
   async afterTurn(): Promise<void> {
     await this.#last;
+    this.carried.endedCalls = undefined;
     await this.#keep();
   }
 

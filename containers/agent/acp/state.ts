@@ -10,6 +10,8 @@ export interface Carried {
   sessionId: string;
   /** Those that the conversation holds, for a program that takes them only in a message. */
   instructions?: string;
+  /** In a save from mid-turn, a line for each of the latest calls that had ended. The program's record may lag. */
+  endedCalls?: string[];
 }
 
 export class State {

@@ -3,10 +3,11 @@ import { randomUUID } from "node:crypto";
 import { relative, resolve } from "node:path";
 import type { SessionUpdate, ToolCallContent, ToolCallUpdate, ToolKind } from "@agentclientprotocol/sdk";
 import { createPatch } from "diff";
+import { valueAtPath } from "../../../core/json.ts";
 import type { Item } from "../../../core/sessions/items.ts";
 import type { TurnHost } from "../harness.ts";
 import { WHOLE_TEXT_MAX_CHARACTERS } from "../items.ts";
-import type { Launch } from "./profile.ts";
+import { type Launch, MCP_SERVER_NAME } from "./profile.ts";
 
 const ITEM_TYPES: Partial<Record<ToolKind, Item["type"]>> = {
   execute: "command",
@@ -14,9 +15,13 @@ const ITEM_TYPES: Partial<Record<ToolKind, Item["type"]>> = {
   delete: "file_change",
   move: "file_change",
 };
+/** Programs give Foldwork's tools the kind of a command, or guess one from the name. */
+const GATEWAY_TOOL_TITLE = new RegExp(`^${MCP_SERVER_NAME}(: |-|_)[\\w-]+$`);
 const PLAN_MARKS = { pending: " ", in_progress: "~", completed: "x" };
 const DIFF_MAX_MS = 100;
 
+/** Resolves once a save that began after the call has ended. */
+type Save = (toolCallId: string, ended: Item) => Promise<void>;
 type Quirks = Pick<Launch, "exitCodeOf" | "hasFailed">;
 
 interface Call extends ToolCallUpdate {
@@ -25,7 +30,6 @@ interface Call extends ToolCallUpdate {
   output: string;
   /** The item as it was last reported, without its text. */
   shown?: string;
-  hasEnded?: true;
 }
 
 /** The extension by which programs send a command's output as it is, and not as Markdown. */
@@ -42,24 +46,29 @@ export function onlyLooks(kind: ToolKind | null | undefined): boolean {
 export class Transcript {
   readonly #host: TurnHost;
   readonly #workspace: string;
-  /** Resolves once a save that began after the call has ended. */
-  readonly #save: (toolCallId: string) => Promise<void>;
+  readonly #save: Save;
   readonly #quirks: Quirks;
+  /** Those that have not ended. */
   readonly #calls = new Map<string, Call>();
+  readonly #endedIds = new Set<string>();
   readonly #planId = randomUUID();
   #lastPiece = "";
   #hasFailed = false;
   #said: { item: Item; messageId: unknown } | undefined;
 
-  constructor(host: TurnHost, workspace: string, save: (toolCallId: string) => Promise<void>, quirks: Quirks = {}) {
+  constructor(host: TurnHost, workspace: string, save: Save, quirks: Quirks) {
     this.#host = host;
     this.#workspace = workspace;
     this.#save = save;
     this.#quirks = quirks;
   }
 
-  get hasUsedTools(): boolean {
+  get isInTool(): boolean {
     return this.#calls.size > 0;
+  }
+
+  get hasUsedTools(): boolean {
+    return this.isInTool || this.#endedIds.size > 0;
   }
 
   /** False while nothing shows that the program has taken its prompt in. */
@@ -72,7 +81,7 @@ export class Transcript {
   }
 
   kindOf({ toolCallId, kind }: ToolCallUpdate): ToolKind | null | undefined {
-    return kind ?? this.#calls.get(toolCallId)?.kind;
+    return this.#calls.get(toolCallId)?.kind ?? kind;
   }
 
   take(update: SessionUpdate): void {
@@ -123,11 +132,12 @@ export class Transcript {
 
   #call(update: ToolCallUpdate): void {
     const { toolCallId } = update;
+    if (this.#endedIds.has(toolCallId)) return;
     if (!this.#calls.has(toolCallId)) this.endMessage();
     const call = this.#calls.get(toolCallId) ?? { toolCallId, id: randomUUID(), output: "" };
-    if (call.hasEnded) return;
     const given = Object.fromEntries(Object.entries(update).filter(([, value]) => value != null));
     this.#calls.set(toolCallId, Object.assign(call, given));
+    if (GATEWAY_TOOL_TITLE.test(call.title ?? "")) call.kind = "other";
     const meta: TerminalMeta = update._meta ?? {};
     const data = (meta.terminal_output_delta ?? meta.terminal_output)?.data;
     const more = typeof data === "string" && call.output.length < WHOLE_TEXT_MAX_CHARACTERS ? data : "";
@@ -142,10 +152,11 @@ export class Transcript {
 
     const status = this.#quirks.exitCodeOf?.(call.rawOutput) ? "failed" : call.status;
     const ended: Item = { ...item, text: this.#resultOf(call), status };
-    this.#calls.set(toolCallId, { toolCallId, id: call.id, output: "", hasEnded: true });
+    this.#calls.delete(toolCallId);
+    this.#endedIds.add(toolCallId);
     if (onlyLooks(call.kind)) this.#host.item(ended);
     // The save comes first, or the log could show as done what a lost sandbox takes with it.
-    else void this.#save(toolCallId).then(() => this.#host.item(ended));
+    else void this.#save(toolCallId, ended).then(() => this.#host.item(ended));
   }
 
   #itemOf({ id, kind, title, locations, content, rawInput }: Call): Omit<Item, "text"> {
@@ -157,7 +168,12 @@ export class Transcript {
 
   #resultOf({ output, content, rawOutput }: Call): string {
     const raw = typeof rawOutput === "string" ? rawOutput : JSON.stringify(rawOutput);
-    return output || (content ?? []).flatMap((one) => this.#textOf(one) ?? []).join("\n") || (raw ?? "");
+    // The result of an MCP call, as some programs pass it on.
+    const blocks = valueAtPath(rawOutput, "result.content");
+    const parts =
+      content ??
+      (Array.isArray(blocks) ? blocks.map((one) => ({ type: "content" as const, content: Object(one) })) : []);
+    return output || parts.flatMap((one) => this.#textOf(one) ?? []).join("\n") || (raw ?? "");
   }
 
   #textOf(one: ToolCallContent): string | undefined {

@@ -1,3 +1,6 @@
+import { globSync } from "node:fs";
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
 import { valueAtPath } from "../../../../core/json.ts";
 import { programPath } from "../../programs.ts";
 import { MCP_SERVER_NAME, type Profile, TOOL_WAIT_MS } from "../profile.ts";
@@ -15,7 +18,7 @@ const UNWANTED_FEATURES = [
   "unbounded_connection_retries",
 ];
 
-export const codex: Profile = ({ agent, model, modelUrl, gatewayUrl, gatewayKey }) => {
+export const codex: Profile = ({ agent, home, model, modelUrl, gatewayUrl, gatewayKey }) => {
   const settings = {
     model,
     // For a model that Codex does not know, and so offers no levels for.
@@ -47,6 +50,10 @@ export const codex: Profile = ({ agent, model, modelUrl, gatewayUrl, gatewayKey 
     env: { FOLDWORK_GATEWAY_KEY: gatewayKey, INITIAL_AGENT_MODE: "agent-full-access", NO_BROWSER: "1" },
     files: { ".codex/config.toml": lines.join("") },
     state: [".codex/sessions"],
+    async hasRecorded(sessionId, toolCallId): Promise<boolean> {
+      const [path = ""] = globSync(`.codex/sessions/**/*${sessionId}.jsonl`, { cwd: home });
+      return (await readFile(join(home, path))).includes(`"call_id":"${toolCallId}","output"`);
+    },
     hasFailed: (update) => {
       const status = valueAtPath(update, "_meta.codex.threadStatus.type");
       return status === undefined ? undefined : status === "systemError";
