@@ -4,9 +4,6 @@ import { valueAtPath } from "../../../../core/json.ts";
 import { binaryPath, programPath } from "../../programs.ts";
 import { MCP_SERVER_NAME, type Profile, TOOL_WAIT_MS } from "../profile.ts";
 
-/** A refused request would end its turn, so a read-only agent is not offered these. */
-const CHANGING_TOOLS = ["bash", "read_bash", "stop_bash", "list_bash", "create", "edit", "apply_patch"];
-
 export const copilot: Profile = ({ agent, home, model, modelUrl, gatewayUrl, gatewayKey }) => {
   /** The lines of its record that are events of these types. */
   const eventsOf = async (sessionId: string, ...types: string[]): Promise<string[]> => {
@@ -23,7 +20,8 @@ export const copilot: Profile = ({ agent, home, model, modelUrl, gatewayUrl, gat
       "--acp",
       `--model=${model}`,
       ...(agent.effort ? ["--reasoning-effort", agent.effort] : []),
-      ...(agent.isReadOnly ? ["--excluded-tools", ...CHANGING_TOOLS] : []),
+      // A request that the adapter refused would end its turn.
+      ...(agent.isReadOnly ? ["--deny-tool=shell", "--deny-tool=write"] : []),
     ],
     env: {
       // Its 235 MB were unpacked there once, and would otherwise be in each home.
