@@ -35,6 +35,19 @@ export const TreeItem = z.object({
 });
 export type TreeItem = z.infer<typeof TreeItem>;
 
+export const Found = z.object({
+  commitSha: z.string().nullable().describe("null while the repository has no commit"),
+  item: TreeItem.nullable().describe("null where there is nothing"),
+});
+export type Found = z.infer<typeof Found>;
+
+export const Comparison = z.object({
+  sha: z.string(),
+  intoSha: z.string(),
+  baseSha: z.string().nullable().describe("The last commit that both have, or null for none. Diff from it"),
+});
+export type Comparison = z.infer<typeof Comparison>;
+
 const Side = z.object({ mode: z.string(), sha: z.string() }).nullable();
 
 export const FileDifference = z.object({
@@ -76,6 +89,20 @@ export const history = {
     input: z.strictObject({ ...inProject, ref: Ref, path: Path, ...paged }),
     output: pageOf(TreeItem),
   }),
+  find: contract({
+    summary: "Tell what is at a path, if anything, and which commit the ref is at",
+    ...reading,
+    path: `${PROJECT_PATH}/entry`,
+    input: z.strictObject({ ...inProject, ref: Ref, path: Path }),
+    output: Found,
+  }),
+  compare: contract({
+    summary: "Find where two lines of history parted",
+    ...reading,
+    path: `${PROJECT_PATH}/comparison`,
+    input: z.strictObject({ ...inProject, ref: Ref.unwrap(), into: Ref }),
+    output: Comparison,
+  }),
   diff: contract({
     summary: "List the files that differ between two commits, with their patches. A page may be short",
     ...reading,
@@ -86,6 +113,7 @@ export const history = {
       from: Ref.unwrap()
         .optional()
         .describe("Its first parent by default. The id of git's empty tree stands for nothing"),
+      path: Path,
       ...paged,
     }),
     output: pageOf(FileDifference),

@@ -10,8 +10,16 @@ import { type Actor, auditOfRoles } from "../../core/audit.ts";
 import { type Answer, answer, Refusal, refuse } from "../../core/errors.ts";
 import type { Page } from "../../core/operations/contract.ts";
 import type { DraftPublished, DraftStatus } from "../../core/operations/drafts.ts";
-import { DEFAULT_BRANCH, type FileChange, type FileEntry, OWN_DRAFT } from "../../core/operations/files.ts";
-import type { CommitView, FileDifference, LineMatch, RefView, TreeItem } from "../../core/operations/history.ts";
+import { DEFAULT_BRANCH, type FileChange, type FileEntry } from "../../core/operations/files.ts";
+import type {
+  CommitView,
+  Comparison,
+  FileDifference,
+  Found,
+  LineMatch,
+  RefView,
+  TreeItem,
+} from "../../core/operations/history.ts";
 import type { MergeOutcome } from "../../core/operations/merges.ts";
 import type { ImportView, RemoteView } from "../../core/operations/remotes.ts";
 import { Placement, projectOfObject } from "../../core/placement.ts";
@@ -29,10 +37,10 @@ import { Draft, type Drafter, type DraftSave, type DraftUpdate } from "./draft.t
 import { archiveFiles, findFile, listFiles, parseCursor } from "./files.ts";
 import type { Author } from "./format/commit.ts";
 import type { Paged } from "./history/cursors.ts";
-import { listDifferences } from "./history/diff.ts";
+import { compareRefs, listDifferences } from "./history/diff.ts";
 import { listCommits } from "./history/log.ts";
 import { searchFiles } from "./history/search.ts";
-import { listFolder } from "./history/tree.ts";
+import { findItem, listFolder } from "./history/tree.ts";
 import { type BranchMerge, createBranch, deleteBranch, mergeBranch } from "./merge/branches.ts";
 import { untilNotOvertaken } from "./merge/landing.ts";
 import type { GitSandbox } from "./merge/native.ts";
@@ -197,8 +205,7 @@ export class Repository extends DurableObject<Env> {
     return this.#answer(async () => {
       const view = this.#view(draftOwner);
       const { commitId, after } = cursor ? parseCursor(cursor) : { commitId: ref, after: "" };
-      if ([DEFAULT_BRANCH, OWN_DRAFT].includes(commitId) && !view.targetOf(commitId))
-        return { items: [], nextCursor: null, commitSha: null };
+      if (view.isUnborn(commitId)) return { items: [], nextCursor: null, commitSha: null };
       const commit = await view.commitAt(commitId);
       return { ...(await listFiles(view.objects, commit, after, limit)), commitSha: commit.id };
     });
@@ -216,7 +223,15 @@ export class Repository extends DurableObject<Env> {
     return this.#answer(() => listFolder(this.#view(draftOwner), request));
   }
 
-  diff(request: Paged & { from?: string }, draftOwner?: string): Promise<Answer<Page<FileDifference>>> {
+  find(request: { ref: string; path: string }, draftOwner?: string): Promise<Answer<Found>> {
+    return this.#answer(() => findItem(this.#view(draftOwner), request));
+  }
+
+  compare(request: { ref: string; into: string }, draftOwner?: string): Promise<Answer<Comparison>> {
+    return this.#answer(() => compareRefs(this.#view(draftOwner), request));
+  }
+
+  diff(request: Paged & { from?: string; path?: string }, draftOwner?: string): Promise<Answer<Page<FileDifference>>> {
     return this.#answer(() => listDifferences(this.#view(draftOwner), request));
   }
 

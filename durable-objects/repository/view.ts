@@ -44,6 +44,11 @@ export class View {
     return refs.target(draftRef(this.#owner)) ?? refs.target(branchRef(DEFAULT_BRANCH));
   }
 
+  /** Whether it is main, or a draft, before the first commit. */
+  isUnborn(ref: string): boolean {
+    return [DEFAULT_BRANCH, OWN_DRAFT].includes(ref) && !this.targetOf(ref);
+  }
+
   /** Of a branch, a tag, `@draft` or an id. */
   async commitAt(ref: string): Promise<StoredCommit> {
     return (await this.commitsAt([ref]))[0] as StoredCommit;

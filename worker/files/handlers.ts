@@ -50,6 +50,10 @@ export const historyHandlers: Handlers<"history"> = {
     unwrap(await project.repository().log(request, draftOwnerOf(principal))),
   tree: async (request, { project, principal }) =>
     unwrap(await project.repository().tree(request, draftOwnerOf(principal))),
+  find: async (request, { project, principal }) =>
+    unwrap(await project.repository().find(request, draftOwnerOf(principal))),
+  compare: async (request, { project, principal }) =>
+    unwrap(await project.repository().compare(request, draftOwnerOf(principal))),
   diff: async (request, { project, principal }) =>
     unwrap(await project.repository().diff(request, draftOwnerOf(principal))),
   search: async (request, { project, principal }) =>

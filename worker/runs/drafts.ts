@@ -50,15 +50,21 @@ export async function startDraftRun(
   });
 }
 
+async function buildOwnDraft({ project }: ProjectContext, drafter: Enabler): Promise<DraftBuild> {
+  const commitSha =
+    unwrap(await project.repository().draftCommit(drafter.id)) ??
+    refuse("wrong_state", "You have no draft to test. Save a change to one first.");
+  return unwrap((await project.project().buildDraft(commitSha, drafter)) as Answer<DraftBuild>);
+}
+
 export const draftRunHandlers: Handlers<"draftRuns"> = {
+  build: async (_, context) => {
+    const { commitSha, manifest } = (await buildOwnDraft(context, drafterOf(context.principal))).deployment;
+    return { commitSha, workflows: manifest.workflows };
+  },
+
   start: async (request, context) => {
-    const { project, principal } = context;
-    const drafter = drafterOf(principal);
-    return startDraftRun(context, request, async () => {
-      const commitSha =
-        unwrap(await project.repository().draftCommit(drafter.id)) ??
-        refuse("wrong_state", "You have no draft to test. Save a change to one first.");
-      return unwrap((await project.project().buildDraft(commitSha, drafter)) as Answer<DraftBuild>);
-    });
+    const drafter = drafterOf(context.principal);
+    return startDraftRun(context, request, () => buildOwnDraft(context, drafter));
   },
 };

@@ -2,9 +2,10 @@ import { type StructuredPatchHunk, structuredPatch } from "diff";
 import { EMPTY_TREE_ID } from "../../../core/git-objects.ts";
 import { MIB } from "../../../core/limits.ts";
 import type { Page } from "../../../core/operations/contract.ts";
-import type { FileDifference } from "../../../core/operations/history.ts";
+import type { Comparison, FileDifference } from "../../../core/operations/history.ts";
 import { type OpenTree, treeOpener } from "../files.ts";
-import { fromByteString, idOf, isDirectory, sortKey, type TreeEntry } from "../format/tree.ts";
+import { fromByteString, idOf, isDirectory, sortKey, type TreeEntry, toByteString } from "../format/tree.ts";
+import { mergeBases } from "../merge/bases.ts";
 import { newReading } from "../object-store.ts";
 import { Pace } from "../pace.ts";
 import type { View } from "../view.ts";
@@ -77,7 +78,16 @@ function wholeHunks(before: string, after: string): StructuredPatchHunk[] {
   return [{ oldStart: Math.sign(oldLines), oldLines, newStart: Math.sign(newLines), newLines, lines }];
 }
 
-export async function listDifferences(view: View, request: Paged & { from?: string }): Promise<Page<FileDifference>> {
+export async function compareRefs(view: View, { ref, into }: { ref: string; into: string }): Promise<Comparison> {
+  const [{ id: sha }, { id: intoSha }] = [await view.commitAt(ref), await view.commitAt(into)];
+  const [base] = await mergeBases(view.objects, intoSha, sha);
+  return { sha, intoSha, baseSha: base?.id ?? null };
+}
+
+export async function listDifferences(
+  view: View,
+  request: Paged & { from?: string; path?: string },
+): Promise<Page<FileDifference>> {
   const { objects } = view;
   const {
     commitIds: [ref = "", fromRef],
@@ -93,7 +103,10 @@ export async function listDifferences(view: View, request: Paged & { from?: stri
   const items: FileDifference[] = [];
   let [characters, bytes] = [0, 0];
   let last = after;
-  for await (const { path, sides } of changesOf(open, [base?.treeId, to.treeId], after)) {
+  const only = toByteString(request.path ?? "");
+  for await (const { path, sides } of changesOf(open, [base?.treeId, to.treeId], after || only.slice(0, -1))) {
+    if (only && path > `${only}/` && !path.startsWith(`${only}/`)) break;
+    if (only && !`${path}/`.startsWith(`${only}/`)) continue;
     if (items.length === request.limit || characters >= PAGE_MAX_CHARACTERS || bytes >= PAGE_MAX_BYTES)
       return { items, nextCursor: cursorOf({ commitIds: [to.id, base?.id ?? EMPTY_TREE_ID], after: last }) };
     const [before = null, now = null] = sides.map((side) => side && { mode: side.mode, sha: idOf(side) });

@@ -21,7 +21,7 @@ export const CONTRACTS: ReadonlyMap<string, Contract> = new Map(
 const CREDENTIAL_FIELD = /"(token|secret|credential|password|apiKey|privateKey|\w+(Secret|Token))":\{/;
 
 /** They show a webhook's settings, whose `secret` is only a name. */
-const NAMING_SECRETS = new Set(["workflows.list", "enablements.preview", "ownEnablements.preview"]);
+const NAMING_SECRETS = new Set(["workflows.list", "draftRuns.build", "enablements.preview", "ownEnablements.preview"]);
 
 /** Those whose fields' names do not give them away. */
 const WITH_CREDENTIAL = /^(secrets\.set(Many)?|publications\.(create|addGuest)|\w+\.(authorize|finishAuthorizing))$/;
