@@ -2,7 +2,7 @@
 
 const segments = (path: string): string => path.split("/").map(encodeURIComponent).join("/");
 
-function withQuery(path: string, fields: Record<string, string | number | undefined>): string {
+export function withQuery(path: string, fields: Record<string, string | number | undefined>): string {
   const query = new URLSearchParams(
     Object.entries(fields).flatMap(([name, value]): [string, string][] =>
       value === undefined ? [] : [[name, String(value)]],
@@ -37,7 +37,9 @@ export const paths = {
   /** With no `ref`, as it is in the caller's draft. */
   file: (projectId: string, path: string, at: { ref?: string; line?: number } = {}): string =>
     withQuery(project(projectId, `files/${segments(path)}`), at),
-  fileSearch: (projectId: string, query: string): string => withQuery(project(projectId, "files"), { search: query }),
+  fileSearch: (projectId: string, query: string, ref?: string): string =>
+    withQuery(project(projectId, "files"), { search: query, ref }),
+  draftChanges: (projectId: string): string => project(projectId, "files?view=changes"),
   commit: (projectId: string, sha: string): string => project(projectId, `history/${encodeURIComponent(sha)}`),
   document: (projectId: string, path: string): string => project(projectId, `documents/${segments(path)}`),
   session: (projectId: string, sessionId: string): string =>

@@ -77,11 +77,14 @@ export function useOperation<Name extends OperationName>(
 
 const itemsOf = <Item>({ pages }: { pages: Page<Item>[] }): Item[] => pages.flatMap(({ items }) => items);
 
-/** Its `data` is the items of the pages so far. With `loadsAll` it goes on to the last page by itself. */
+/**
+ * Its `data` is the items of the pages so far. With `loadsAll` it goes on to the last page by itself, and with
+ * `loadsAtLeast` until it has that many, for a list whose pages may be short or empty.
+ */
 export function useList<Name extends ListName>(
   name: Name,
   input: Input<Name> | null,
-  { loadsAll = false, ...options }: QueryOptions & { loadsAll?: boolean } = {},
+  { loadsAll = false, loadsAtLeast = 0, ...options }: QueryOptions & { loadsAll?: boolean; loadsAtLeast?: number } = {},
 ): UseInfiniteQueryResult<ItemOf<Name>[]> {
   const call = useCall();
   const list = useInfiniteQuery({
@@ -97,7 +100,8 @@ export function useList<Name extends ListName>(
     ...settingsOf(options),
   });
   const { fetchNextPage, dataUpdatedAt } = list;
-  const goesOn = loadsAll && list.hasNextPage && !list.isFetching && !list.isError;
+  const wantsMore = loadsAll || Number(list.data?.length) < loadsAtLeast;
+  const goesOn = wantsMore && list.hasNextPage && !list.isFetching && !list.isError;
   // biome-ignore lint/correctness/useExhaustiveDependencies: A page can come so fast that no render sees it being fetched.
   useEffect(() => {
     if (goesOn) void fetchNextPage();

@@ -3,6 +3,7 @@ import { MIB } from "../../core/limits.ts";
 import type { DocumentView } from "../../core/operations/documents.ts";
 import { useProjectId } from "../../sdk/react/context.ts";
 import { type Call, useCall } from "../../sdk/react/operations.ts";
+import { editableTextOf } from "../editor/editable-text.ts";
 
 /** A larger document is only offered for download. */
 export const SHOWN_MAX_BYTES = 32 * MIB;
@@ -22,12 +23,4 @@ export function useBytes(document: DocumentView | undefined): UseQueryResult<Uin
   });
 }
 
-/** Undefined for what is long, or is not UTF-8 text. A byte-order mark stays, so that an edit keeps it. */
-export function textIn(bytes: Uint8Array): string | undefined {
-  if (bytes.length > TEXT_MAX_BYTES || bytes.includes(0)) return undefined;
-  try {
-    return new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes);
-  } catch {
-    return undefined;
-  }
-}
+export const textIn = (bytes: Uint8Array): string | undefined => editableTextOf(bytes, TEXT_MAX_BYTES) ?? undefined;

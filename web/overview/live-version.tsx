@@ -3,8 +3,9 @@ import type { ReactNode } from "react";
 import { paths } from "../../core/console-paths.ts";
 import { useAccess } from "../../sdk/react/access.ts";
 import { useProjectId } from "../../sdk/react/context.ts";
-import { Button, ErrorNote, Link, Note, shortSha, Time } from "../../sdk/react/kit/index.ts";
+import { Button, Link, Note, shortSha, Time } from "../../sdk/react/kit/index.ts";
 import { useAction, useCall, useOperation } from "../../sdk/react/operations.ts";
+import { DeployOutcome } from "../history/deploy-outcome.tsx";
 
 /** Which commit is live, and a way to deploy main where that is another. */
 export function LiveVersion({ head }: { head: string }): ReactNode {
@@ -20,7 +21,6 @@ export function LiveVersion({ head }: { head: string }): ReactNode {
       Deploy main
     </Button>
   );
-  const missingSecrets = deploy.data?.missingSecrets ?? [];
   return (
     <div className="fw-stack">
       <Note tone={live?.commitSha === head ? "success" : "accent"} action={live?.commitSha !== head && button}>
@@ -29,19 +29,13 @@ export function LiveVersion({ head }: { head: string }): ReactNode {
             <Link className="fw-mono" to={paths.commit(projectId, live.commitSha)}>
               {shortSha(live.commitSha)}
             </Link>{" "}
-            went live <Time at={live.createdAt} />.{live.commitSha !== head && " The files on main have changed since."}
+            went live <Time at={live.createdAt} />.{live.commitSha !== head && " Main is at another version."}
           </>
         ) : (
           "Nothing is live yet. Deploying builds the workflows on main, so that they can run."
         )}
       </Note>
-      <ErrorNote error={deploy.error} />
-      {missingSecrets.length > 0 && (
-        <Note tone="warning">
-          The workflows need secrets that are not set: {missingSecrets.join(", ")}.{" "}
-          <Link to={paths.settings(projectId, "secrets")}>Set them</Link>
-        </Note>
-      )}
+      <DeployOutcome deployment={deploy.data} error={deploy.error} />
     </div>
   );
 }

@@ -9,7 +9,7 @@ import { type PatchLine, type SideBySide, sideBySide } from "./patch.ts";
 
 const ROWS_AT_ONCE = 500;
 /** Those after these begin folded, so a large change opens at once. */
-const OPEN_FILES_COUNT = 10;
+export const OPEN_FILES_COUNT = 10;
 
 const OMITTED = { binary: "This file is not text.", too_large: "This change is too large to show." };
 
@@ -48,7 +48,7 @@ function Rows({ path, sides: { rows, texts } }: { path: string; sides: SideBySid
   );
 }
 
-function FileDiff({ file, beginsOpen }: { file: FileDifference; beginsOpen: boolean }): ReactNode {
+export function FileDiff({ file, beginsOpen }: { file: FileDifference; beginsOpen: boolean }): ReactNode {
   const { path, before, after, patch = "", omitted } = file;
   const [isOpen, setOpen] = useState(beginsOpen);
   const sides = useMemo(() => sideBySide(patch), [patch]);
