@@ -5,12 +5,14 @@ import { setTimeout } from "node:timers/promises";
 import { chromium, type Page } from "playwright-core";
 import { CHROMIUM, find } from "../cli/launcher/programs.js";
 import { paths } from "../core/console-paths.ts";
+import { newLongChat } from "./console-chat.ts";
 import { measure, percentile, report } from "./measure.ts";
 import type { BenchProject } from "./project.ts";
 
 type Measurement = (page: Page, project: BenchProject) => Promise<void>;
 
 const LIST = ".fw-runs-scroller";
+const CHAT = ".fw-chat-scroller";
 const RUNS_COUNT = 10_000;
 const SCROLLED_FRAMES_COUNT = 600;
 
@@ -92,7 +94,18 @@ async function manyRuns(page: Page, { client, projectId, run }: BenchProject): P
   await measureScrolling(page, "Scrolling 10,000 runs", LIST);
 }
 
-const MEASUREMENTS: Measurement[] = [runChanges, manyRuns];
+async function longChat(page: Page, project: BenchProject): Promise<void> {
+  await page.goto(paths.session(project.projectId, await newLongChat(project)));
+  await page.locator(`${CHAT} [data-index]`).first().waitFor();
+  const chat = `document.querySelector("${CHAT}")`;
+  const toStart = `() => { ${chat}.scrollTop = 0; return ${chat}.textContent.includes("The first message"); }`;
+  reportFrames("Paging in a chat of 10,000 items", await framesUntil(page, toStart));
+  const byWheel = `(frame) => { ${chat}.scrollTop += 60; return frame === ${SCROLLED_FRAMES_COUNT}; }`;
+  reportFrames("Scrolling it by 60 px a frame", await framesUntil(page, byWheel));
+  await measureScrolling(page, "Scrolling through all of it", CHAT);
+}
+
+const MEASUREMENTS: Measurement[] = [runChanges, manyRuns, longChat];
 
 export async function consolePages(project: BenchProject): Promise<void> {
   const executablePath = find(CHROMIUM) ?? assert.fail(CHROMIUM.ifMissing);
