@@ -14,7 +14,7 @@ import {
   lineNumbers,
 } from "@codemirror/view";
 import { type ReactNode, type Ref, useEffect, useEffectEvent, useImperativeHandle, useRef } from "react";
-import { HIGHLIGHTER } from "../../sdk/react/content/highlight.tsx";
+import { HIGHLIGHTER } from "../../sdk/react/content/colours.tsx";
 import { loadParser } from "../../sdk/react/content/languages.ts";
 import { afterChanges, type LineEnds, putTogether, takeApart } from "./line-ends.ts";
 
