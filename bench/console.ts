@@ -94,6 +94,17 @@ async function manyRuns(page: Page, { client, projectId, run }: BenchProject): P
   await measureScrolling(page, "Scrolling 10,000 runs", LIST);
 }
 
+/** The main thread's own processor time, which a busy machine changes far less than the gaps between frames. */
+async function reportWork(page: Page, label: string, scroll: (label: string) => Promise<void>): Promise<void> {
+  const tools = await page.context().newCDPSession(page);
+  await tools.send("Performance.enable", { timeDomain: "threadTicks" });
+  await scroll(label);
+  const { metrics } = await tools.send("Performance.getMetrics");
+  const seconds = metrics.find(({ name }) => name === "TaskDuration")?.value ?? assert.fail("No TaskDuration");
+  report(`${label}, mean work a frame`, (seconds * 1000) / SCROLLED_FRAMES_COUNT, "ms");
+  await tools.detach();
+}
+
 async function longChat(page: Page, project: BenchProject): Promise<void> {
   await page.goto(paths.session(project.projectId, await newLongChat(project)));
   await page.locator(`${CHAT} [data-index]`).first().waitFor();
@@ -101,8 +112,10 @@ async function longChat(page: Page, project: BenchProject): Promise<void> {
   const toStart = `() => { ${chat}.scrollTop = 0; return ${chat}.textContent.includes("The first message"); }`;
   reportFrames("Paging in a chat of 10,000 items", await framesUntil(page, toStart));
   const byWheel = `(frame) => { ${chat}.scrollTop += 60; return frame === ${SCROLLED_FRAMES_COUNT}; }`;
-  reportFrames("Scrolling it by 60 px a frame", await framesUntil(page, byWheel));
-  await measureScrolling(page, "Scrolling through all of it", CHAT);
+  await reportWork(page, "Scrolling it by 60 px a frame", async (label) =>
+    reportFrames(label, await framesUntil(page, byWheel)),
+  );
+  await reportWork(page, "Scrolling through all of it", (label) => measureScrolling(page, label, CHAT));
 }
 
 const MEASUREMENTS: Measurement[] = [runChanges, manyRuns, longChat];
