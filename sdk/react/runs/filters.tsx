@@ -1,5 +1,5 @@
 import { X } from "lucide-react";
-import { type ComponentProps, type ReactNode, useEffect, useEffectEvent, useMemo, useState } from "react";
+import { type ComponentProps, memo, type ReactNode, useEffect, useEffectEvent, useMemo, useState } from "react";
 import { KEY_MAX_CHARACTERS } from "../../../core/limits.ts";
 import type { StatsPeriod } from "../../../core/operations/run-stats.ts";
 import type { RunFilter, RunStatus } from "../../../core/operations/runs.ts";
@@ -93,7 +93,7 @@ interface FiltersProps {
   workflows: LiveWorkflow[] | undefined;
 }
 
-export function Filters({ view, onChange, workflows }: FiltersProps): ReactNode {
+export const Filters = memo(function Filters({ view, onChange, workflows }: FiltersProps): ReactNode {
   const time = choiceOf(PERIOD_NAMES, view.time) ?? (view.time || view.since || view.until ? "between" : "");
   const names = new Set([...(workflows ?? []).map(({ name }) => name), ...(view.workflow ? [view.workflow] : [])]);
   const select = (label: string, name: string, value: string, options: string[][], also: View = {}): ReactNode => (
@@ -158,4 +158,4 @@ export function Filters({ view, onChange, workflows }: FiltersProps): ReactNode 
       )}
     </search>
   );
-}
+});

@@ -98,3 +98,11 @@ test("a flood is not kept, whether the rows are held or not", async () => {
   world.list.look(TOP);
   expect(brief((await world.settle()).rows)).toEqual(brief(world.found().slice(0, 200)));
 });
+
+test("scrolling asks for a new drawing only when it holds the rows, lets them go or nears their end", async () => {
+  const world = watch({}, 200);
+  for (let index = 0; index < 500; index++) world.set(index, "completed");
+  await world.settle();
+  const look = (first: number) => world.list.look({ first, last: first + 20, isHeld: first > 0 });
+  expect([1, 10, 70, 90, 95, 0].map(look)).toEqual([true, false, false, true, false, true]);
+});

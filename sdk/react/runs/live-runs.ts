@@ -65,8 +65,11 @@ export class LiveRuns {
     this.#filter = filter;
   }
 
-  look(view: { first: number; last: number; isHeld: boolean }): void {
+  /** Whether that changes what `show` gives. Most scrolling does not. */
+  look(view: { first: number; last: number; isHeld: boolean }): boolean {
+    const [wasHeld, neededLoad] = [this.#view.isHeld, this.#wanted() !== undefined];
     this.#view = view;
+    return view.isHeld !== wasHeld || (this.#wanted() !== undefined) !== neededLoad;
   }
 
   hear(run: RunSummary): void {

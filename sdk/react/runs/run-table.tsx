@@ -78,7 +78,7 @@ export function RunTable({ list, rows, filter, workflows, canAct, empty }: RunTa
     count: rows.length,
     getScrollElement: () => scroller.current,
     estimateSize: () => ROW_HEIGHT_PX,
-    overscan: 8,
+    overscan: 5,
   });
   const items = virtualizer.getVirtualItems();
   const first = items[0]?.index ?? 0;

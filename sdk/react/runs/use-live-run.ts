@@ -35,7 +35,8 @@ export function useLiveRun(runId: string): LiveRun {
   const [heard, setHeard] = useState<Heard>({ entries: [], droppedCount: 0 });
   // Each drawing goes through the whole log.
   const gapMs = DRAW_GAP_MS + heard.entries.length / 100;
-  const draw = useThrottled(() => setHeard({ ...kept, entries: [...kept.entries] }), gapMs);
+  const drawNow = (): void => setHeard({ ...kept, entries: [...kept.entries] });
+  const draw = useThrottled(drawNow, gapMs);
   const refetch = useThrottled(() => view?.endedAt || query.refetch(), REFETCH_GAP_MS);
 
   function add(entry: LogEntryView): void {
@@ -50,12 +51,17 @@ export function useLiveRun(runId: string): LiveRun {
   const refusal = useStream("events.ofRun", view ? { runId } : null, {
     cursor: () => ({ lastEventId: kept.entries.at(-1)?.sequence.toString() }),
     onEvent: (event) => {
-      if (event.type === "log") add(event.entry);
-      if (event.type === "status") {
-        if (event.run.status !== (kept.summary ?? view)?.status) refetch();
-        kept.summary = event.run;
+      if (event.type === "end") return;
+      if (event.type === "log") {
+        add(event.entry);
+        return draw();
       }
-      draw();
+      const isNew = event.run.status !== (kept.summary ?? view)?.status;
+      kept.summary = event.run;
+      // The end comes once, so it need not wait its turn.
+      if (event.run.endedAt) drawNow();
+      else draw();
+      if (isNew) void (event.run.endedAt ? query.refetch() : refetch());
     },
   });
 

@@ -13,7 +13,7 @@ import { LiveRuns, type Shown } from "./live-runs.ts";
 export const DRAW_GAP_MS = 30;
 
 export interface RunList extends Shown {
-  look: LiveRuns["look"];
+  look(view: Parameters<LiveRuns["look"]>[0]): void;
   error: Error | null;
   /** Why it does not update by itself. */
   refusal: Error | undefined;
@@ -63,10 +63,9 @@ export function useLiveRuns(filter: RunFilter, onChange: () => void): RunList {
     if (goesOn) void refetch();
   }, [goesOn, refetch, dataUpdatedAt, runs]);
 
-  const look = useCallback<LiveRuns["look"]>(
+  const look = useCallback<RunList["look"]>(
     (view) => {
-      runs.look(view);
-      draw();
+      if (runs.look(view)) draw();
     },
     [runs, draw],
   );

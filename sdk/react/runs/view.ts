@@ -1,4 +1,4 @@
-import { useState } from "react";
+import { useCallback, useState } from "react";
 
 /** A part's filters, as the fields of a URL's query. */
 export type View = Record<string, string | undefined>;
@@ -12,7 +12,8 @@ export interface ViewProps {
 
 export function useView({ view, onViewChange }: ViewProps): [View, ChangeView] {
   const [own, setOwn] = useState<View>({});
-  return [view ?? own, onViewChange ?? ((changes) => setOwn((before) => ({ ...before, ...changes })))];
+  const changeOwn = useCallback<ChangeView>((changes) => setOwn((before) => ({ ...before, ...changes })), []);
+  return [view ?? own, onViewChange ?? changeOwn];
 }
 
 /** A URL can hold anything. */
