@@ -32,6 +32,9 @@ test("a run lights up as it goes, and its nodes open by pointer and by keyboard"
   await panel.getByText("Takes the order's total from the customer's card.", { exact: true }).waitFor();
   await expect.poll(() => panel.locator("[data-marked]").first().textContent()).toContain("function charge(");
   await checkPage(page, "graph-run");
+  await page.reload();
+  await panel.getByRole("heading", { name: "Charge the card" }).waitFor();
+  await node(/^Charge the card 1 call/).focus();
 
   await page.keyboard.press("Home");
   await page.keyboard.press("ArrowDown");

@@ -31,7 +31,9 @@ export const fulfilOrder = defineWorkflow(({ defineBoundary }) => ({
   ],
 }));
 export const refundOrder = defineWorkflow(({ defineFlow }) => ({
-  steps: [defineFlow({ run: async ({ step, approval, waitFor, call }) => {
+  steps: [
+  /** @displayname Take it back */
+  defineFlow({ run: async ({ step, approval, waitFor, call }) => {
     await approval("manager", { title: "Refund $42.00 to Ada?", details: "The parcel arrived damaged.", timeout: "2d" });
     await step("label", () => console.log("Sent a return label"));
     const parcel = await waitFor("parcel", { signal: "returned" });
@@ -136,6 +138,7 @@ test("a failed run is found live, leads to its source line, and is retried on th
   expect(await page.getByRole("link", { name: "The earlier run" }).getAttribute("href")).toBe(`${runs}/${id}`);
 
   await page.goto(`${runs}/${waiting.id}`);
+  await timeline.getByRole("button", { name: "Waiting Take it back" }).waitFor();
   await button(page, "Move").click();
   await inDialog(page, "Move").click();
   await page.getByRole("link", { name: commitSha.slice(0, 7) }).waitFor();

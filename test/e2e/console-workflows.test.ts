@@ -1,6 +1,6 @@
 import type { Page } from "playwright-core";
 import { beforeAll, expect, inject, test } from "vitest";
-import { checkPage, newPage, openConsole } from "../support/chromium.ts";
+import { checkPage, newPage, openConsole, PHONE } from "../support/chromium.ts";
 import { invite, newEmail, newMember, newOrganization, PASSWORD } from "../support/members.ts";
 import { askMcp, newOAuthClient } from "../support/oauth.ts";
 import { tokenWith } from "../support/roles.ts";
@@ -47,6 +47,11 @@ test("a new owner gets from signing in to a first result by clicks alone", async
   await page.getByText("A request to the webhook “orders”").first().waitFor();
   await page.getByRole("button", { name: "Add up the items" }).waitFor();
   await checkPage(page, "workflow");
+  await page.setViewportSize(PHONE);
+  await page.reload();
+  const graph = page.getByRole("region", { name: "Graph" });
+  expect(await graph.evaluate((one) => one.scrollWidth - one.clientWidth)).toBe(0);
+  await checkPage(page, "workflow-phone");
   await follow(page, "Runs");
   await page.getByText("No runs yet").waitFor();
   await checkPage(page, "workflow-runs");
@@ -233,6 +238,7 @@ test("an invited member joins in the browser, and sees only their share", async 
   expect(entries.filter((entry) => /Triggers|Files|History|Documents|Project settings/.test(entry))).toEqual([]);
 
   await follow(page, "File a review");
+  await page.getByRole("region", { name: "Graph" }).getByRole("button", { name: "Step 1" }).waitFor();
   await press(page, "Enable for me");
   await page.getByText("A request to the webhook “reviews”").waitFor();
   await submit(page);

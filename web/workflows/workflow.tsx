@@ -17,13 +17,14 @@ const RunsPanel = lazy(async () => ({ default: (await import("../../sdk/react/ru
 
 function Overview({ workflow }: { workflow: WorkflowView }): ReactNode {
   const { name, description, commitSha } = workflow;
+  const view = useSearchFields();
   return (
     <>
       {description && <p className="workflow-description">{description}</p>}
       <EnablementNote workflow={workflow} />
       <div className="workflow-graph">
         <Suspense fallback={<Loading />}>
-          <WorkflowGraph workflowName={name} commitSha={commitSha} />
+          <WorkflowGraph workflowName={name} commitSha={commitSha} view={view} onViewChange={setSearch} />
         </Suspense>
       </div>
       <Triggers workflow={workflow} />

@@ -1,6 +1,7 @@
 // Lays a graph out from top to bottom. Code is nested and never tangled, so each part is a block that is entered and
 // left on one upright line, its spine, and blocks are put together by their sizes alone.
-import { isExit, isStep, type TreeNode } from "./tree.ts";
+import { isExit, isStep } from "./kinds.ts";
+import type { TreeNode } from "./tree.ts";
 
 export interface Box {
   node: TreeNode;

@@ -2,7 +2,8 @@
 // an entry, neither is lit. Nor is a branch: the log does not say which way it went.
 import type { LogEntryView, RunView } from "../../../core/operations/runs.ts";
 import { counted, formatCount, formatDuration, humanize } from "../kit/format.ts";
-import { isStep, type TreeNode, withInner } from "./tree.ts";
+import { isStep } from "./kinds.ts";
+import { type TreeNode, withInner } from "./tree.ts";
 
 export interface Light {
   /** As `<Status>` takes it. */

@@ -21,7 +21,3 @@ export function treeOf(nodes: readonly GraphNode[]): TreeNode[] {
 }
 
 export const withInner = (node: TreeNode): TreeNode[] => [node, ...node.children.flatMap(withInner)];
-
-export const isStep = ({ kind }: GraphNode): boolean => kind === "boundary" || kind === "flow" || kind === "batch";
-
-export const isExit = ({ kind }: GraphNode): boolean => kind === "return" || kind === "throw" || kind === "jump";

@@ -16,6 +16,8 @@ const ZOOM_STEP = 1.25;
 const ZOOM_MAX = 2;
 /** Smaller text cannot be read, so a graph opens at no less. */
 const OPENING_ZOOM_MIN = 0.75;
+/** But on a phone, small and whole reads better than cut off at both sides. */
+const WHOLE_WIDTH_ZOOM_MIN = 0.55;
 const DRAG_MIN_PIXELS = 4;
 
 interface ViewportProps extends Pick<Drawing, "width" | "height" | "spine"> {
@@ -57,7 +59,8 @@ export function Viewport({ width, height, spine, top, label, children }: Viewpor
   const open = useEffectEvent(() => {
     const clientWidth = scroller.current?.clientWidth ?? width;
     const fitting = fittingZoom();
-    zoomTo(fitting >= OPENING_ZOOM_MIN ? fitting : Math.max(OPENING_ZOOM_MIN, Math.min(1, clientWidth / width)));
+    const across = Math.min(1, clientWidth / width);
+    zoomTo(fitting >= OPENING_ZOOM_MIN ? fitting : across >= WHOLE_WIDTH_ZOOM_MIN ? across : OPENING_ZOOM_MIN);
     scroller.current?.scrollTo(spine * state.zoom - clientWidth / 2, top * state.zoom - 32);
   });
   // biome-ignore lint/correctness/useExhaustiveDependencies: A drawing of another size is opened afresh.

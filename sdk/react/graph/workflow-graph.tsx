@@ -1,22 +1,20 @@
 import "./graph.css";
-import { type KeyboardEvent, type ReactNode, useEffect, useMemo, useRef, useState } from "react";
+import { type KeyboardEvent, type ReactNode, useCallback, useEffect, useMemo, useRef, useState } from "react";
 import type { GraphNode } from "../../../core/graph/format.ts";
 import type { GraphView } from "../../../core/operations/graphs.ts";
-import type { LogEntryView, RunView } from "../../../core/operations/runs.ts";
+import type { LogEntryView } from "../../../core/operations/runs.ts";
 import { Loaded, Note } from "../kit/index.ts";
-import { useOperation } from "../operations.ts";
+import { useView, type ViewProps } from "../runs/view.ts";
+import { isStep } from "./kinds.ts";
+import { type GraphChoice, useGraph } from "./use-graph.ts";
 import { layOut } from "./layout.ts";
 import { lightsOf } from "./lights.ts";
 import { NodeBox } from "./node-box.tsx";
 import { Panel } from "./panel.tsx";
-import { isStep, treeOf } from "./tree.ts";
+import { treeOf } from "./tree.ts";
 import { Viewport } from "./viewport.tsx";
 
-export interface WorkflowGraphProps {
-  workflowName: string;
-  /** A commit that has been deployed. By default the live one. A run is always drawn at its own. */
-  commitSha?: string;
-  run?: RunView;
+export interface WorkflowGraphProps extends GraphChoice, ViewProps {
   /** The run's log, oldest first. */
   entries?: readonly LogEntryView[];
 }
@@ -31,7 +29,7 @@ const MOVES: Record<string, number> = {
   End: Infinity,
 };
 
-function Drawn({ graph, run, entries }: { graph: GraphView } & Pick<WorkflowGraphProps, "run" | "entries">): ReactNode {
+function Drawn({ graph, run, entries, ...props }: { graph: GraphView } & WorkflowGraphProps): ReactNode {
   const { nodes, extent, commitSha } = graph;
   const roots = useMemo(
     () => treeOf(nodes.some(({ kind }) => kind === "trigger") ? nodes : [NO_TRIGGER, ...nodes]),
@@ -39,9 +37,11 @@ function Drawn({ graph, run, entries }: { graph: GraphView } & Pick<WorkflowGrap
   );
   const { boxes, lines, detours, ...size } = useMemo(() => layOut(roots), [roots]);
   const lights = useMemo(() => run && lightsOf(roots, run, entries ?? []), [roots, run, entries]);
-  const [chosenId, choose] = useState<number>();
-  const [focusedId, setFocusedId] = useState(boxes[0]?.node.id);
-  const chosen = boxes.find(({ node }) => node.id === chosenId)?.node;
+  const [view, changeView] = useView(props);
+  const chosen = boxes.find(({ node }) => String(node.id) === view.node)?.node;
+  const chosenId = chosen?.id;
+  const choose = useCallback((id: number | undefined) => changeView({ node: id?.toString() }), [changeView]);
+  const [focusedId, setFocusedId] = useState(chosenId ?? boxes[0]?.node.id);
   const isUnfinished = run && run.status !== "completed" && run.step > 0;
   const top = (isUnfinished && boxes.filter(({ node }) => isStep(node))[run.step]?.y) || 0;
   const root = useRef<HTMLDivElement>(null);
@@ -95,14 +95,12 @@ function Drawn({ graph, run, entries }: { graph: GraphView } & Pick<WorkflowGrap
 }
 
 /** A workflow's code as a graph, which fills its parent. With a run, it shows how far that has come. */
-export function WorkflowGraph({ workflowName, commitSha, run, entries }: WorkflowGraphProps): ReactNode {
-  // A run that is moved gets another commit, and so another graph.
-  const at = run ? { runId: run.id, commitSha: run.commitSha } : { commitSha };
-  const query = useOperation("graphs.get", { workflowName, ...at }, { isImmutable: at.commitSha !== undefined });
+export function WorkflowGraph(props: WorkflowGraphProps): ReactNode {
+  const query = useGraph(props);
   return (
     <div className="fw fw-graph">
       <Loaded query={query}>
-        {(graph) => <Drawn key={workflowName + graph.commitSha} graph={graph} run={run} entries={entries} />}
+        {(graph) => <Drawn key={props.workflowName + graph.commitSha} graph={graph} {...props} />}
       </Loaded>
     </div>
   );

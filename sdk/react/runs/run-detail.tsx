@@ -77,12 +77,12 @@ function Detail({ runId, ...props }: RunDetailProps): ReactNode {
       {run.progress && <Batch {...{ run, view, changeView }} progress={run.progress} />}
       <div className="fw-run-graph">
         <Suspense fallback={<Loading />}>
-          <WorkflowGraph workflowName={run.workflowName} commitSha={run.commitSha} {...{ run, entries }} />
+          <WorkflowGraph workflowName={run.workflowName} {...{ run, entries, view }} onViewChange={changeView} />
         </Suspense>
       </div>
       {summary ? (
         <Section title="Timeline">
-          <Timeline {...{ run, entries }} workflow={isOutdated ? undefined : live} />
+          <Timeline {...{ run, entries }} />
         </Section>
       ) : (
         !refusal && <Loading />

@@ -9,7 +9,8 @@ import { RunErrorView } from "./run-error.tsx";
 import { type Span, spansOf } from "./spans.ts";
 import { Value } from "./value.tsx";
 import { VirtualList } from "./virtual-list.tsx";
-import type { LiveWorkflow } from "./words.ts";
+import { isStep } from "../graph/kinds.ts";
+import { useGraph } from "../graph/use-graph.ts";
 
 /** So that the bars of a live run grow. */
 function useNowMs(isTicking: boolean): number {
@@ -46,17 +47,16 @@ function Details({ span, run }: { span: Span; run: RunView }): ReactNode {
 interface TimelineProps {
   run: RunView;
   entries: LogEntryView[];
-  /** The workflow as the run has it, where that is known. */
-  workflow: LiveWorkflow | undefined;
 }
 
-export function Timeline({ run, entries, workflow }: TimelineProps): ReactNode {
+export function Timeline({ run, entries }: TimelineProps): ReactNode {
   const [opened, setOpened] = useState<ReadonlySet<string>>(new Set());
   const inputJson = useMemo(() => JSON.stringify(run.input ?? null), [run.input]);
-  const spans = useMemo(
-    () => spansOf(run, inputJson, entries, (step) => workflow?.steps?.[step]?.displayName ?? `Step ${step + 1}`),
-    [run, inputJson, entries, workflow],
-  );
+  const graph = useGraph({ workflowName: run.workflowName, run }).data;
+  const spans = useMemo(() => {
+    const steps = graph?.nodes.filter(isStep);
+    return spansOf(run, inputJson, entries, (step) => steps?.[step]?.label ?? `Step ${step + 1}`);
+  }, [run, inputJson, entries, graph]);
   const nowMs = useNowMs(!run.endedAt);
   const fromMs = Date.parse(run.createdAt);
   const toMs = run.endedAt ? Date.parse(run.endedAt) : nowMs;
