@@ -29,6 +29,10 @@ export function formatRelative(atMs: number, nowMs: number): string {
   const minutes = Math.trunc((atMs - nowMs) / 60_000);
   if (minutes === 0) return atMs - nowMs > 5000 ? "in under a minute" : "just now";
   if (Math.abs(minutes) < 60) return RELATIVE.format(minutes, "minute");
+  // Rounded down, a wait of two days would read as one from its first second.
+  const hours = Math.round(minutes / 60);
+  if (hours > 0 && hours < 48) return RELATIVE.format(hours, "hour");
+  if (hours > 0 && hours < 14 * 24) return RELATIVE.format(Math.round(hours / 24), "day");
   if (Math.abs(minutes) < 1440) return RELATIVE.format(Math.trunc(minutes / 60), "hour");
   return Math.abs(minutes) < 14 * 1440 ? RELATIVE.format(Math.trunc(minutes / 1440), "day") : DAY.format(atMs);
 }
