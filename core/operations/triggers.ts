@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { KEY_MAX_CHARACTERS } from "../limits.ts";
 import { JsonSchema } from "../manifest.ts";
 import { HeaderName } from "../webhooks/config.ts";
 import { contract, inProject, PROJECT_PATH, paged, pageOf } from "./contract.ts";
@@ -97,6 +98,7 @@ export const tools = {
       ...inProject,
       name: z.string().max(500),
       arguments: z.unknown().optional(),
+      idempotencyKey: z.string().min(1).max(KEY_MAX_CHARACTERS).optional().describe("A repeat within 30 days gives the first call's run"),
       waitMs: WaitMs.default(0),
     }),
     output: RunView,

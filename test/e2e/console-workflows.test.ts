@@ -26,6 +26,15 @@ const goTo = (page: Page, name: string) => sidebar(page).getByRole("link", { nam
 const field = (page: Page, name: string) => page.getByRole("dialog").getByLabel(name, { exact: true });
 const submit = (page: Page) => page.getByRole("dialog").locator("[type=submit]").click();
 
+async function loseReply(page: Page, url: string) {
+  await page.route(url, (route) => route.fetch().then(() => route.abort()));
+  const lost = page.waitForEvent("requestfailed", (request) => request.method() === "POST");
+  await submit(page);
+  await lost;
+  await page.getByRole("alert").waitFor();
+  await page.unrouteAll();
+}
+
 async function shownRun(page: Page) {
   await page.waitForURL(/\/runs\/run_/);
   return shop.ended(new URL(page.url()).pathname.split("/").at(-1) ?? "");
@@ -115,11 +124,7 @@ test("a form gives a value of the input's type, shows a refusal beside its field
   await checkPage(page, "run-form");
   await field(page, "City").fill("Lyon");
 
-  await page.route("**/placeOrder/runs", (route) => route.fetch().then(() => route.abort()));
-  await submit(page);
-  await expect.poll(() => shop.list({ workflow: "placeOrder" })).toHaveLength(1);
-  await page.getByRole("alert").waitFor();
-  await page.unrouteAll();
+  await loseReply(page, "**/placeOrder/runs");
   await submit(page);
   expect((await shownRun(page)).result).toEqual(order);
   expect(await shop.list({ workflow: "placeOrder" })).toHaveLength(1);
@@ -225,7 +230,7 @@ test("a caller who may not read the program is told of its own workflows, and no
 test("an invited member joins in the browser, and sees only their share", async () => {
   await shop.run("findOrder", { id: "7" });
   const projects = [{ projectId: shop.projectId, roles: ["customer"], limits: { perDay: 20 } }];
-  const page = await newPage(server);
+  const page = await newPage(server, { expectedErrors: /ERR_FAILED/ });
   await page.goto(await invite(owner, newEmail(), { projects }));
   await page.getByLabel("Your name").fill("Ada");
   await page.locator("[name=password]").fill(PASSWORD);
@@ -256,6 +261,7 @@ test("an invited member joins in the browser, and sees only their share", async 
   await page.getByText("1 of 20").waitFor();
   await press(page, "Try Find an order");
   await field(page, "Id").fill("1002");
+  await loseReply(page, "**/find_order/runs");
   await submit(page);
   expect(await shownRun(page)).toMatchObject({ source: "tool", result: "Order 1002 has shipped" });
 

@@ -21,7 +21,7 @@ function Try({ tool }: { tool: ToolView }): ReactNode {
       button={{ isSmall: true, children: "Try", label: title }}
       title={title}
       workflow={{ name: tool.workflowName, inputSchema: tool.inputSchema }}
-      start={({ input }) => call("tools.call", { name: tool.name, arguments: input })}
+      start={({ input, idempotencyKey }) => call("tools.call", { name: tool.name, arguments: input, idempotencyKey })}
     >
       {!tool.readOnly && <Note tone="warning">This is a real call, and what it changes stays changed.</Note>}
     </RunButton>

@@ -29,7 +29,7 @@ export const toolHandlers: Handlers<"tools"> = {
     );
   },
 
-  call: ({ name, arguments: given = {}, waitMs }, { project, principal }) => {
+  call: ({ name, arguments: given = {}, idempotencyKey, waitMs }, { project, principal }) => {
     return project.withRouting(async ({ tools }) => {
       const tool = tools.get(name);
       if (!tool || !hasName(principal.access.workflows, tool.target.workflow.name))
@@ -38,8 +38,8 @@ export const toolHandlers: Handlers<"tools"> = {
       const input = reach ? given : shapeOf(target.workflow).inputOf(given);
       if (!passes(where, input))
         refuse("invalid_input", `The tool "${name}" takes only arguments that match ${JSON.stringify(where)}.`);
-      if (reach) return reachRun(project, principal, tool, input);
-      return startRun(project, target, input, { source: "tool", toolName: name, principal, waitMs });
+      if (reach) return reachRun(project, principal, tool, input, idempotencyKey);
+      return startRun(project, target, input, { source: "tool", toolName: name, principal, idempotencyKey, waitMs });
     });
   },
 };

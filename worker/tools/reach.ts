@@ -29,6 +29,7 @@ export async function reachRun(
   principal: Principal,
   { target, reach, ...config }: ToolRoute,
   input: unknown,
+  idempotencyKey: string | undefined,
 ): Promise<RunView> {
   const id = crypto.randomUUID();
   const { results } = await sendEvent(project, [{ target, binding: { kind: "tool", config, reach } }], {
@@ -38,7 +39,7 @@ export async function reachRun(
     onlyCallerId: onlyRunsOf(principal, "runs:write"),
     input,
     text: inputText(input, SIGNAL_MAX_BYTES),
-    identity: undefined,
+    identity: idempotencyKey ? ["tool", config.name, principal.caller.id, idempotencyKey] : undefined,
   });
   const { refusal, actions } = verdictOf(id, results);
   if (refusal) refuse(refusal.code, refusal.message);
