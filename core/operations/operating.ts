@@ -77,6 +77,12 @@ export type ProjectEvent = z.infer<typeof ProjectEvent>;
 export const RunStreamEvent = z.discriminatedUnion("type", [StatusEvent, LogEvent, EndEvent]);
 export type RunStreamEvent = z.infer<typeof RunStreamEvent>;
 
+export const DeliveryEvent = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("delivery"), deliveryId: z.string() }),
+  EndEvent,
+]);
+export type DeliveryEvent = z.infer<typeof DeliveryEvent>;
+
 export const durationMs = z.coerce
   .number<number>()
   .min(1000)
@@ -100,6 +106,22 @@ export const events = {
     permission: "project",
     input: z.strictObject({ ...inProject, durationMs }),
     output: streamOf(ProjectEvent),
+  }),
+  ofDeliveries: contract({
+    summary: "Stream the ids of the delivery log's new entries, from now on",
+    method: "GET",
+    path: `${PROJECT_PATH}/delivery-events`,
+    permission: "webhooks:read",
+    input: z.strictObject({ ...inProject, durationMs }),
+    output: streamOf(DeliveryEvent),
+  }),
+  ofOwnDeliveries: contract({
+    summary: "Stream the ids of new deliveries to your own webhooks, from now on",
+    method: "GET",
+    path: `${PROJECT_PATH}/own-delivery-events`,
+    permission: "project",
+    input: z.strictObject({ ...inProject, durationMs }),
+    output: streamOf(DeliveryEvent),
   }),
   ofRun: contract({
     summary: "Stream a run's log entries and status changes, until it ends",

@@ -10,6 +10,7 @@ import {
 import type { KeyStore } from "../../core/engine/store.ts";
 import { isInline, type StoredValue } from "../../core/values.ts";
 import type { Journal } from "./journal.ts";
+import type { Subscribers } from "./subscribers.ts";
 
 /** Past the cap, an alert hears of the count no more often than this. */
 const ALERT_PERIOD_MS = 10_000;
@@ -39,8 +40,10 @@ function headersOf(input: StoredValue): Arrival["excerpt"] {
 export class DeliveryLog {
   readonly #journal: Journal;
   readonly #keys: KeyStore;
+  readonly #subscribers: Subscribers;
 
-  constructor(journal: Journal, keys: KeyStore) {
+  constructor(journal: Journal, keys: KeyStore, subscribers: Subscribers) {
+    this.#subscribers = subscribers;
     this.#journal = journal;
     this.#keys = keys;
   }
@@ -83,6 +86,7 @@ export class DeliveryLog {
 
   #write(entry: DeliveryEntry, input?: StoredValue): Logged {
     this.#journal.addDelivery(entry, input);
+    this.#subscribers.publishDelivery(entry);
     return { keepsInput: input !== undefined };
   }
 }

@@ -35,7 +35,7 @@ import { Plans } from "./plans.ts";
 import { Quotas } from "./quotas.ts";
 import { SCHEMA } from "./schema.ts";
 import { RunStore } from "./store.ts";
-import { Subscribers } from "./subscribers.ts";
+import { Subscribers, type Topic } from "./subscribers.ts";
 import { Transfers } from "./transfers.ts";
 import { Waiters } from "./waiters.ts";
 
@@ -89,7 +89,7 @@ export class Runs extends DurableObject<Env> {
       shard: this.#shard,
       quotas: this.#quotas,
       meter: this.#meter,
-      log: new DeliveryLog(this.#journal, this.#store.keys),
+      log: new DeliveryLog(this.#journal, this.#store.keys, this.#subscribers),
       commit: (bytes, projectVersion, work) => this.#commitUnlessStale(bytes, projectVersion, work),
       wait: (runId, waitMs) => this.get(runId, waitMs),
     });
@@ -177,15 +177,15 @@ export class Runs extends DurableObject<Env> {
     return run && this.#waiters.wait(run, waitMs, (now) => now.sequence > afterSequence || hasEnded(now));
   }
 
-  subscribe(durationMs: number, callerId?: string): Promise<Answer<ReadableStream<Uint8Array>>> {
-    return answer(() => this.#subscribers.subscribe({ callerId }, durationMs));
+  subscribe(topic: Topic, durationMs: number): Promise<Answer<ReadableStream<Uint8Array>>> {
+    return answer(() => this.#subscribers.subscribe(topic, durationMs));
   }
 
   /** The run as it stands, and if it is live, all that follows. */
-  subscribeToRun(runId: string, durationMs: number): Promise<Answer<{ run?: Run; feed?: ReadableStream<Uint8Array> }>> {
+  subscribeToRun(topic: Topic & { runId: string }, durationMs: number): Promise<Answer<{ run?: Run; feed?: ReadableStream<Uint8Array> }>> {
     return answer(() => {
-      const run = this.#store.get(runId);
-      return { run, feed: run && !hasEnded(run) ? this.#subscribers.subscribe({ runId }, durationMs) : undefined };
+      const run = this.#store.get(topic.runId);
+      return { run, feed: run && !hasEnded(run) ? this.#subscribers.subscribe(topic, durationMs) : undefined };
     });
   }
 

@@ -1,7 +1,7 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import type { Run } from "../../core/engine/run.ts";
 import { linesOf } from "../../core/lines.ts";
-import { SUBSCRIBERS_MAX_COUNT, Subscribers, UNREAD_MAX_CHARACTERS } from "./subscribers.ts";
+import { OWN_STREAMS_MAX_COUNT, SUBSCRIBERS_MAX_COUNT, Subscribers, UNREAD_MAX_CHARACTERS } from "./subscribers.ts";
 
 beforeEach(() => void vi.useFakeTimers());
 afterEach(() => void vi.useRealTimers());
@@ -48,4 +48,25 @@ test("one reader too many is refused, until another leaves", async () => {
   expect(() => subscribers.subscribe({}, 1000)).toThrow("streams open");
   await first?.cancel();
   expect(() => subscribers.subscribe({}, 1000)).not.toThrow();
+});
+
+test("one customer cannot take the streams of others, nor all customers those of the staff", () => {
+  const subscribers = new Subscribers(async () => {});
+  const { ofOne, ofAll } = OWN_STREAMS_MAX_COUNT;
+  for (let count = 0; count < ofOne; count++) subscribers.subscribe({ callerId: "ada", runId: `run ${count}` }, 1000);
+  expect(() => subscribers.subscribe({ callerId: "ada" }, 1000)).toThrow("You have");
+  for (let count = ofOne; count < ofAll; count++) subscribers.subscribe({ callerId: `other ${count}` }, 1000);
+  expect(() => subscribers.subscribe({ callerId: "late" }, 1000)).toThrow("too many streams");
+  expect(() => subscribers.subscribe({}, 1000)).not.toThrow();
+});
+
+test("a delivery is told to the readers of its own log alone", async () => {
+  const subscribers = new Subscribers(async () => {});
+  const topics = [{ isDeliveries: true }, { isDeliveries: true, callerId: "ada" }, { isDeliveries: true, callerId: "bo" }, { callerId: "ada" }];
+  const reading = Promise.all(topics.map((topic) => read(subscribers.subscribe(topic, 1000))));
+  for (const memberId of [undefined, "ada"])
+    subscribers.publishDelivery({ id: memberId ?? "project", memberId, route: "orders", outcome: "filtered", actions: [] });
+  await vi.advanceTimersByTimeAsync(1000);
+  const heard = (await reading).map((events) => events.slice(0, -1).map(({ deliveryId }) => deliveryId));
+  expect(heard).toEqual([["project"], ["ada"], [], []]);
 });

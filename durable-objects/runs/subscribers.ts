@@ -6,11 +6,15 @@ import type { LogEntry, Run } from "../../core/engine/run.ts";
 import { refuse } from "../../core/errors.ts";
 import { isDraftRun } from "../../core/ids.ts";
 import { MIB } from "../../core/limits.ts";
-import type { EndEvent, RunSummary } from "../../core/operations/operating.ts";
+import type { DeliveryEntry } from "../../core/deliveries.ts";
+import type { DeliveryEvent, EndEvent, RunSummary } from "../../core/operations/operating.ts";
 import type { Change } from "./journal.ts";
 
 /** One more is refused. */
 export const SUBSCRIBERS_MAX_COUNT = 200;
+
+/** Of readers who may see only what is their own, so that no customer can shut out the rest, nor all of them the staff. */
+export const OWN_STREAMS_MAX_COUNT = { ofOne: 50, ofAll: 150 };
 
 /** A reader that has more than this unread when the next commit comes is dropped. Readers share their lines. */
 export const UNREAD_MAX_CHARACTERS = MIB;
@@ -41,9 +45,11 @@ export function summaryOf(run: Run): RunSummary {
 
 const lineOf = (notice: Notice): string => `${JSON.stringify(notice)}\n`;
 
-/** One run's log and status; or else the status of each run of a caller, or of every run. */
-interface Topic {
+/** One run's log and status; or the deliveries; or else the status of each run. */
+export interface Topic {
   runId?: string;
+  isDeliveries?: boolean;
+  /** Only what is this caller's own. */
   callerId?: string;
 }
 
@@ -127,9 +133,26 @@ export class Subscribers {
     if (this.#all.size >= SUBSCRIBERS_MAX_COUNT) {
       refuse("over_limit", `This project has ${SUBSCRIBERS_MAX_COUNT} streams open on one shard. Close some first.`);
     }
+    if (topic.callerId !== undefined) this.#checkRoomForOwn(topic.callerId);
     const subscriber = new Subscriber(topic, durationMs, this.#durable, () => this.#all.delete(subscriber));
     this.#all.add(subscriber);
     return subscriber.stream;
+  }
+
+  #checkRoomForOwn(callerId: string): void {
+    const { ofOne, ofAll } = OWN_STREAMS_MAX_COUNT;
+    const callerIds = Array.from(this.#all).flatMap(({ topic }) => topic.callerId ?? []);
+    if (callerIds.filter((id) => id === callerId).length >= ofOne)
+      refuse("over_limit", `You have ${ofOne} streams open on one shard of this project. Close some first.`);
+    if (callerIds.length >= ofAll) refuse("over_limit", "This project has too many streams open. Try again later.");
+  }
+
+  publishDelivery({ id, memberId }: DeliveryEntry): void {
+    for (const subscriber of this.#all) {
+      const { isDeliveries, callerId } = subscriber.topic;
+      if (isDeliveries && callerId === memberId)
+        subscriber.send(`${JSON.stringify({ type: "delivery", deliveryId: id } satisfies DeliveryEvent)}\n`);
+    }
   }
 
   publish(changes: Change[]): void {
@@ -138,8 +161,9 @@ export class Subscribers {
     let ofAll: string | undefined;
     let byCaller: Map<string | undefined, Change[]> | undefined;
     for (const subscriber of this.#all) {
-      const { runId, callerId } = subscriber.topic;
-      if (callerId !== undefined) {
+      const { runId, isDeliveries, callerId } = subscriber.topic;
+      if (isDeliveries) continue;
+      if (runId === undefined && callerId !== undefined) {
         // A webhook's id is a name that its author chose, which could be a member's id.
         byCaller ??= Map.groupBy(changes, ({ run: { caller } }) => (standsForProject(caller) ? undefined : caller.id));
         const own = linesOfNewStatuses(byCaller.get(callerId) ?? []);

@@ -134,7 +134,6 @@ test("a webhook's HTML is shown as text and replayed, and its URL is a secret th
   const url = await shop.webhookUrl("reviews");
   const text = "<img src=x onerror=alert(1)><b>Lovely paper</b>";
   await post(`${url}?from=%3Ci%3Eweb`, JSON.stringify({ stars: 5, text }), { "x-shop": "<u>Lyon</u>" });
-  await post(await shop.webhookUrl("stripe"), "<script>alert(1)</script>");
   const page = await openConsole(owner, `${home}/triggers`);
   await page.getByText("the secret STRIPE_SECRET are refused").waitFor();
   expect(await page.content()).not.toContain(url);
@@ -144,6 +143,8 @@ test("a webhook's HTML is shown as text and replayed, and its URL is a secret th
   await card.getByText(url).waitFor();
 
   await follow(page, "Deliveries");
+  await page.getByRole("cell", { name: "Accepted" }).waitFor();
+  await post(await shop.webhookUrl("stripe"), "<script>alert(1)</script>");
   await page.getByRole("cell", { name: "Refused" }).waitFor();
   await checkPage(page, "deliveries");
   await page.getByLabel("Outcome").selectOption("Refused");
@@ -250,8 +251,10 @@ test("an invited member joins in the browser, and sees only their share", async 
   await press(page, "Reveal the URL");
   const url = await page.getByText("/hooks/").innerText();
   await checkPage(page, "member-workflow");
-  await post(url, JSON.stringify({ stars: 3, text: "Mine" }));
   await follow(page, "Deliveries");
+  await page.getByText(/Nothing has been delivered|No deliveries match/).waitFor();
+  await checkPage(page, "deliveries-empty");
+  await post(url, JSON.stringify({ stars: 3, text: "Mine" }));
   await expect.poll(() => names("Deliveries")).toEqual(["reviews"]);
   await follow(page, "reviews");
   await page.getByText('"Mine"').waitFor();

@@ -1,4 +1,4 @@
-import { Inbox, RefreshCw } from "lucide-react";
+import { Inbox } from "lucide-react";
 import { type ReactNode, useMemo } from "react";
 import { paths } from "../../core/console-paths.ts";
 import { KEY_MAX_CHARACTERS } from "../../core/limits.ts";
@@ -6,7 +6,7 @@ import type { DeliveryOutcome, DeliveryView } from "../../core/operations/delive
 import { useAccess } from "../../sdk/react/access.ts";
 import { useProjectId } from "../../sdk/react/context.ts";
 import {
-  ActionButton,
+  Note,
   Empty,
   Link,
   LinkButton,
@@ -141,8 +141,8 @@ export function Deliveries(): ReactNode {
   };
   const list = useList(`${group}.list`, filter, { keepsPrevious: true });
   const refresh = useRefresh();
-  const reload = useThrottled(() => refresh(`${group}.list`), 3000);
-  useStream("events.ofProject", useAccess().can("runs:read") ? {} : null, {
+  const reload = useThrottled(() => refresh(`${group}.list`), 1000);
+  const refusal = useStream(whose ? "events.ofOwnDeliveries" : "events.ofDeliveries", {}, {
     onOpen: reload,
     onEvent: reload,
   });
@@ -164,15 +164,10 @@ export function Deliveries(): ReactNode {
     </Empty>
   );
   return (
-    <TriggersPage
-      actions={
-        <ActionButton icon={RefreshCw} action={list.refetch}>
-          Refresh
-        </ActionButton>
-      }
-    >
+    <TriggersPage>
       <div className="fw-stack">
         <Filters />
+        {refusal && <Note tone="warning">This list is not updating. {refusal.message}</Note>}
         <Loaded query={list} empty={empty}>
           {(deliveries) => <DeliveryTable deliveries={deliveries} />}
         </Loaded>

@@ -4,8 +4,9 @@ import { viewOfLogEntry } from "../../core/engine/views.ts";
 import { messageOf, Refusal, unwrap } from "../../core/errors.ts";
 import { PAGE_MAX_ITEMS } from "../../core/limits.ts";
 import { linesOf } from "../../core/lines.ts";
-import type { ProjectEvent, RunStreamEvent } from "../../core/operations/operating.ts";
-import { type Notice, summaryOf } from "../../durable-objects/runs/subscribers.ts";
+import type { RunStreamEvent } from "../../core/operations/operating.ts";
+import { type Notice, summaryOf, type Topic } from "../../durable-objects/runs/subscribers.ts";
+import { onlyRunsOf } from "../access/principal.ts";
 import type { Handlers } from "../operations/handler.ts";
 import type { ProjectHandle } from "../projects/project-handle.ts";
 import { orFromHistory, shardOfRun } from "./find.ts";
@@ -76,25 +77,27 @@ async function* eventsOfRun(
   }
 }
 
-async function statusChanges(
-  project: ProjectHandle,
-  durationMs: number,
-  callerId?: string,
-): Promise<AsyncIterable<ProjectEvent>> {
-  const subscribing = project.allShards().map(async (shard) => unwrap(await shard.subscribe(durationMs, callerId)));
-  return merged(await Promise.all(subscribing)) as AsyncIterable<ProjectEvent>;
+async function ofAllShards<Event>(project: ProjectHandle, topic: Topic, durationMs: number): Promise<AsyncIterable<Event>> {
+  const subscribing = project.allShards().map(async (shard) => unwrap(await shard.subscribe(topic, durationMs)));
+  return merged(await Promise.all(subscribing)) as AsyncIterable<Event>;
 }
 
 export const eventHandlers: Handlers<"events"> = {
-  ofProject: ({ durationMs }, { project }) => statusChanges(project, durationMs),
+  ofProject: ({ durationMs }, { project }) => ofAllShards(project, {}, durationMs),
 
   // An operation of its own, so that the stream of all runs ends for one who loses runs:read.
-  ofOwnRuns: ({ durationMs }, { project, principal }) => statusChanges(project, durationMs, principal.caller.id),
+  ofOwnRuns: ({ durationMs }, { project, principal }) => ofAllShards(project, { callerId: principal.caller.id }, durationMs),
 
-  ofRun: async ({ runId, lastEventId, durationMs }, { project }) => {
+  ofDeliveries: ({ durationMs }, { project }) => ofAllShards(project, { isDeliveries: true }, durationMs),
+
+  ofOwnDeliveries: ({ durationMs }, { project, principal }) =>
+    ofAllShards(project, { isDeliveries: true, callerId: principal.caller.id }, durationMs),
+
+  ofRun: async ({ runId, lastEventId, durationMs }, { project, principal }) => {
     const after = Number(lastEventId ?? 0);
     const shard = shardOfRun(project, runId);
-    const { run: inShard, feed } = unwrap(await shard.subscribeToRun(runId, durationMs));
+    const topic = { runId, callerId: onlyRunsOf(principal, "runs:read") };
+    const { run: inShard, feed } = unwrap(await shard.subscribeToRun(topic, durationMs));
     const run = await orFromHistory(project, runId, inShard);
     if (after < run.sequence) unwrap(await shard.flushHistory());
     const parts = [pastOf(project, run, after), ...(feed ? [merged([feed])] : [])];
