@@ -186,6 +186,13 @@ test("a webhook's HTML is shown as text and replayed, and its URL is a secret th
     source: "webhook",
     payload: { name: "reviews", body: { stars: 4, text: "Good" } },
   });
+
+  await goTo(page, "Workflows");
+  await press(page, "Run Refund an order");
+  await field(page, "Body").fill('{"id": "ch_1"}');
+  await checkPage(page, "run-any");
+  await submit(page);
+  expect((await shownRun(page)).input).toMatchObject({ payload: { name: "stripe", body: { id: "ch_1" } } });
 });
 
 test("a changed workflow says what it now asks for, and only what was shown is agreed to", async () => {

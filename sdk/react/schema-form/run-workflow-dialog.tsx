@@ -1,5 +1,6 @@
 import { type ReactNode, useState } from "react";
 import { paths } from "../../../core/console-paths.ts";
+import type { JsonSchema } from "../../../core/manifest.ts";
 import type { WorkflowView } from "../../../core/operations/deployments.ts";
 import type { RunView } from "../../../core/operations/runs.ts";
 import { useProjectId } from "../context.ts";
@@ -7,9 +8,9 @@ import { newIdempotencyKey } from "../idempotency.ts";
 import { FormDialog, humanize, useNavigate } from "../kit/index.ts";
 import { useCall } from "../operations.ts";
 import { SchemaForm } from "./schema-form.tsx";
-import { blankOf, isRecord, webhookPayloadOf } from "./shapes.ts";
+import { blankOf, isRecord, kindOf, shapeOf, webhookPayloadOf } from "./shapes.ts";
 
-type Runnable = Pick<WorkflowView, "name" | "displayName" | "inputSchema" | "triggers">;
+type Runnable = Pick<WorkflowView, "name" | "displayName" | "inputSchema" | "triggers"> & { triggerKinds?: string[] };
 
 export interface RunWorkflowDialogProps {
   workflow: Runnable;
@@ -23,8 +24,24 @@ export interface RunWorkflowDialogProps {
   children?: ReactNode;
 }
 
+const TEXTS = { type: "object", additionalProperties: { type: "string" } };
+const WEBHOOK_INPUT = {
+  type: "object",
+  required: ["payload"],
+  properties: {
+    payload: { type: "object", required: ["body"], properties: { body: { default: {} }, headers: TEXTS, query: TEXTS } },
+  },
+};
+
+/** One that takes anything and has a webhook is written for what that gives it. */
+function schemaToAsk({ inputSchema, triggers = [], triggerKinds = triggers.map(({ kind }) => kind) }: Runnable): JsonSchema {
+  const [only, another] = shapeOf(inputSchema, inputSchema).variants;
+  const takesAnything = only && !another && kindOf(only) === "any";
+  return takesAnything && triggerKinds.includes("webhook") ? WEBHOOK_INPUT : inputSchema;
+}
+
 /** With what a trigger would fill in. */
-function firstInputOf({ name, inputSchema, triggers = [] }: Runnable): unknown {
+function firstInputOf({ name, triggers = [] }: Runnable, inputSchema: JsonSchema): unknown {
   const blank = blankOf(inputSchema);
   if (!isRecord(blank)) return blank;
   if (webhookPayloadOf(inputSchema)) {
@@ -54,9 +71,10 @@ export function RunWorkflowDialog(props: RunWorkflowDialogProps): ReactNode {
     start = (fields): Promise<RunView> => call("runs.start", fields),
     onStarted = ({ id }): void => navigate(paths.run(projectId, id)),
   } = props;
+  const schema = schemaToAsk(workflow);
   // A second press after a lost reply must find the first run.
   const [attempt, setAttempt] = useState(() => ({
-    input: firstInputOf(workflow),
+    input: firstInputOf(workflow, schema),
     idempotencyKey: newIdempotencyKey(),
   }));
   const [refusal, setRefusal] = useState<Error>();
@@ -72,7 +90,7 @@ export function RunWorkflowDialog(props: RunWorkflowDialogProps): ReactNode {
     <FormDialog title={title} submitLabel="Run" onSubmit={submit} onClose={props.onClose}>
       {props.children}
       <SchemaForm
-        schema={workflow.inputSchema}
+        schema={schema}
         value={attempt.input}
         error={refusal}
         onChange={(input) => {
