@@ -9,11 +9,16 @@ const PATH = `${PROJECT_PATH}/workflows/:workflowName/enablement`;
 const ofWorkflow = { ...inProject, workflowName: WorkflowName };
 const Digest = z.string().max(100).describe("From the preview");
 
-export const EnablementPreview = Declaration.extend({
-  workflowName: z.string(),
+export const EnablementTerms = Declaration.extend({
   commitSha: z.string(),
   triggers: z.array(Binding),
   secrets: z.array(z.string()),
+});
+export type EnablementTerms = z.infer<typeof EnablementTerms>;
+
+export const EnablementPreview = EnablementTerms.extend({
+  workflowName: z.string(),
+  earlier: EnablementTerms.optional().describe("What is agreed to now, where another deployment is enabled"),
   digest: z.string(),
 });
 export type EnablementPreview = z.infer<typeof EnablementPreview>;

@@ -22,7 +22,7 @@ export interface Consenter {
   access: Access;
 }
 
-export function previewOf(
+function previewOf(
   { commitSha, manifest }: Deployment,
   workflow: WorkflowManifest,
   isForMember: boolean,
@@ -92,6 +92,15 @@ export class Enablements {
         return target ? { ...target, member: member ? JSON.parse(member) : undefined } : [];
       });
     });
+  }
+
+  /** For that member, or else for the project. */
+  preview(live: Deployment, workflow: WorkflowManifest, memberId: string | undefined): EnablementPreview {
+    const preview = previewOf(live, workflow, memberId !== undefined);
+    const enabled = this.all().find((one) => one.workflow.name === workflow.name && one.member?.id === memberId);
+    if (!enabled || enabled.deploymentId === live.id) return preview;
+    const { workflowName, digest, ...earlier } = previewOf(this.#deployments.get(enabled.deploymentId), enabled.workflow, false);
+    return { ...preview, earlier };
   }
 
   /** Whether that member, or else the project, ever agreed to this. Runs outlive their enablement. */

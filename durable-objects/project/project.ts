@@ -121,8 +121,8 @@ export class Project extends DurableObject<Env> {
     return this.#stores.facts.changeSettings(changes, actor);
   }
 
-  preview(workflowName: string, isForMember: boolean): Promise<Answer<EnablementPreview>> {
-    return answer(() => this.#releases.preview(workflowName, isForMember));
+  preview(workflowName: string, memberId?: string): Promise<Answer<EnablementPreview>> {
+    return answer(() => this.#releases.preview(workflowName, memberId));
   }
 
   enable(workflowName: string, digest: string, consenter: Consenter, member?: Enabler): Promise<Answer<void>> {

@@ -46,8 +46,8 @@ export class Releases {
     });
   }
 
-  preview(workflowName: string, isForMember: boolean): EnablementPreview {
-    return previewOf(...this.#liveWorkflow(workflowName), isForMember);
+  preview(workflowName: string, memberId: string | undefined): EnablementPreview {
+    return this.#stores.enablements.preview(...this.#liveWorkflow(workflowName), memberId);
   }
 
   enable(workflowName: string, digest: string, consenter: Consenter, member?: Enabler): Promise<void> {

@@ -197,7 +197,7 @@ test("a webhook's HTML is shown as text and replayed, and its URL is a secret th
 
 test("a changed workflow says what it now asks for, and only what was shown is agreed to", async () => {
   const asking = `connections: ["mail"], documents: [{ path: "store/digests/**", access: "write" }],`;
-  await shop.deploy(shopSource(asking), { enable: false });
+  await shop.deploy(shopSource(asking).replace("0 9 *", "0 8 *"), { enable: false });
   const page = await openConsole(owner, `${home}/triggers/schedules`, { expectedErrors: /409/ });
   await page.getByText("At 09:00, Monday through Friday (Europe/Berlin)").waitFor();
   await checkPage(page, "schedules");
@@ -206,8 +206,13 @@ test("a changed workflow says what it now asks for, and only what was shown is a
   await checkPage(page, "events");
   await follow(page, "Send the daily digest");
   await press(page, "Review");
-  await page.getByText("Use the connection mail").waitFor();
-  await page.getByText("Read and change the documents in store/digests").waitFor();
+  const terms = (badge: string) => page.getByRole("listitem").filter({ has: page.getByText(badge, { exact: true }) });
+  await expect.poll(() => terms("New").allTextContents()).toEqual([
+    expect.stringContaining("At 08:00"),
+    "Use the connection mailNew",
+    "Read and change the documents in store/digestsNew",
+  ]);
+  expect(await terms("Removed").allTextContents()).toEqual([expect.stringContaining("At 09:00")]);
   await shop.deploy(shopSource(`${asking} permissions: ["runs:read"],`), { enable: false });
   await submit(page);
   await page.getByText("deployed again while you were reading").waitFor();

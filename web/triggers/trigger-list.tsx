@@ -5,16 +5,20 @@ import type { Binding } from "../../core/manifest.ts";
 import { lookOfKind } from "./kinds.tsx";
 import { describeTrigger } from "./words.ts";
 
-/** An item of a `trigger-lines` list. */
-export function Line({
-  icon: Icon,
-  title,
-  details = [],
-}: {
+interface LineProps {
   icon: LucideIcon;
   title: string;
   details?: string[];
-}): ReactNode {
+  /** At its end. */
+  children?: ReactNode;
+}
+
+export function lineOf(binding: Binding, workflowName: string): LineProps {
+  return { icon: lookOfKind(binding.kind)[1], ...describeTrigger(binding, workflowName) };
+}
+
+/** An item of a `trigger-lines` list. */
+export function Line({ icon: Icon, title, details = [], children }: LineProps): ReactNode {
   return (
     <li>
       <Icon />
@@ -22,6 +26,7 @@ export function Line({
         <div>{title}</div>
         {details.length > 0 && <div className="fw-muted">{details.join(" ")}</div>}
       </div>
+      {children}
     </li>
   );
 }
@@ -31,7 +36,7 @@ export function TriggerList({ triggers, workflowName }: { triggers: Binding[]; w
     <ul className="trigger-lines">
       {triggers.map((binding, index) => (
         // biome-ignore lint/suspicious/noArrayIndexKey: A binding has no other identity.
-        <Line key={index} icon={lookOfKind(binding.kind)[1]} {...describeTrigger(binding, workflowName)} />
+        <Line key={index} {...lineOf(binding, workflowName)} />
       ))}
     </ul>
   );

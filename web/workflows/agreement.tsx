@@ -1,14 +1,14 @@
 // All that enabling a workflow agrees to. The digest that is sent is of the very preview that is shown.
 
 import { useQuery } from "@tanstack/react-query";
-import { Bot, FileText, KeyRound, Plug, ShieldCheck } from "lucide-react";
-import type { ReactNode } from "react";
+import { Bot, FileText, KeyRound, type LucideIcon, Plug, ShieldCheck } from "lucide-react";
+import type { ComponentProps, ReactNode } from "react";
 import type { Permission } from "../../core/access/permissions.ts";
-import type { EnablementPreview } from "../../core/operations/enablements.ts";
+import type { EnablementPreview, EnablementTerms } from "../../core/operations/enablements.ts";
 import { useProjectId } from "../../sdk/react/context.ts";
-import { FormDialog, Loaded, Note, Section, useToast } from "../../sdk/react/kit/index.ts";
+import { Badge, FormDialog, Loaded, Note, Section, useToast } from "../../sdk/react/kit/index.ts";
 import { useCall } from "../../sdk/react/operations.ts";
-import { Line, TriggerList } from "../triggers/trigger-list.tsx";
+import { Line, lineOf } from "../triggers/trigger-list.tsx";
 
 const PERMISSIONS: Record<Permission, string> = {
   "program:read": "Read the project's files",
@@ -38,8 +38,7 @@ function describePermissions(pattern: string): string[] {
   return Object.entries(PERMISSIONS).flatMap(([permission, words]) => (permission.startsWith(start) ? words : []));
 }
 
-const named = (names: string[], one: string): string =>
-  names.includes("*") ? `every ${one}` : `the ${one}${names.length > 1 ? "s" : ""} ${names.join(", ")}`;
+const named = (name: string, kind: string): string => (name === "*" ? `every ${kind}` : `the ${kind} ${name}`);
 
 function describeDocuments(entry: NonNullable<EnablementPreview["documents"]>[number]): string {
   const { path, access } = typeof entry === "string" ? { path: entry, access: "read" } : entry;
@@ -52,26 +51,39 @@ function describeDocuments(entry: NonNullable<EnablementPreview["documents"]>[nu
   return `${access === "write" ? "Read and change" : "Read"} ${what}`;
 }
 
-function Powers({
-  secrets,
-  connections = [],
-  agents = [],
-  documents = [],
-  permissions = [],
-}: EnablementPreview): ReactNode {
-  const lines = [
-    ...(secrets.length > 0 ? [{ icon: KeyRound, title: `Read ${named(secrets, "secret")}` }] : []),
-    ...(connections.length > 0 ? [{ icon: Plug, title: `Use ${named(connections, "connection")}` }] : []),
-    ...(agents.length > 0 ? [{ icon: Bot, title: `Give work to ${named(agents, "agent")}` }] : []),
-    ...Array.from(new Set(documents.map(describeDocuments)), (title) => ({ icon: FileText, title })),
-    ...Array.from(new Set(permissions.flatMap(describePermissions)), (title) => ({ icon: ShieldCheck, title })),
+/** With the same key in two versions, it is the same term. */
+type Term = ComponentProps<typeof Line> & { key: string };
+
+function triggersOf({ triggers }: EnablementTerms, workflowName: string): Term[] {
+  return triggers.map((binding) => ({
+    key: JSON.stringify({ ...binding, config: { ...binding.config, title: undefined, description: undefined } }),
+    ...lineOf(binding, workflowName),
+  }));
+}
+
+function powersOf({ secrets, connections = [], agents = [], documents = [], permissions = [] }: EnablementTerms): Term[] {
+  const lines = (icon: LucideIcon, titles: string[]): Term[] => titles.map((title) => ({ key: title, icon, title }));
+  return [
+    ...lines(KeyRound, secrets.map((name) => `Read ${named(name, "secret")}`)),
+    ...lines(Plug, connections.map((name) => `Use ${named(name, "connection")}`)),
+    ...lines(Bot, agents.map((name) => `Give work to ${named(name, "agent")}`)),
+    ...lines(FileText, documents.map(describeDocuments)),
+    ...lines(ShieldCheck, permissions.flatMap(describePermissions)),
   ];
-  if (lines.length === 0)
-    return <p className="fw-muted">It asks for no secrets, connections, agents, documents or permissions.</p>;
+}
+
+function Terms({ of, termsOf, none }: { of: EnablementPreview; termsOf(terms: EnablementTerms, workflowName: string): Term[]; none: string }): ReactNode {
+  const byKey = (terms: EnablementTerms): Map<string, Term> => new Map(termsOf(terms, of.workflowName).map((term) => [term.key, term]));
+  const [now, before] = [byKey(of), byKey(of.earlier ?? of)];
+  const all = [...new Map([...before, ...now]).values()];
+  if (all.length === 0) return <p className="fw-muted">{none}</p>;
   return (
     <ul className="trigger-lines">
-      {lines.map((line) => (
-        <Line key={line.title} {...line} />
+      {all.map(({ key, ...line }) => (
+        <Line key={key} {...line}>
+          {!before.has(key) && <Badge tone="warning">New</Badge>}
+          {!now.has(key) && <Badge>Removed</Badge>}
+        </Line>
       ))}
     </ul>
   );
@@ -126,10 +138,10 @@ export function Agreement({ workflowName, title, isOwn, hasChanged, onClose }: A
         {(agreed) => (
           <>
             <Section title="Its triggers">
-              <TriggerList triggers={agreed.triggers} workflowName={workflowName} />
+              <Terms of={agreed} termsOf={triggersOf} none="It has none." />
             </Section>
             <Section title="Its runs may">
-              <Powers {...agreed} />
+              <Terms of={agreed} termsOf={powersOf} none="It asks for no secrets, connections, agents, documents or permissions." />
             </Section>
             <p className="fw-muted">
               {isOwn

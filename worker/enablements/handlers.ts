@@ -76,7 +76,7 @@ async function disable(
 }
 
 export const enablementHandlers: Handlers<"enablements"> = {
-  preview: async ({ workflowName }, { project }) => unwrap(await project.project().preview(workflowName, false)),
+  preview: async ({ workflowName }, { project }) => unwrap(await project.project().preview(workflowName)),
   enable: ({ workflowName, digest }, context) => enable(context, workflowName, digest),
   disable: ({ workflowName, memberId }, context) => disable(context, workflowName, memberId),
   list: (page, context) => list(context, page, () => true),
@@ -88,15 +88,12 @@ export function enablerOf({ caller, isOwner, run }: Principal): Enabler {
 }
 
 export const ownEnablementHandlers: Handlers<"ownEnablements"> = {
-  preview: async ({ workflowName }, { project, principal }) => {
-    enablerOf(principal);
-    return unwrap(await project.project().preview(workflowName, true));
-  },
+  preview: async ({ workflowName }, { project, principal }) => unwrap(await project.project().preview(workflowName, enablerOf(principal).id)),
 
   enable: async ({ workflowName, digest }, context) => {
     const { project, principal } = context;
     const enabler = enablerOf(principal);
-    const preview = unwrap(await project.project().preview(workflowName, true));
+    const preview = unwrap(await project.project().preview(workflowName, enabler.id));
     const lack = lackFor(workflowName, preview, principal.access, principal.caller.grants);
     if (lack) refuse("forbidden", `Enabling ${workflowName} takes ${lack}, which you do not hold.`);
     return enable(context, workflowName, digest, enabler);
