@@ -98,7 +98,12 @@ export const tools = {
       ...inProject,
       name: z.string().max(500),
       arguments: z.unknown().optional(),
-      idempotencyKey: z.string().min(1).max(KEY_MAX_CHARACTERS).optional().describe("A repeat within 30 days gives the first call's run"),
+      idempotencyKey: z
+        .string()
+        .min(1)
+        .max(KEY_MAX_CHARACTERS)
+        .optional()
+        .describe("A repeat within 30 days gives the first call's run"),
       waitMs: WaitMs.default(0),
     }),
     output: RunView,

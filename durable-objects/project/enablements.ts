@@ -22,7 +22,7 @@ export interface Consenter {
   access: Access;
 }
 
-function previewOf(
+export function previewOf(
   { commitSha, manifest }: Deployment,
   workflow: WorkflowManifest,
   isForMember: boolean,
@@ -99,7 +99,11 @@ export class Enablements {
     const preview = previewOf(live, workflow, memberId !== undefined);
     const enabled = this.all().find((one) => one.workflow.name === workflow.name && one.member?.id === memberId);
     if (!enabled || enabled.deploymentId === live.id) return preview;
-    const { workflowName, digest, ...earlier } = previewOf(this.#deployments.get(enabled.deploymentId), enabled.workflow, false);
+    const { workflowName, digest, ...earlier } = previewOf(
+      this.#deployments.get(enabled.deploymentId),
+      enabled.workflow,
+      false,
+    );
     return { ...preview, earlier };
   }
 

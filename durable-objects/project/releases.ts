@@ -10,7 +10,7 @@ import { buildCommit } from "./build.ts";
 import { withAlerts } from "./deploy-alerts.ts";
 import type { Deployment } from "./deployments.ts";
 import type { DraftBuild } from "./draft-builds.ts";
-import { type Consenter, previewOf } from "./enablements.ts";
+import type { Consenter } from "./enablements.ts";
 import type { Change } from "./facts.ts";
 import { checkOperatorBindings } from "./operator-bindings.ts";
 import type { Stores } from "./stores.ts";

@@ -182,7 +182,10 @@ export class Runs extends DurableObject<Env> {
   }
 
   /** The run as it stands, and if it is live, all that follows. */
-  subscribeToRun(topic: Topic & { runId: string }, durationMs: number): Promise<Answer<{ run?: Run; feed?: ReadableStream<Uint8Array> }>> {
+  subscribeToRun(
+    topic: Topic & { runId: string },
+    durationMs: number,
+  ): Promise<Answer<{ run?: Run; feed?: ReadableStream<Uint8Array> }>> {
     return answer(() => {
       const run = this.#store.get(topic.runId);
       return { run, feed: run && !hasEnded(run) ? this.#subscribers.subscribe(topic, durationMs) : undefined };

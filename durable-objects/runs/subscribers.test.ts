@@ -62,10 +62,21 @@ test("one customer cannot take the streams of others, nor all customers those of
 
 test("a delivery is told to the readers of its own log alone", async () => {
   const subscribers = new Subscribers(async () => {});
-  const topics = [{ isDeliveries: true }, { isDeliveries: true, callerId: "ada" }, { isDeliveries: true, callerId: "bo" }, { callerId: "ada" }];
+  const topics = [
+    { isDeliveries: true },
+    { isDeliveries: true, callerId: "ada" },
+    { isDeliveries: true, callerId: "bo" },
+    { callerId: "ada" },
+  ];
   const reading = Promise.all(topics.map((topic) => read(subscribers.subscribe(topic, 1000))));
   for (const memberId of [undefined, "ada"])
-    subscribers.publishDelivery({ id: memberId ?? "project", memberId, route: "orders", outcome: "filtered", actions: [] });
+    subscribers.publishDelivery({
+      id: memberId ?? "project",
+      memberId,
+      route: "orders",
+      outcome: "filtered",
+      actions: [],
+    });
   await vi.advanceTimersByTimeAsync(1000);
   const heard = (await reading).map((events) => events.slice(0, -1).map(({ deliveryId }) => deliveryId));
   expect(heard).toEqual([["project"], ["ada"], [], []]);

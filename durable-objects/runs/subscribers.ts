@@ -2,11 +2,11 @@
 // falls behind, or has gone, loses what was kept for it and is told so.
 
 import { standsForProject } from "../../core/caller.ts";
+import type { DeliveryEntry } from "../../core/deliveries.ts";
 import type { LogEntry, Run } from "../../core/engine/run.ts";
 import { refuse } from "../../core/errors.ts";
 import { isDraftRun } from "../../core/ids.ts";
 import { MIB } from "../../core/limits.ts";
-import type { DeliveryEntry } from "../../core/deliveries.ts";
 import type { DeliveryEvent, EndEvent, RunSummary } from "../../core/operations/operating.ts";
 import type { Change } from "./journal.ts";
 

@@ -207,11 +207,13 @@ test("a changed workflow says what it now asks for, and only what was shown is a
   await follow(page, "Send the daily digest");
   await press(page, "Review");
   const terms = (badge: string) => page.getByRole("listitem").filter({ has: page.getByText(badge, { exact: true }) });
-  await expect.poll(() => terms("New").allTextContents()).toEqual([
-    expect.stringContaining("At 08:00"),
-    "Use the connection mailNew",
-    "Read and change the documents in store/digestsNew",
-  ]);
+  await expect
+    .poll(() => terms("New").allTextContents())
+    .toEqual([
+      expect.stringContaining("At 08:00"),
+      "Use the connection mailNew",
+      "Read and change the documents in store/digestsNew",
+    ]);
   expect(await terms("Removed").allTextContents()).toEqual([expect.stringContaining("At 09:00")]);
   await shop.deploy(shopSource(`${asking} permissions: ["runs:read"],`), { enable: false });
   await submit(page);

@@ -6,12 +6,12 @@ import type { DeliveryOutcome, DeliveryView } from "../../core/operations/delive
 import { useAccess } from "../../sdk/react/access.ts";
 import { useProjectId } from "../../sdk/react/context.ts";
 import {
-  Note,
   Empty,
   Link,
   LinkButton,
   Loaded,
   LoadMore,
+  Note,
   Select,
   Table,
   TextField,
@@ -142,10 +142,14 @@ export function Deliveries(): ReactNode {
   const list = useList(`${group}.list`, filter, { keepsPrevious: true });
   const refresh = useRefresh();
   const reload = useThrottled(() => refresh(`${group}.list`), 1000);
-  const refusal = useStream(whose ? "events.ofOwnDeliveries" : "events.ofDeliveries", {}, {
-    onOpen: reload,
-    onEvent: reload,
-  });
+  const refusal = useStream(
+    whose ? "events.ofOwnDeliveries" : "events.ofDeliveries",
+    {},
+    {
+      onOpen: reload,
+      onEvent: reload,
+    },
+  );
   const empty = Object.values(filter).some(Boolean) ? (
     <Empty
       icon={Inbox}

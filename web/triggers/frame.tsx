@@ -5,7 +5,7 @@ import { useProjectId } from "../../sdk/react/context.ts";
 import { LinkButton } from "../../sdk/react/kit/index.ts";
 import { Page } from "../shell/page.tsx";
 
-export function TriggersPage({ actions, children }: { actions?: ReactNode; children: ReactNode }): ReactNode {
+export function TriggersPage({ children }: { children: ReactNode }): ReactNode {
   const projectId = useProjectId();
   const tabs = [
     { title: "Webhooks", to: paths.project(projectId, "triggers") },
@@ -14,7 +14,7 @@ export function TriggersPage({ actions, children }: { actions?: ReactNode; child
     { title: "Events", to: paths.project(projectId, "triggers/events") },
   ];
   return (
-    <Page title="Triggers" {...{ tabs, actions }}>
+    <Page title="Triggers" tabs={tabs}>
       {children}
     </Page>
   );

@@ -61,19 +61,43 @@ function triggersOf({ triggers }: EnablementTerms, workflowName: string): Term[]
   }));
 }
 
-function powersOf({ secrets, connections = [], agents = [], documents = [], permissions = [] }: EnablementTerms): Term[] {
+function powersOf({
+  secrets,
+  connections = [],
+  agents = [],
+  documents = [],
+  permissions = [],
+}: EnablementTerms): Term[] {
   const lines = (icon: LucideIcon, titles: string[]): Term[] => titles.map((title) => ({ key: title, icon, title }));
   return [
-    ...lines(KeyRound, secrets.map((name) => `Read ${named(name, "secret")}`)),
-    ...lines(Plug, connections.map((name) => `Use ${named(name, "connection")}`)),
-    ...lines(Bot, agents.map((name) => `Give work to ${named(name, "agent")}`)),
+    ...lines(
+      KeyRound,
+      secrets.map((name) => `Read ${named(name, "secret")}`),
+    ),
+    ...lines(
+      Plug,
+      connections.map((name) => `Use ${named(name, "connection")}`),
+    ),
+    ...lines(
+      Bot,
+      agents.map((name) => `Give work to ${named(name, "agent")}`),
+    ),
     ...lines(FileText, documents.map(describeDocuments)),
     ...lines(ShieldCheck, permissions.flatMap(describePermissions)),
   ];
 }
 
-function Terms({ of, termsOf, none }: { of: EnablementPreview; termsOf(terms: EnablementTerms, workflowName: string): Term[]; none: string }): ReactNode {
-  const byKey = (terms: EnablementTerms): Map<string, Term> => new Map(termsOf(terms, of.workflowName).map((term) => [term.key, term]));
+function Terms({
+  of,
+  termsOf,
+  none,
+}: {
+  of: EnablementPreview;
+  termsOf(terms: EnablementTerms, workflowName: string): Term[];
+  none: string;
+}): ReactNode {
+  const byKey = (terms: EnablementTerms): Map<string, Term> =>
+    new Map(termsOf(terms, of.workflowName).map((term) => [term.key, term]));
   const [now, before] = [byKey(of), byKey(of.earlier ?? of)];
   const all = [...new Map([...before, ...now]).values()];
   if (all.length === 0) return <p className="fw-muted">{none}</p>;
@@ -141,7 +165,11 @@ export function Agreement({ workflowName, title, isOwn, hasChanged, onClose }: A
               <Terms of={agreed} termsOf={triggersOf} none="It has none." />
             </Section>
             <Section title="Its runs may">
-              <Terms of={agreed} termsOf={powersOf} none="It asks for no secrets, connections, agents, documents or permissions." />
+              <Terms
+                of={agreed}
+                termsOf={powersOf}
+                none="It asks for no secrets, connections, agents, documents or permissions."
+              />
             </Section>
             <p className="fw-muted">
               {isOwn

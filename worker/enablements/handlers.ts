@@ -88,7 +88,8 @@ export function enablerOf({ caller, isOwner, run }: Principal): Enabler {
 }
 
 export const ownEnablementHandlers: Handlers<"ownEnablements"> = {
-  preview: async ({ workflowName }, { project, principal }) => unwrap(await project.project().preview(workflowName, enablerOf(principal).id)),
+  preview: async ({ workflowName }, { project, principal }) =>
+    unwrap(await project.project().preview(workflowName, enablerOf(principal).id)),
 
   enable: async ({ workflowName, digest }, context) => {
     const { project, principal } = context;

@@ -77,7 +77,11 @@ async function* eventsOfRun(
   }
 }
 
-async function ofAllShards<Event>(project: ProjectHandle, topic: Topic, durationMs: number): Promise<AsyncIterable<Event>> {
+async function ofAllShards<Event>(
+  project: ProjectHandle,
+  topic: Topic,
+  durationMs: number,
+): Promise<AsyncIterable<Event>> {
   const subscribing = project.allShards().map(async (shard) => unwrap(await shard.subscribe(topic, durationMs)));
   return merged(await Promise.all(subscribing)) as AsyncIterable<Event>;
 }
@@ -86,7 +90,8 @@ export const eventHandlers: Handlers<"events"> = {
   ofProject: ({ durationMs }, { project }) => ofAllShards(project, {}, durationMs),
 
   // An operation of its own, so that the stream of all runs ends for one who loses runs:read.
-  ofOwnRuns: ({ durationMs }, { project, principal }) => ofAllShards(project, { callerId: principal.caller.id }, durationMs),
+  ofOwnRuns: ({ durationMs }, { project, principal }) =>
+    ofAllShards(project, { callerId: principal.caller.id }, durationMs),
 
   ofDeliveries: ({ durationMs }, { project }) => ofAllShards(project, { isDeliveries: true }, durationMs),
 

@@ -118,7 +118,13 @@ export async function startRun(
   const planned = { ...plannedRunOf(target, input, source, principal.caller, correlationKey), toolName };
   const ownOnly = onlyRunsOf(principal, "runs:write");
   // A limited caller's keys are its own, or it could take another's key, or be given another's run.
-  const scope = [toolName ? `tool ${toolName}` : "start", target.workflow.name, correlationKey, idempotencyKey, ...(ownOnly ? [ownOnly] : [])];
+  const scope = [
+    toolName ? `tool ${toolName}` : "start",
+    target.workflow.name,
+    correlationKey,
+    idempotencyKey,
+    ...(ownOnly ? [ownOnly] : []),
+  ];
   const receipt = idempotencyKey ? { key: JSON.stringify(scope), digest: digestOf(input) } : undefined;
   const isLimited = ownOnly !== undefined;
   return viewOfStarted(

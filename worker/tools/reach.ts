@@ -39,7 +39,9 @@ export async function reachRun(
     onlyCallerId: onlyRunsOf(principal, "runs:write"),
     input,
     text: inputText(input, SIGNAL_MAX_BYTES),
-    identity: idempotencyKey ? ["tool", config.name, principal.caller.id, idempotencyKey] : undefined,
+    identity: idempotencyKey
+      ? ["tool", target.workflow.name, config.name, principal.caller.id, idempotencyKey]
+      : undefined,
   });
   const { refusal, actions } = verdictOf(id, results);
   if (refusal) refuse(refusal.code, refusal.message);

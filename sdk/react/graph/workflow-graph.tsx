@@ -6,12 +6,12 @@ import type { LogEntryView } from "../../../core/operations/runs.ts";
 import { Loaded, Note } from "../kit/index.ts";
 import { useView, type ViewProps } from "../runs/view.ts";
 import { isStep } from "./kinds.ts";
-import { type GraphChoice, useGraph } from "./use-graph.ts";
 import { layOut } from "./layout.ts";
 import { lightsOf } from "./lights.ts";
 import { NodeBox } from "./node-box.tsx";
 import { Panel } from "./panel.tsx";
 import { treeOf } from "./tree.ts";
+import { type GraphChoice, useGraph } from "./use-graph.ts";
 import { Viewport } from "./viewport.tsx";
 
 export interface WorkflowGraphProps extends GraphChoice, ViewProps {

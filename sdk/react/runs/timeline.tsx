@@ -3,14 +3,14 @@ import { type ReactNode, useEffect, useMemo, useState } from "react";
 import { paths } from "../../../core/console-paths.ts";
 import type { LogEntryView, RunView } from "../../../core/operations/runs.ts";
 import { useProjectId } from "../context.ts";
+import { isStep } from "../graph/kinds.ts";
+import { useGraph } from "../graph/use-graph.ts";
 import { Facts, formatDuration, formatTime, humanize, Link, Status } from "../kit/index.ts";
 import { Who } from "../who.tsx";
 import { RunErrorView } from "./run-error.tsx";
 import { type Span, spansOf } from "./spans.ts";
 import { Value } from "./value.tsx";
 import { VirtualList } from "./virtual-list.tsx";
-import { isStep } from "../graph/kinds.ts";
-import { useGraph } from "../graph/use-graph.ts";
 
 /** So that the bars of a live run grow. */
 function useNowMs(isTicking: boolean): number {

@@ -29,12 +29,20 @@ const WEBHOOK_INPUT = {
   type: "object",
   required: ["payload"],
   properties: {
-    payload: { type: "object", required: ["body"], properties: { body: { default: {} }, headers: TEXTS, query: TEXTS } },
+    payload: {
+      type: "object",
+      required: ["body"],
+      properties: { body: { default: {} }, headers: TEXTS, query: TEXTS },
+    },
   },
 };
 
 /** One that takes anything and has a webhook is written for what that gives it. */
-function schemaToAsk({ inputSchema, triggers = [], triggerKinds = triggers.map(({ kind }) => kind) }: Runnable): JsonSchema {
+function schemaToAsk({
+  inputSchema,
+  triggers = [],
+  triggerKinds = triggers.map(({ kind }) => kind),
+}: Runnable): JsonSchema {
   const [only, another] = shapeOf(inputSchema, inputSchema).variants;
   const takesAnything = only && !another && kindOf(only) === "any";
   return takesAnything && triggerKinds.includes("webhook") ? WEBHOOK_INPUT : inputSchema;
