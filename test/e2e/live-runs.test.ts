@@ -154,6 +154,14 @@ test("a tool cancels or signals its caller's own run, and no other", async () =>
   expect(await project.ended(kept.id)).toMatchObject({ result: "aisle" });
   expect(await project.ended(dropped.id)).toMatchObject({ status: "canceled" });
   await waitingOn(project, others.id);
+
+  const first = await book("again");
+  const drop = () => client.tools.call({ projectId, name: "drop", arguments: { id: "again" }, idempotencyKey: "once" });
+  await drop();
+  await project.ended(first.id);
+  const second = await book("again");
+  expect(await drop()).toMatchObject({ id: first.id });
+  await waitingOn(project, second.id);
 });
 
 test("a member's own webhook reaches only that member's runs, and only that member sees its deliveries", async () => {

@@ -61,7 +61,7 @@ export function useLiveRun(runId: string): LiveRun {
       // The end comes once, so it need not wait its turn.
       if (event.run.endedAt) drawNow();
       else draw();
-      if (isNew) void (event.run.endedAt ? query.refetch() : refetch());
+      if (isNew) refetch();
     },
   });
 
