@@ -27,6 +27,7 @@ const FILES = {
     "}",
     workflow("lastLine", ['async ({ input }) => { /* 😀 */ if (input.stadt === "Köln") await größe(); }']),
   ].join("\r\n"),
+  ".work/workflows/sums.ts": `${IMPORTS}${STEP}${workflow("sums", ["async ({ input }) => { if ((input.price + input.tax) * input.count > (input.limit ?? 0)) await work(); }"])}`,
   ".work/lib/index.ts": 'export * from "./payments.ts"; export { default as Crm } from "./crm.ts";',
   ".work/lib/crm.ts": `export default class Crm {
     async sync(now: any) { await this.find(); await now.connections.crm.updateContact({}); }
@@ -305,4 +306,8 @@ test("a step that takes too long, or is too large or too deep, says so and spoil
       call Work
     "
   `);
+});
+
+test("a condition keeps the brackets that its meaning needs", () => {
+  expect(outline("sums")).toContain("branch (price + tax) * count is over (limit or else 0)?");
 });

@@ -54,7 +54,7 @@ export function contextCall(reader: Reader, call: Code<CallExpression>, { of, ke
     case "boundary.pause":
     case "flow.waitFor": {
       const signal = shown(argument(0, "signal"));
-      return drawn(call, "pause", signal ? `Wait for “${signal}”` : "Wait to be resumed", {
+      return drawn(call, "pause", signal ? `Wait for “${signal}”` : "Wait for an answer", {
         loggedAs,
         signal: values.textOf(argument(0, "signal")),
         detail: timeout && `For up to ${timeout}`,

@@ -47,14 +47,23 @@ function countedBy(node: Node): Node | undefined {
   return inner.type === "MemberExpression" && keyOf(inner.property) === "length" ? inner.object : undefined;
 }
 
+/** In brackets, where it would otherwise read as another condition: `(a + b) * c` is not "a + b * c". */
+function operand(file: SourceFile, node: Node, outer: string): string {
+  const inner = bare(node);
+  const isPlain =
+    inner.type === "BinaryExpression"
+      ? outer in OPERATORS && !(inner.operator in OPERATORS)
+      : inner.type !== "LogicalExpression" && inner.type !== "ConditionalExpression";
+  return isPlain ? wordsOf(file, node) : `(${wordsOf(file, node)})`;
+}
+
 function comparison(file: SourceFile, { left, operator, right }: BinaryExpression): string {
   const verb = OPERATORS[operator] ?? operator;
-  const [list, other] = [countedBy(left), wordsOf(file, right)];
+  const [list, subject, other] = [countedBy(left), operand(file, left, operator), operand(file, right, operator)];
   if (list && other === "0" && ["is", "is not", "is over"].includes(verb))
     return `${wordsOf(file, list)} ${verb === "is" ? "is" : "is not"} empty`;
-  if (other === "nothing" && verb.startsWith("is"))
-    return `${wordsOf(file, left)} is ${verb === "is" ? "missing" : "there"}`;
-  return `${wordsOf(file, left)} ${verb} ${other}`;
+  if (other === "nothing" && verb.startsWith("is")) return `${subject} is ${verb === "is" ? "missing" : "there"}`;
+  return `${subject} ${verb} ${other}`;
 }
 
 function negation(file: SourceFile, node: Node): string {
