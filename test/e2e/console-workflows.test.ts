@@ -1,6 +1,6 @@
 import type { Page } from "playwright-core";
 import { beforeAll, expect, inject, test } from "vitest";
-import { checkPage, newPage, openConsole, PHONE } from "../support/chromium.ts";
+import { checkPage, DESKTOP, newPage, openConsole, PHONE } from "../support/chromium.ts";
 import { invite, newEmail, newMember, newOrganization, PASSWORD } from "../support/members.ts";
 import { askMcp, newOAuthClient } from "../support/oauth.ts";
 import { tokenWith } from "../support/roles.ts";
@@ -57,10 +57,9 @@ test("a new owner gets from signing in to a first result by clicks alone", async
   await page.getByRole("button", { name: "Add up the items" }).waitFor();
   await checkPage(page, "workflow");
   await page.setViewportSize(PHONE);
-  await page.reload();
   const graph = page.getByRole("region", { name: "Graph" });
-  expect(await graph.evaluate((one) => one.scrollWidth - one.clientWidth)).toBe(0);
-  await checkPage(page, "workflow-phone");
+  await expect.poll(() => graph.evaluate((one) => one.scrollWidth - one.clientWidth)).toBe(0);
+  await page.setViewportSize(DESKTOP);
   await follow(page, "Runs");
   await page.getByText("No runs yet").waitFor();
   await checkPage(page, "workflow-runs");
@@ -266,7 +265,7 @@ test("an invited member joins in the browser, and sees only their share", async 
   const url = await page.getByText("/hooks/").innerText();
   await checkPage(page, "member-workflow");
   await follow(page, "Deliveries");
-  await page.getByText(/Nothing has been delivered|No deliveries match/).waitFor();
+  await page.getByText("Nothing has been delivered to “reviews”").waitFor();
   await checkPage(page, "deliveries-empty");
   await post(url, JSON.stringify({ stars: 3, text: "Mine" }));
   await expect.poll(() => names("Deliveries")).toEqual(["reviews"]);

@@ -31,7 +31,7 @@ export function Viewport({ width, height, spine, top, label, children }: Viewpor
   const scroller = useRef<HTMLElement>(null);
   const sheet = useRef<HTMLDivElement>(null);
   const content = useRef<HTMLDivElement>(null);
-  const state = useRef({ zoom: 1, dragged: 0, pinch: 0 }).current;
+  const state = useRef({ zoom: 1, openedZoom: 1, dragged: 0, pinch: 0 }).current;
 
   function fittingZoom(): number {
     const { clientWidth = width, clientHeight = height } = scroller.current ?? {};
@@ -56,15 +56,33 @@ export function Viewport({ width, height, spine, top, label, children }: Viewpor
     state.zoom = zoom;
   }
 
-  const open = useEffectEvent(() => {
-    const clientWidth = scroller.current?.clientWidth ?? width;
-    const fitting = fittingZoom();
-    const across = Math.min(1, clientWidth / width);
-    zoomTo(fitting >= OPENING_ZOOM_MIN ? fitting : across >= WHOLE_WIDTH_ZOOM_MIN ? across : OPENING_ZOOM_MIN);
-    scroller.current?.scrollTo(spine * state.zoom - clientWidth / 2, top * state.zoom - 32);
+  function openingZoom(): number {
+    const [fitting, across] = [fittingZoom(), Math.min(1, (scroller.current?.clientWidth ?? width) / width)];
+    return fitting >= OPENING_ZOOM_MIN ? fitting : across >= WHOLE_WIDTH_ZOOM_MIN ? across : OPENING_ZOOM_MIN;
+  }
+
+  /** `y` is of the drawing, and comes to the top. */
+  const openAt = useEffectEvent((y: number) => {
+    zoomTo(openingZoom());
+    state.openedZoom = state.zoom;
+    scroller.current?.scrollTo(spine * state.zoom - scroller.current.clientWidth / 2, y * state.zoom);
   });
+  const open = useEffectEvent(() => openAt(top - 32));
   // biome-ignore lint/correctness/useExhaustiveDependencies: A drawing of another size is opened afresh.
   useLayoutEffect(() => open(), [width, height]);
+
+  // Turning a phone or going full screen fits it again, unless its reader has zoomed. The panel's opening does not.
+  useEffect(() => {
+    const frame = scroller.current?.closest(".fw-graph");
+    let frameWidth = frame?.clientWidth;
+    const observer = new ResizeObserver(() => {
+      if (frame?.clientWidth !== frameWidth && state.zoom === state.openedZoom)
+        openAt((scroller.current?.scrollTop ?? 0) / state.zoom);
+      frameWidth = frame?.clientWidth;
+    });
+    if (frame) observer.observe(frame);
+    return () => observer.disconnect();
+  }, [state]);
 
   // A trackpad's pinch arrives as a wheel with Ctrl.
   const onWheel = useEffectEvent((event: WheelEvent) => {

@@ -14,6 +14,7 @@ const HELLO = { en: "Hello", es: "Hola", fr: "Bonjour" };
 export const greet = defineWorkflow(({ defineBoundary }) => ({
   triggers: [trigger("tool", { description: "Greet a person by name.", readOnly: true })],
   steps: [
+    /** @displayname Write the greeting */
     defineBoundary({
       run: async ({ input }: BoundaryContext<Person>): Promise<{ greeting: string }> => ({
         greeting: `${HELLO[input.language ?? "en"]}, ${input.name}!`,

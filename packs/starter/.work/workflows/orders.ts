@@ -36,6 +36,7 @@ export const confirmOrder = defineWorkflow(({ defineBoundary }) => ({
   ],
   // Each boundary's result is stored before the next one starts, so a crash never repeats a finished one.
   steps: [
+    /** @displayname Price the order */
     defineBoundary({
       run: async ({ input }: BoundaryContext<WebhookInput<Order>>): Promise<PricedOrder> => {
         const order = input.payload.body;
@@ -43,6 +44,7 @@ export const confirmOrder = defineWorkflow(({ defineBoundary }) => ({
         return { orderId: order.id, totalCents: await addUp(order.items) };
       },
     }),
+    /** @displayname Send the confirmation */
     defineBoundary({
       // Call other services in a boundary like this one: if it throws, only this boundary is tried again.
       retry: { maxAttempts: 3, backoff: { initial: "1s" } },
