@@ -91,7 +91,7 @@ async function manyRuns(page: Page, { client, projectId, run }: BenchProject): P
       return list.querySelector("tbody tr:last-child").ariaRowIndex > ${RUNS_COUNT};
     }`,
   );
-  await measureScrolling(page, "Scrolling 10,000 runs", LIST);
+  await reportWork(page, "Scrolling 10,000 runs", (label) => measureScrolling(page, label, LIST));
 }
 
 /** The main thread's own processor time, which a busy machine changes far less than the gaps between frames. */

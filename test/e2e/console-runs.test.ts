@@ -91,6 +91,7 @@ const startMany = (count: number, workflow: string, key: string) =>
 test("a failed run is found live, leads to its source line, and is retried on the fix", async () => {
   const page = await openConsole(owner, runs);
   await page.getByText("No runs yet").waitFor();
+  expect(await page.getByRole("figure").count()).toBe(0);
   await checkPage(page, "runs-empty");
   await project.start("fulfilOrder", { card: "visa" }, { correlationKey: "order-1041" });
   const { id } = await project.start("fulfilOrder", { card: HTML }, { correlationKey: "order-1042" });

@@ -150,7 +150,7 @@ export function Deliveries(): ReactNode {
       onEvent: reload,
     },
   );
-  const empty = Object.values(filter).some(Boolean) ? (
+  const empty = Object.values({ ...filter, webhook: undefined }).some(Boolean) ? (
     <Empty
       icon={Inbox}
       title="No deliveries match"
@@ -161,7 +161,7 @@ export function Deliveries(): ReactNode {
   ) : (
     <Empty
       icon={Inbox}
-      title="Nothing has been delivered"
+      title={webhook ? `Nothing has been delivered to “${webhook}”` : "Nothing has been delivered"}
       action={<LinkButton to={paths.project(projectId, "triggers")}>See the webhooks</LinkButton>}
     >
       Each request to a webhook is listed here, with what came of it. Give a webhook's URL to its sender.

@@ -26,7 +26,15 @@ function Listeners({ workflows }: { workflows: WorkflowView[] }): ReactNode {
       rows={workflows}
       keyOf={({ name }) => name}
       columns={[
-        { title: "Workflow", cell: ({ name }) => <WorkflowLinks names={[name]} /> },
+        {
+          title: "Workflow",
+          cell: (workflow) => (
+            <div className="fw-row">
+              <WorkflowLinks names={[workflow.name]} />
+              <Standing workflow={workflow} />
+            </div>
+          ),
+        },
         {
           title: "Listens for",
           cell: ({ name, triggers, triggerKinds }) =>
@@ -40,7 +48,6 @@ function Listeners({ workflows }: { workflows: WorkflowView[] }): ReactNode {
               </div>
             ),
         },
-        { title: "Status", isRight: true, cell: (workflow) => <Standing workflow={workflow} /> },
       ]}
     />
   );

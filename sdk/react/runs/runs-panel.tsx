@@ -39,6 +39,8 @@ function Panel({ workflow, ...props }: RunsPanelProps): ReactNode {
   const list = useLiveRuns(filter, recount);
 
   const isFiltered = Object.values({ ...filter, workflow: view.workflow }).some(Boolean);
+  // With no run at all there is nothing to filter or to chart.
+  const isBlank = !isFiltered && !view.time && list.rows?.length === 0 && !list.hasMore;
   const empty = isFiltered ? (
     <Empty
       icon={SearchX}
@@ -58,18 +60,22 @@ function Panel({ workflow, ...props }: RunsPanelProps): ReactNode {
   );
   return (
     <div className="fw fw-runs">
-      <div className="fw-runs-top">
-        <Filters view={view} onChange={changeView} workflows={workflow ? undefined : workflows} />
-        <Segmented
-          label="Period of the charts"
-          options={PERIOD_NAMES.map((name) => [name, PERIODS[name].title] as const)}
-          value={period}
-          onChange={(name) => changeView(recent ? { time: name } : { chart: name })}
-        />
-      </div>
-      <div className="fw-runs-charts">
-        <Loaded query={stats}>{(data) => <RunCharts stats={data} period={period} />}</Loaded>
-      </div>
+      {!isBlank && (
+        <>
+          <div className="fw-runs-top">
+            <Filters view={view} onChange={changeView} workflows={workflow ? undefined : workflows} />
+            <Segmented
+              label="Period of the charts"
+              options={PERIOD_NAMES.map((name) => [name, PERIODS[name].title] as const)}
+              value={period}
+              onChange={(name) => changeView(recent ? { time: name } : { chart: name })}
+            />
+          </div>
+          <div className="fw-runs-charts">
+            <Loaded query={stats}>{(data) => <RunCharts stats={data} period={period} />}</Loaded>
+          </div>
+        </>
+      )}
       {stats.data?.countedSince && (
         <Note>
           The charts count the newest {formatCount(stats.data.total.count)} runs, back to{" "}
