@@ -204,7 +204,7 @@ test("a long log draws only the lines in view, and follows its end", async () =>
 
 test("a batch shows its progress and its failed items, which are retried", async () => {
   const page = await openConsole(owner, `${runs}/${(await project.start("sendInvoices")).id}`);
-  await page.getByText("30 of 30").waitFor();
+  await page.getByText("30 of 30", { exact: true }).waitFor();
   await button(page, "Show more").click();
   await rowOf(page, "invoice-29").waitFor();
   await button(page, "Failed").click();
@@ -217,7 +217,7 @@ test("a batch shows its progress and its failed items, which are retried", async
   await checkPage(page, "run-batch");
   await button(page, "Retry 2 failed items").click();
   await inDialog(page, "Retry").click();
-  await page.getByText("2 of 2").waitFor();
+  await page.getByText("2 of 2", { exact: true }).waitFor();
 });
 
 test("rows stay put once scrolled; chosen runs are acted on with each refusal shown, and then all are canceled", async () => {
