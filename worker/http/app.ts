@@ -16,6 +16,7 @@ import { CONTENT_ROUTE, HANDOVER_PATH, isForContent } from "../publications/link
 import { addSignInRoutes } from "../sign-in/routes.ts";
 import { serveMcp } from "../tools/mcp.ts";
 import { receiveWebhook } from "../webhooks/receive.ts";
+import { allowAnyOrigin, forAnyOrigin } from "./cors.ts";
 import { openApiDocument } from "./openapi.ts";
 import { serveOperation } from "./operation-route.ts";
 import { type App, route } from "./route.ts";
@@ -32,7 +33,8 @@ export function createApp(): App {
     getPath: (request, options) =>
       options?.env && isForContent(request, options.env) ? CONTENT_ROUTE : pathOf(request),
   });
-  for (const { contract } of allOperations) app.on(contract.method, contract.path, route(serveOperation(contract)));
+  for (const { contract } of allOperations)
+    app.on(contract.method, contract.path, forAnyOrigin(route(serveOperation(contract))));
   // People paste these, and some clients add a slash.
   app.on("ALL", [`${PROJECT_PATH}/mcp`, `${PROJECT_PATH}/mcp/`], mcpRoute(serveMcp));
   app.on(
@@ -58,6 +60,7 @@ export function createApp(): App {
   app.get(CONNECTION_CALLBACK_PATH, route(serveConnectionCallback));
   app.get("/api/health", (context) => context.json({ status: "ok" }));
   app.get("/api/openapi.json", (context) => context.json(openApiDocument(context.env.PUBLIC_URL)));
+  app.options("/api/*", allowAnyOrigin);
   app.notFound(
     route(async ({ req }) => {
       const allow = ["GET", "POST", "PUT", "DELETE"].filter(

@@ -4,9 +4,9 @@ import type { Env } from "../../durable-objects/env.ts";
 import { authenticate, type Credential, credentialOfMembers } from "../access/authenticate.ts";
 import { bearerTokenOf, membersOfClient } from "../access/members.ts";
 import type { RequestBody } from "../http/body.ts";
+import { forAnyOrigin } from "../http/cors.ts";
 import { type RequestContext, route } from "../http/route.ts";
 import { LOOPBACK_HOSTS, RESOURCE_METADATA_PATH } from "./addresses.ts";
-import { forAnyOrigin } from "./cors.ts";
 
 export const ACCESS_TOKEN_PREFIX = "fwa_";
 

@@ -1,6 +1,7 @@
 // What clients call by themselves. The page on which a person approves is among those of sign-in.
 import { refuse } from "../../core/errors.ts";
 import type { RequestBody } from "../http/body.ts";
+import { forAnyOrigin } from "../http/cors.ts";
 import { type App, type RequestContext, route } from "../http/route.ts";
 import {
   AUTHORIZE_PATH,
@@ -11,7 +12,6 @@ import {
   TOKEN_PATH,
   urlOfResource,
 } from "./addresses.ts";
-import { forAnyOrigin } from "./cors.ts";
 import { oauthErrorResponse } from "./errors.ts";
 import { register, SECRET_METHODS } from "./registration.ts";
 import { issueTokens, revokeTokens } from "./token-endpoint.ts";
