@@ -12,6 +12,8 @@ import { Shell } from "./shell/shell.tsx";
 import { applySavedTheme } from "./shell/theme.ts";
 
 function signInAgain(): void {
+  // Leaving would lose what was typed. The form says what is wrong, and another tab can sign in.
+  if (document.querySelector("dialog[open] form")) return;
   location.assign(`${ACCOUNT_PATH}?${new URLSearchParams({ next: location.pathname + location.search })}`);
 }
 

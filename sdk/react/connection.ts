@@ -1,7 +1,12 @@
 // Whether the server can be reached. It is down while any query or stream is waiting to try again.
-import { Refusal } from "../../core/errors.ts";
+import { type ErrorCode, Refusal } from "../../core/errors.ts";
 
-export const isUnavailable = (error: unknown): boolean => error instanceof Refusal && error.code === "unavailable";
+export const hasCode = (error: unknown, ...codes: ErrorCode[]): boolean =>
+  error instanceof Refusal && codes.includes(error.code);
+
+export const isUnavailable = (error: unknown): boolean => hasCode(error, "unavailable");
+
+export const isWithdrawn = (error: unknown): boolean => hasCode(error, "not_found", "forbidden");
 
 /** Jittered, so that pages do not all come back at once. */
 export function retryDelayMs(failures: number): number {

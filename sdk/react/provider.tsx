@@ -1,8 +1,7 @@
 import { MutationCache, QueryCache, QueryClient, QueryClientProvider } from "@tanstack/react-query";
 import { type ReactNode, useEffect, useMemo, useSyncExternalStore } from "react";
-import { Refusal } from "../../core/errors.ts";
 import { createClient } from "../client/client.ts";
-import { Connection, isUnavailable, retryDelayMs } from "./connection.ts";
+import { Connection, hasCode, isUnavailable, retryDelayMs } from "./connection.ts";
 import { FoldworkContext, ProjectContext, useFoldwork } from "./context.ts";
 import { Toasts } from "./kit/toast.tsx";
 
@@ -19,7 +18,7 @@ export interface FoldworkProviderProps {
 
 function createQueries(onUnauthenticated: (() => void) | undefined): QueryClient {
   const onError = (error: Error): void => {
-    if (error instanceof Refusal && error.code === "unauthenticated") onUnauthenticated?.();
+    if (hasCode(error, "unauthenticated")) onUnauthenticated?.();
   };
   return new QueryClient({
     queryCache: new QueryCache({ onError }),

@@ -1,8 +1,8 @@
 import { useEffect, useEffectEvent, useState } from "react";
 import { STREAM_MAX_MS } from "../../core/limits.ts";
-import { isUnavailable, retryDelayMs } from "./connection.ts";
+import { hasCode, retryDelayMs } from "./connection.ts";
 import { useFoldwork } from "./context.ts";
-import { type Input, type OperationName, type Output, useCall } from "./operations.ts";
+import { type Input, type OperationName, type Output, useCall, useRefresh } from "./operations.ts";
 
 export type StreamName = {
   [Name in OperationName]: Output<Name> extends AsyncIterable<{ type: string }> ? Name : never;
@@ -20,13 +20,14 @@ export interface StreamHandlers<Name> {
 /** The server ends a stream sooner, so one that lasts this long has died unnoticed. */
 const SILENT_LOSS_MS = STREAM_MAX_MS + 10_000;
 
-/** Follows a stream, and opens it again whenever it ends or breaks. Gives the refusal that stopped it for good. */
+/** Follows a stream, and opens it again whenever it ends or breaks. Gives the refusal that stopped it, until the window has the focus again. */
 export function useStream<Name extends StreamName>(
   name: Name,
   input: Input<Name> | null,
   handlers: StreamHandlers<Name>,
 ): Error | undefined {
   const call = useCall();
+  const refresh = useRefresh();
   const { connection } = useFoldwork();
   const [refusal, setRefusal] = useState<Error>();
   const latest = useEffectEvent(() => handlers);
@@ -44,6 +45,7 @@ export function useStream<Name extends StreamName>(
     async function follow(signal: AbortSignal): Promise<boolean> {
       const events = await call(name, { ...JSON.parse(inputText), ...latest().cursor?.() }, { signal });
       connection.report(left, false);
+      setRefusal(undefined);
       latest().onOpen?.();
       for await (const event of events as AsyncIterable<{ type: string; reason?: string }>) {
         latest().onEvent(event as EventOf<Name>);
@@ -61,11 +63,14 @@ export function useStream<Name extends StreamName>(
           if (!(await follow(signal))) return;
         } catch (error) {
           if (left.signal.aborted) return;
-          if (!signal.aborted && !isUnavailable(error)) {
+          if (hasCode(error, "unavailable", "internal", "over_limit")) connection.report(left, true);
+          else if (!signal.aborted) {
             connection.report(left, false);
-            return setRefusal(error as Error);
+            setRefusal(error as Error);
+            // A page that does not show the refusal would look live. Its queries meet the same one, and show it.
+            void refresh();
+            await new Promise((resolve) => addEventListener("focus", resolve, { once: true, signal: left.signal }));
           }
-          if (!signal.aborted) connection.report(left, true);
         }
         if (Date.now() - openedAtMs > 5000) quickEnds = 0;
         else await new Promise((resolve) => setTimeout(resolve, retryDelayMs(quickEnds++)));
@@ -78,6 +83,6 @@ export function useStream<Name extends StreamName>(
       left.abort();
       connection.report(left, false);
     };
-  }, [call, connection, name, inputText]);
+  }, [call, refresh, connection, name, inputText]);
   return refusal;
 }

@@ -27,8 +27,10 @@ export default function OrganizationSettings(): ReactNode {
   if (useSectionSegments()[0] === "authorized") return <Authorized />;
   return (
     <Loaded query={me}>
-      {({ role }) => (
+      {({ id, role }) => (
         <SettingsFrame
+          // What was typed for one organization must not be saved in another, which a second tab has chosen.
+          key={id}
           title="Settings"
           titles={organizationPagesFor(role === "owner")}
           pages={PAGES}

@@ -1,7 +1,8 @@
 import { WifiOff } from "lucide-react";
 import { type ReactNode, Suspense, useCallback, useState } from "react";
 import { usePathname } from "wouter/use-browser-location";
-import { Refusal } from "../../core/errors.ts";
+import { ACCOUNT_PATH } from "../../core/console-paths.ts";
+import { hasCode } from "../../sdk/react/connection.ts";
 import { ProjectContext } from "../../sdk/react/context.ts";
 import { Loaded, Loading } from "../../sdk/react/kit/index.ts";
 import { useOperation } from "../../sdk/react/operations.ts";
@@ -10,16 +11,28 @@ import { PROJECT_SECTIONS, TOP_SECTIONS } from "../sections.ts";
 import { CrashGuard } from "./crash.tsx";
 import { useSegments } from "./location.ts";
 import { NotFound, OpenSidebar } from "./page.tsx";
+import { useIsInChosenOrganization, useOtherTabs } from "./session.ts";
 import { Sidebar } from "./sidebar.tsx";
 
 /** A project's pages can count on `useAccess` having its answer. */
 function InProject({ children }: { children: ReactNode }): ReactNode {
   const access = useOperation("access.get", {});
-  if (access.error instanceof Refusal && access.error.code === "not_found") return <NotFound />;
-  return <Loaded query={access}>{() => children}</Loaded>;
+  const isElsewhere = useIsInChosenOrganization() === false;
+  if (hasCode(access.error, "not_found")) return <NotFound />;
+  return (
+    <>
+      {isElsewhere && (
+        <p className="shell-offline">
+          This project is in another of your organizations. <a href={ACCOUNT_PATH}>Switch</a>
+        </p>
+      )}
+      <Loaded query={access}>{() => children}</Loaded>
+    </>
+  );
 }
 
 export function Shell(): ReactNode {
+  useOtherTabs();
   const [first = "projects", second, third = ""] = useSegments();
   const projectId = first === "projects" && second?.startsWith("prj_") ? second : undefined;
   const section = projectId

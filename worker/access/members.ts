@@ -100,14 +100,15 @@ export async function membersOf(env: Env, request: Request): Promise<Member[]> {
     );
   }
   const cookie = request.headers.has("authorization") ? undefined : sessionCookieOf(env, request);
+  if (!cookie && request.headers.get("sec-fetch-site") === "same-origin") refuseEndedSession(env);
   if (!cookie) refuse("unauthenticated", 'This request needs a token, in the header "Authorization: Bearer TOKEN".');
   checkSameOrigin(env, request);
   const key = `cookie ${cookie}`;
-  return (
-    recall(key) ??
-    (await learn(key, () => findByCookie(env, cookie))) ??
-    refuse("unauthenticated", `Your session has ended. Sign in again at ${env.PUBLIC_URL}/sign-in.`)
-  );
+  return recall(key) ?? (await learn(key, () => findByCookie(env, cookie))) ?? refuseEndedSession(env);
+}
+
+function refuseEndedSession(env: Env): never {
+  refuse("unauthenticated", `Your session has ended. Sign in again at ${env.PUBLIC_URL}/sign-in.`);
 }
 
 /** Undefined for one who has been removed, or whose access has ended. Throws `ProviderAway` if that cannot be told. */

@@ -1,11 +1,11 @@
-import { LoaderCircle, type LucideIcon } from "lucide-react";
-import type { ComponentProps, ReactNode } from "react";
+import { LoaderCircle } from "lucide-react";
+import type { ComponentProps, ComponentType, ReactNode } from "react";
 import { classes } from "./format.ts";
 import { Link } from "./link.tsx";
 
 export interface ButtonLook {
   tone?: "primary" | "danger" | "quiet";
-  icon?: LucideIcon;
+  icon?: ComponentType<{ className?: string }>;
   isSmall?: boolean;
 }
 

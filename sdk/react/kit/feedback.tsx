@@ -1,6 +1,7 @@
 // What a view shows in place of its content: that it is loading, has failed, or has nothing yet.
-import { CircleAlert, CircleCheck, Info, LoaderCircle, type LucideIcon, TriangleAlert } from "lucide-react";
-import type { ReactNode } from "react";
+import { CircleAlert, CircleCheck, Info, LoaderCircle, TriangleAlert } from "lucide-react";
+import type { ComponentType, ReactNode } from "react";
+import { isWithdrawn } from "../connection.ts";
 import type { Tone } from "./badge.tsx";
 import { Button } from "./button.tsx";
 
@@ -32,7 +33,7 @@ export function Loading(): ReactNode {
 }
 
 export interface EmptyProps {
-  icon: LucideIcon;
+  icon: ComponentType;
   title: string;
   /** What to do next. */
   children: ReactNode;
@@ -56,27 +57,35 @@ interface Query<Data> {
   refetch(): unknown;
 }
 
-/** Shows a query's data once it is there, or `empty` for a list with no items. */
+/**
+ * Shows a query's data once it is there, or `empty` for a list with no items. A later failure leaves it in place, with
+ * whatever was typed into it, unless it is gone or no longer the caller's.
+ */
 export function Loaded<Data>(props: {
   query: Query<Data>;
   empty?: ReactNode;
   children(data: Data): ReactNode;
 }): ReactNode {
   const { query, empty, children } = props;
-  if (query.error) {
-    const again = (
-      <Button isSmall onClick={() => query.refetch()}>
-        Try again
-      </Button>
-    );
-    return (
-      <Note tone="danger" action={again}>
-        {query.error.message}
-      </Note>
-    );
-  }
-  if (query.data === undefined) return <Loading />;
-  return empty && Array.isArray(query.data) && query.data.length === 0 ? empty : children(query.data);
+  const { data, error } = query;
+  const again = (
+    <Button isSmall onClick={() => query.refetch()}>
+      Try again
+    </Button>
+  );
+  const isShown = data !== undefined && !isWithdrawn(error);
+  return (
+    <>
+      {error && (
+        <Note tone="danger" action={again}>
+          {isShown && "This may be out of date. "}
+          {error.message}
+        </Note>
+      )}
+      {isShown && (empty && Array.isArray(data) && data.length === 0 ? empty : children(data))}
+      {!isShown && !error && <Loading />}
+    </>
+  );
 }
 
 export function LoadMore(props: {
