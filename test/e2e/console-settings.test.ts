@@ -6,7 +6,7 @@ import { startIdentityProvider } from "../support/identity-provider.ts";
 import { newEmail, newMember, newOrganization } from "../support/members.ts";
 import { roleFiles, tokenWith } from "../support/roles.ts";
 import { sendJson, startService } from "../support/service.ts";
-import { newProject } from "../support/stack.ts";
+import { newProject, oneStep, post } from "../support/stack.ts";
 
 const server = inject("stack");
 
@@ -39,6 +39,7 @@ test("an owner makes a role, and gives it to a member and a token", async () => 
   await checkPage(page, "settings-role");
   await send();
   await page.getByText("1 workflow, 1 document path, 1 permission").waitFor();
+  await checkPage(page, "settings-roles");
 
   await openTab(page, "Members");
   send = await fill(page, "Add a member");
@@ -62,6 +63,7 @@ test("an owner makes a role, and gives it to a member and a token", async () => 
   const holder = createClient({ url: server.url, token: await page.getByRole("dialog").locator("code").innerText() });
   expect(await holder.access.get({ projectId })).toMatchObject(held);
   await page.keyboard.press("Escape");
+  await checkPage(page, "settings-tokens");
   await (await fill(page, "Revoke Help desk"))();
   await expect(holder.access.get({ projectId })).rejects.toMatchObject({ code: "unauthenticated" });
 
@@ -69,6 +71,7 @@ test("an owner makes a role, and gives it to a member and a token", async () => 
   await (await fill(page, "Add a secret", { Name: "STRIPE_KEY", Value: "sk_test_1\n" }))();
   await page.getByRole("cell", { name: "STRIPE_KEY", exact: true }).waitFor();
   expect((await client.secrets.list({ projectId })).items).toHaveLength(1);
+  await checkPage(page, "settings-secrets");
 
   await openTab(page, "Alerts");
   send = await fill(page, "Add a channel", {
@@ -79,14 +82,79 @@ test("an owner makes a role, and gives it to a member and a token", async () => 
   await send();
   await page.getByRole("button", { name: "Test" }).click();
   await page.getByText("The test was delivered.").waitFor();
+  await checkPage(page, "settings-channels");
 
   await openTab(page, "Spending");
   await (await fill(page, "Change the", { "US dollars a month": "120" }))();
   await page.getByText("of $120.00").waitFor();
+  await checkPage(page, "settings-spending");
 
   await openTab(page, "Audit log");
   await page.getByText("Token revoked").waitFor();
   await checkPage(page, "settings-audit");
+});
+
+test("a save keeps what its form does not show, and undoes nobody's change", async () => {
+  const owner = await newOrganization(server);
+  const [project, member] = await Promise.all([newProject(owner), newMember(owner)]);
+  const { projectId, client } = project;
+  const unshown = { apps: ["desk"], toolPolicies: { crm: { default: "deny" as const } } };
+  await project.commit(roleFiles({ desk: { ...unshown, workflows: ["*"] } }));
+  const page = await openConsole(owner, `/projects/${projectId}/settings/roles`);
+  await fill(page, "Change desk", { Description: "Mine" });
+  await project.commit(roleFiles({ desk: { ...unshown, workflows: ["refund"] } }));
+  await page.getByRole("button", { name: "Commit" }).click();
+  await page.getByText("Someone changed this while the form was open").waitFor();
+  await page.keyboard.press("Escape");
+  await (await fill(page, "Change desk", { Description: "Mine" }))();
+  expect((await client.roles.list({ projectId })).items[0]?.role).toMatchObject({
+    ...unshown,
+    workflows: ["refund"],
+    description: "Mine",
+  });
+
+  const held = { roles: ["desk"], grants: { customer: ["acme "] }, limits: { perMinute: 5, perDay: null } };
+  await client.memberships.set({ projectId, memberId: member.id, ...held });
+  await page.route("**/api/**/roles?*", () => {});
+  await page.goto(`/projects/${projectId}/settings/members`);
+  await (await fill(page, "Change the roles"))();
+  expect((await client.memberships.list({ projectId })).items).toEqual([{ memberId: member.id, ...held }]);
+
+  await openTab(page, "Secrets");
+  await fill(page, "Add a secret", { Name: "SSH_KEY", Value: "key\n" });
+  await page.getByLabel("Keep the spaces").check();
+  const [request] = await Promise.all([
+    page.waitForRequest("**/SSH_KEY"),
+    page.getByRole("button", { name: "Save" }).click(),
+  ]);
+  await request.response();
+  await project.deploy(
+    oneStep("read", "return secrets.SSH_KEY.length;").replace(/^/, "const secrets = defineSecrets({ SSH_KEY: {} });\n"),
+  );
+  expect(await project.run("read")).toMatchObject({ result: 4 });
+
+  await openTab(page, "Connections");
+  await page.getByRole("button", { name: "Add a connection" }).waitFor();
+  await connectionsOf(project).set("crm", {
+    baseUrl: "https://crm.example.com",
+    auth: { type: "basic" },
+    credential: { username: "a", password: "b" },
+  });
+  await fill(page, "Add a connection", { Name: "crm" });
+  await page.getByRole("button", { name: "Save" }).click();
+  await page.getByText('There is a connection "crm" already').waitFor();
+  await page.keyboard.press("Escape");
+  await fill(page, "Change crm", { Password: "c" });
+  await page.getByText("Give this again too, or it is removed.").waitFor();
+  await page.keyboard.press("Escape");
+
+  const remotes = [{ type: "streamable-http", url: "https://mcp.example.com/mcp" }];
+  const entry = { name: `com.example/${projectId}`, description: "Orders and refunds", version: "1.0.0", remotes };
+  await post(server.registryUrl, JSON.stringify([{ server: entry }]));
+  await fill(page, "Find an MCP server", { Name: projectId });
+  await page.keyboard.press("Enter");
+  await page.getByText("Orders and refunds").waitFor();
+  await checkPage(page, "settings-registry");
 });
 
 test("connections take a key, and OAuth in the same tab", async () => {

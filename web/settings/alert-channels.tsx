@@ -1,4 +1,4 @@
-import { BellRing, Pencil } from "lucide-react";
+import { BellRing } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { ALERT_PERMISSIONS, type AlertKind } from "../../core/alerts.ts";
 import type { ChannelView } from "../../core/operations/alerts.ts";
@@ -8,7 +8,6 @@ import {
   Badge,
   Checkbox,
   counted,
-  DialogButton,
   Select,
   TextArea,
   TextField,
@@ -16,6 +15,7 @@ import {
   textOf,
 } from "../../sdk/react/kit/index.ts";
 import { useCall, useList } from "../../sdk/react/operations.ts";
+import { ChangeButton, findNow } from "./changing.tsx";
 import { chosenOf, linesOf, optionalOf } from "./fields.ts";
 import { AddButton, Listing, RemoveButton, ShownOnce, TwoLines } from "./listing.tsx";
 
@@ -70,9 +70,13 @@ function ReceiverFields(): ReactNode {
   );
 }
 
-function ChoiceFields({ channel }: { channel?: ChannelView }): ReactNode {
+type Choice = Pick<ChannelView, "kinds" | "workflows">;
+
+function ChoiceFields({ channel }: { channel?: Choice }): ReactNode {
   const { can } = useAccess();
-  const kinds = (Object.keys(KINDS) as AlertKind[]).filter((kind) => can(ALERT_PERMISSIONS[kind]));
+  const kinds = (Object.keys(KINDS) as AlertKind[]).filter(
+    (kind) => can(ALERT_PERMISSIONS[kind]) || channel?.kinds.includes(kind),
+  );
   return (
     <>
       <fieldset className="settings-choices settings-columns">
@@ -133,6 +137,11 @@ export default function AlertChannels(): ReactNode {
     );
   }
 
+  async function choiceNow(name: string): Promise<Choice | undefined> {
+    const channel = await findNow(call, "alertChannels.list", (one) => one.name === name);
+    return channel && { kinds: channel.kinds, workflows: channel.workflows };
+  }
+
   async function test(name: string): Promise<void> {
     const { error } = await call("alertChannels.test", { name });
     if (error) throw new Error(`The test was not delivered. ${error}`);
@@ -161,20 +170,19 @@ export default function AlertChannels(): ReactNode {
         ]}
         actions={
           canWrite &&
-          (({ name, ...rest }) => (
+          (({ name }) => (
             <>
               <ActionButton isSmall action={() => test(name)} done="The test was delivered.">
                 Test
               </ActionButton>
-              <DialogButton
-                button={{ tone: "quiet", isSmall: true, icon: Pencil, label: `Change ${name}` }}
+              <ChangeButton
                 title={`Change ${name}`}
-                submitLabel="Save"
                 isWide
+                load={() => choiceNow(name)}
                 onSubmit={(fields) => call("alertChannels.change", { name, ...choiceOf(fields) })}
               >
-                <ChoiceFields channel={{ name, ...rest }} />
-              </DialogButton>
+                {(choice) => <ChoiceFields channel={choice} />}
+              </ChangeButton>
               <RemoveButton name={name} onRemove={() => call("alertChannels.delete", { name })}>
                 It gets no more alerts, and those that wait for it are dropped.
               </RemoveButton>

@@ -28,13 +28,26 @@ function Actor({ actor: { id, runId, sessionId } }: AuditView): ReactNode {
   );
 }
 
-function describe({ target, details = {} }: AuditView): string {
-  const told = Object.entries(details).filter(
-    ([, value]) => value !== null && !["{}", "[]"].includes(JSON.stringify(value)),
+function wordsOf(value: unknown): string {
+  if (Array.isArray(value)) return value.map(wordsOf).join(", ");
+  if (typeof value === "object" && value !== null)
+    return Object.entries(value)
+      .map(([name, one]) => `${name} (${wordsOf(one)})`)
+      .join(", ");
+  return /^\d{4}-\d\d-\d\dT[\d:.]+Z$/.test(String(value)) ? new Date(String(value)).toLocaleString() : String(value);
+}
+
+function Details({ target, details = {} }: AuditView): ReactNode {
+  const isMember = use(ProjectContext) && target.startsWith("mem_");
+  const told = Object.entries(details).filter(([, value]) => value !== null && wordsOf(value) !== "");
+  return (
+    <>
+      <span title={target}>
+        {isMember ? <Who id={target} /> : target.replace(/^([a-z]{3}_)?([\da-f]{8})[\da-f]{16,}$/, "$1$2…")}
+      </span>
+      {told.map(([name, value]) => ` · ${humanize(name)}: ${wordsOf(value)}`).join("")}
+    </>
   );
-  const textOf = (value: unknown): string =>
-    typeof value === "string" ? value : Array.isArray(value) ? value.map(textOf).join(", ") : JSON.stringify(value);
-  return [target, ...told.map(([name, value]) => `${humanize(name)}: ${textOf(value)}`)].join(" · ");
 }
 
 /** The project's where there is one, and else the organization's. */
@@ -69,10 +82,22 @@ export function Audit(): ReactNode {
       columns={[
         {
           title: "What",
-          cell: (entry) => <TwoLines first={humanize(entry.action.replace(".", " "))} second={describe(entry)} />,
+          cell: (entry) => (
+            <TwoLines first={humanize(entry.action.replace(".", " "))} second={<Details {...entry} />} />
+          ),
         },
-        { title: "Who", isRight: true, cell: (entry) => <Actor {...entry} /> },
-        { title: "When", isRight: true, cell: ({ at }) => <Time at={at} /> },
+        {
+          title: "By",
+          isRight: true,
+          cell: (entry) => (
+            <>
+              <Actor {...entry} />
+              <div className="fw-muted">
+                <Time at={entry.at} />
+              </div>
+            </>
+          ),
+        },
       ]}
     />
   );

@@ -4,7 +4,17 @@ import type { Holding } from "../../core/access/role.ts";
 import { paths } from "../../core/console-paths.ts";
 import { useAccess } from "../../sdk/react/access.ts";
 import { useProjectId } from "../../sdk/react/context.ts";
-import { Badge, Checkbox, humanize, Link, Loaded, Note, TextArea, TextField } from "../../sdk/react/kit/index.ts";
+import {
+  Badge,
+  Checkbox,
+  humanize,
+  Link,
+  Loaded,
+  Note,
+  TextArea,
+  TextField,
+  textOf,
+} from "../../sdk/react/kit/index.ts";
 import { useList } from "../../sdk/react/operations.ts";
 import { chosenOf, linesOf, numberOf } from "./fields.ts";
 
@@ -38,8 +48,6 @@ export function HoldingFields({ held }: { held?: Holding }): ReactNode {
         return (
           <Checkbox
             key={slug}
-            name="roles"
-            value={slug}
             label={role?.name ?? slug}
             hint={role ? role.description : "Its file is invalid or gone, so it gives nothing."}
             checked={chosen.includes(slug)}
@@ -58,6 +66,8 @@ export function HoldingFields({ held }: { held?: Holding }): ReactNode {
   );
   return (
     <>
+      {/* Not in the boxes, which are missing while the roles load. */}
+      {seesRoles && chosen.map((slug) => <input key={slug} type="hidden" name="roles" value={slug} />)}
       {seesRoles ? (
         <Loaded query={list}>{() => (slugs.length > 0 ? choices : none)}</Loaded>
       ) : (
@@ -95,7 +105,15 @@ export function HoldingFields({ held }: { held?: Holding }): ReactNode {
 export function holdingOf(fields: FormData, held?: Holding): Holding {
   const grants = [...fields.keys()]
     .filter((name) => name.startsWith(GRANT_FIELD))
-    .map((name) => [name.slice(GRANT_FIELD.length), linesOf(fields, name)] as const);
+    .map((field) => {
+      const name = field.slice(GRANT_FIELD.length);
+      // "acme " is another customer than "acme", so a value that was there is not tidied.
+      const lines = textOf(fields, field).split(/\r?\n/);
+      return [
+        name,
+        lines.map((line) => (held?.grants[name]?.includes(line) ? line : line.trim())).filter(Boolean),
+      ] as const;
+    });
   // A limit that was lifted stays lifted while its field is blank.
   const limits = LIMITS.map(([name]) => [
     name,

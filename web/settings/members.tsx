@@ -12,6 +12,7 @@ import {
   useToast,
 } from "../../sdk/react/kit/index.ts";
 import { useCall, useList } from "../../sdk/react/operations.ts";
+import { findNow } from "./changing.tsx";
 import { AddButton, Listing, RemoveButton, TwoLines } from "./listing.tsx";
 
 const roleOf = (fields: FormData): MemberView["role"] => textOf(fields, "role") as MemberView["role"];
@@ -37,7 +38,7 @@ export function Members(): ReactNode {
 
   async function invite(fields: FormData): Promise<void> {
     const email = textOf(fields, "email");
-    const projects = invitations.data?.find((one) => one.email === email.toLowerCase())?.projects;
+    const projects = (await findNow(call, "invitations.list", (one) => one.email === email.toLowerCase()))?.projects;
     await call("invitations.create", { email, role: roleOf(fields), projects });
     toast(`An invitation was sent to ${email}.`);
   }

@@ -1,11 +1,14 @@
-import { Pencil, Users } from "lucide-react";
+import { Users } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { paths } from "../../core/console-paths.ts";
+import type { MembershipView } from "../../core/operations/access.ts";
 import { useAccess } from "../../sdk/react/access.ts";
 import { useProjectId } from "../../sdk/react/context.ts";
-import { DialogButton, Link, Select, TextField, textOf, useToast } from "../../sdk/react/kit/index.ts";
+import { Link, Select, TextField, textOf, useToast } from "../../sdk/react/kit/index.ts";
 import { useCall, useList, useOperation } from "../../sdk/react/operations.ts";
 import { Who } from "../../sdk/react/who.tsx";
+import { useIsInChosenOrganization } from "../shell/session.ts";
+import { ChangeButton, findNow } from "./changing.tsx";
 import { optionalOf } from "./fields.ts";
 import { Held, HoldingFields, holdingOf } from "./holding.tsx";
 import { AddButton, Listing, RemoveButton } from "./listing.tsx";
@@ -47,17 +50,21 @@ export function Memberships(): ReactNode {
   const toast = useToast();
   const projectId = useProjectId();
   const { can, caller } = useAccess();
-  const isOwner = caller?.roles.includes("owner") ?? false;
+  const isOwner = Boolean(useIsInChosenOrganization() && caller?.roles.includes("owner"));
   const list = useList("memberships.list", {}, { loadsAll: isOwner });
   const invited = useOperation("invitations.list", isOwner ? { limit: 200 } : null).data?.items ?? [];
   const waiting = invited.filter(({ projects }) => projects.some((one) => one.projectId === projectId));
+  const membershipOf = (memberId: string): Promise<MembershipView | undefined> =>
+    findNow(call, "memberships.list", (one) => one.memberId === memberId);
 
   async function add(fields: FormData): Promise<unknown> {
     const memberId = optionalOf(fields, "memberId");
+    if (memberId && (await membershipOf(memberId)))
+      throw new Error("They are a member already. Change their roles in the list.");
     if (memberId) return call("memberships.set", { memberId, ...holdingOf(fields) });
     const email = textOf(fields, "email");
     // An invitation takes the place of an earlier one, which must not lose its other projects.
-    const earlier = invited.find((one) => one.email === email.toLowerCase());
+    const earlier = await findNow(call, "invitations.list", (one) => one.email === email.toLowerCase());
     const others = earlier?.projects.filter((one) => one.projectId !== projectId) ?? [];
     await call("invitations.create", {
       email,
@@ -98,14 +105,15 @@ export function Memberships(): ReactNode {
           can("memberships:write") &&
           ((held) => (
             <>
-              <DialogButton
-                button={{ tone: "quiet", isSmall: true, icon: Pencil, label: "Change the roles" }}
+              <ChangeButton
                 title="Change the roles"
-                submitLabel="Save"
-                onSubmit={(fields) => call("memberships.set", { memberId: held.memberId, ...holdingOf(fields, held) })}
+                load={() => membershipOf(held.memberId)}
+                onSubmit={(fields, before) =>
+                  call("memberships.set", { memberId: held.memberId, ...holdingOf(fields, before) })
+                }
               >
-                <HoldingFields held={held} />
-              </DialogButton>
+                {(before) => <HoldingFields held={before} />}
+              </ChangeButton>
               <RemoveButton
                 verb="Remove"
                 name="this member"

@@ -4,6 +4,7 @@ import type { PriceView } from "../../core/operations/model-costs.ts";
 import type { ProviderView } from "../../core/operations/model-providers.ts";
 import { DialogButton, formatUsd, Select, TextField, Time, textOf } from "../../sdk/react/kit/index.ts";
 import { useCall, useList } from "../../sdk/react/operations.ts";
+import { findNow } from "./changing.tsx";
 import { numberOf } from "./fields.ts";
 import { AddButton, Listing, RemoveButton, TwoLines } from "./listing.tsx";
 import { OrganizationSpending } from "./spending.tsx";
@@ -76,7 +77,7 @@ function Providers(): ReactNode {
 
   async function add(fields: FormData): Promise<unknown> {
     const name = textOf(fields, "name").trim();
-    if (list.data?.some((one) => one.name === name))
+    if (await findNow(call, "modelProviders.list", (one) => one.name === name))
       throw new Error(`There is a provider "${name}" already. Choose another name, or change that one.`);
     return set(name, fields);
   }

@@ -1,12 +1,13 @@
-import { Pencil, ShieldCheck } from "lucide-react";
-import type { ReactNode } from "react";
+import { ShieldCheck } from "lucide-react";
+import { type ReactNode, useRef } from "react";
 import { ROLES_FOLDER, Role, type RoleFile } from "../../core/access/role.ts";
 import { paths } from "../../core/console-paths.ts";
 import { describeIssues } from "../../core/issues.ts";
 import { useAccess } from "../../sdk/react/access.ts";
 import { useProjectId } from "../../sdk/react/context.ts";
-import { Badge, counted, DialogButton, Link } from "../../sdk/react/kit/index.ts";
-import { useCall, useList, useOperation } from "../../sdk/react/operations.ts";
+import { Badge, counted, Link } from "../../sdk/react/kit/index.ts";
+import { useCall, useList } from "../../sdk/react/operations.ts";
+import { ChangeButton, findNow } from "./changing.tsx";
 import { AddButton, Listing, RemoveButton, TwoLines } from "./listing.tsx";
 import { RoleFields, roleOf } from "./role-fields.tsx";
 
@@ -32,14 +33,24 @@ export default function Roles(): ReactNode {
   const { can } = useAccess();
   const canWrite = can("roles:write") && can("program:write");
   const list = useList("roles.list", {}, { loadsAll: true });
-  const head = useOperation("files.list", canWrite ? { limit: 1 } : null).data?.commitSha;
+  const head = useRef<string | null>(undefined);
 
-  function save(slug: string, role: Role | null, verb: string): Promise<unknown> {
+  /** Each save comes after this, and fails if main has moved since. */
+  async function fileOf(slug: string): Promise<RoleFile | undefined> {
+    head.current = (await call("files.list", { limit: 1 })).commitSha;
+    return findNow(call, "roles.list", (file) => file.slug === slug);
+  }
+
+  async function save(slug: string, role: Role | null, verb: string): Promise<unknown> {
     // An invalid file would be committed, and take away all that the role gave.
     const issues = role && Role.safeParse(role).error?.issues;
     if (issues) throw new Error(describeIssues(issues, ""));
     const files = { [pathOf(slug)]: role && `${JSON.stringify(role, null, 2)}\n` };
-    return call("commits.create", { message: `${verb} the role ${slug}`, files, expectedHead: head });
+    return call("commits.create", {
+      message: `${verb} the role ${slug}`,
+      files,
+      expectedHead: role ? head.current : undefined,
+    });
   }
 
   async function create(fields: FormData): Promise<unknown> {
@@ -51,7 +62,7 @@ export default function Roles(): ReactNode {
         .match(/[a-z0-9]+/g)
         ?.join("-")
         .slice(0, 64) ?? `role-${Date.now()}`;
-    if (slug === "owner" || list.data?.some((file) => file.slug === slug))
+    if (slug === "owner" || (await fileOf(slug)))
       throw new Error(`There is a role "${slug}" already. Choose another name.`);
     return save(slug, role, "Add");
   }
@@ -89,15 +100,15 @@ export default function Roles(): ReactNode {
         (({ slug, role }) =>
           role && (
             <>
-              <DialogButton
-                button={{ tone: "quiet", isSmall: true, icon: Pencil, label: `Change ${role.name}` }}
+              <ChangeButton
                 title={`Change ${role.name}`}
                 submitLabel="Commit"
                 isWide
-                onSubmit={async (fields) => save(slug, roleOf(fields, role), "Change")}
+                load={async () => (await fileOf(slug))?.role}
+                onSubmit={(fields, before) => save(slug, roleOf(fields, before), "Change")}
               >
-                <RoleFields role={role} />
-              </DialogButton>
+                {(before) => <RoleFields role={before} />}
+              </ChangeButton>
               <RemoveButton name={role.name} onRemove={() => save(slug, null, "Delete")}>
                 Members and tokens that hold this role lose what it gave them.
               </RemoveButton>

@@ -1,32 +1,43 @@
 import { LockKeyhole, Pencil } from "lucide-react";
 import type { ReactNode } from "react";
 import { useAccess } from "../../sdk/react/access.ts";
-import { DialogButton, TextArea, TextField, Time, textOf } from "../../sdk/react/kit/index.ts";
+import { Checkbox, DialogButton, TextArea, TextField, Time, textOf } from "../../sdk/react/kit/index.ts";
 import { useCall, useList } from "../../sdk/react/operations.ts";
+import { findNow } from "./changing.tsx";
 import { AddButton, Listing, RemoveButton } from "./listing.tsx";
 
 const VALUE = (
-  <TextArea
-    name="value"
-    label="Value"
-    className="fw-mono"
-    hint="Space around it is dropped. It cannot be read back."
-    spellCheck={false}
-    autoComplete="off"
-    required
-  />
+  <>
+    <TextArea
+      name="value"
+      label="Value"
+      className="fw-mono"
+      hint="It cannot be read back."
+      spellCheck={false}
+      autoComplete="off"
+      required
+    />
+    <Checkbox
+      name="isExact"
+      label="Keep the spaces and line breaks around it"
+      hint="Otherwise they are dropped. An SSH key needs its last line break."
+    />
+  </>
 );
 
 export function Secrets(): ReactNode {
   const call = useCall();
   const canWrite = useAccess().can("secrets:write");
   const list = useList("secrets.list", {}, { loadsAll: true });
-  const set = (name: string, fields: FormData): Promise<unknown> =>
-    call("secrets.set", { name, value: textOf(fields, "value").replaceAll("\r\n", "\n").trim() });
+
+  function set(name: string, fields: FormData): Promise<unknown> {
+    const typed = textOf(fields, "value").replaceAll("\r\n", "\n");
+    return call("secrets.set", { name, value: fields.has("isExact") ? typed : typed.trim() });
+  }
 
   async function add(fields: FormData): Promise<unknown> {
     const name = textOf(fields, "name").trim();
-    if (list.data?.some((secret) => secret.name === name))
+    if (await findNow(call, "secrets.list", (secret) => secret.name === name))
       throw new Error(`${name} is set already. Replace it from the list.`);
     return set(name, fields);
   }

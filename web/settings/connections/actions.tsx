@@ -1,11 +1,11 @@
 // What can be done to one connection, whoever owns it.
-import { Pencil, Share2 } from "lucide-react";
-import { type ReactNode, use, useState } from "react";
-import type { Settings } from "../../../core/connections/settings.ts";
+import { Share2 } from "lucide-react";
+import { type ReactNode, use } from "react";
 import type { ConnectionView } from "../../../core/operations/connections.ts";
 import { ProjectContext } from "../../../sdk/react/context.ts";
-import { ActionButton, Checkbox, DialogButton, FormDialog } from "../../../sdk/react/kit/index.ts";
+import { ActionButton, Checkbox, DialogButton } from "../../../sdk/react/kit/index.ts";
 import { useCall, useList } from "../../../sdk/react/operations.ts";
+import { ChangeButton } from "../changing.tsx";
 import { chosenOf } from "../fields.ts";
 import { RemoveButton } from "../listing.tsx";
 import { authorize, type ConnectionGroup } from "./authorize.tsx";
@@ -55,7 +55,6 @@ export function ConnectionActions({
   const call = useCall();
   const projectId = use(ProjectContext);
   const { name, status, problem = "" } = connection;
-  const [edited, setEdited] = useState<Settings>();
   const needsSignIn = status === "expired" || /authorize/i.test(problem);
   return (
     <>
@@ -65,27 +64,17 @@ export function ConnectionActions({
         </ActionButton>
       )}
       {group === "organizationConnections" && <ShareButton {...connection} />}
-      <ActionButton
-        tone="quiet"
-        isSmall
-        icon={Pencil}
-        label={`Change ${name}`}
-        action={async () => setEdited((await call(`${group}.get`, { name })).settings)}
-      />
+      <ChangeButton
+        title={`Change ${name}`}
+        isWide
+        load={async () => (await call(`${group}.get`, { name })).settings}
+        onSubmit={async (fields, before) => call(`${group}.set`, changeOf(fields, name, before))}
+      >
+        {(before) => <ConnectionFields settings={before} isOwn={group === "ownConnections"} />}
+      </ChangeButton>
       <RemoveButton name={name} onRemove={() => call(`${group}.delete`, { name })}>
         Its credential is deleted, and workflows and agents that call it fail.
       </RemoveButton>
-      {edited && (
-        <FormDialog
-          title={`Change ${name}`}
-          submitLabel="Save"
-          isWide
-          onClose={() => setEdited(undefined)}
-          onSubmit={async (fields) => call(`${group}.set`, changeOf(fields, name, edited))}
-        >
-          <ConnectionFields settings={edited} isOwn={group === "ownConnections"} />
-        </FormDialog>
-      )}
     </>
   );
 }

@@ -44,8 +44,18 @@ function restOf({
 }
 
 function CredentialFields({ type, isKept }: { type: Auth["type"]; isKept: boolean }): ReactNode {
+  const [typed, setTyped] = useState<Record<string, string>>({});
+  // A credential is replaced whole, but for an OAuth client that is given only a new secret.
+  const isReplaced = Object.keys(WAYS[type].credential).some((name) => name !== "clientSecret" && typed[name]);
   return Object.entries(WAYS[type].credential).map(([name, label]) => {
-    const shared = { name: `credential.${name}`, label, placeholder: isKept ? "Unchanged" : undefined };
+    const shared = {
+      name: `credential.${name}`,
+      label,
+      placeholder: isKept && !isReplaced ? "Unchanged" : undefined,
+      hint: isKept && isReplaced && !typed[name] && "Give this again too, or it is removed.",
+      value: typed[name] ?? "",
+      onChange: ({ target }: { target: { value: string } }) => setTyped({ ...typed, [name]: target.value }),
+    };
     return name === "privateKey" ? (
       <TextArea key={name} {...shared} className="fw-mono" spellCheck={false} />
     ) : (
@@ -148,10 +158,14 @@ export function ConnectionFields({ settings, isOwn }: { settings?: Settings; isO
   );
 }
 
+/** Spaces around a pasted key are a slip, but a password may have them. */
 function groupOf(fields: FormData, prefix: string): [string, string | undefined][] {
   return [...fields.keys()]
     .filter((name) => name.startsWith(prefix))
-    .map((name) => [name.slice(prefix.length), optionalOf(fields, name)]);
+    .map((name) => [
+      name.slice(prefix.length),
+      name === "credential.password" ? textOf(fields, name) || undefined : optionalOf(fields, name),
+    ]);
 }
 
 function jsonOf(text: string | undefined): object {

@@ -15,6 +15,7 @@ import {
   textOf,
 } from "../../../sdk/react/kit/index.ts";
 import { useCall, useList } from "../../../sdk/react/operations.ts";
+import { findNow } from "../changing.tsx";
 import { AddButton, Listing, type ListingProps, RemoveButton, TwoLines } from "../listing.tsx";
 import { ConnectionActions } from "./actions.tsx";
 import { authorize, type ConnectionGroup } from "./authorize.tsx";
@@ -40,7 +41,7 @@ function Connections({ group, canWrite = true, add, ...listing }: ConnectionsPro
 
   async function create(fields: FormData): Promise<unknown> {
     const name = textOf(fields, "name").trim();
-    if (list.data?.some((one) => one.name === name && isManaged(one)))
+    if (await findNow(call, `${group}.list`, (one) => one.name === name && isManaged(one)))
       throw new Error(`There is a connection "${name}" already. Change that one.`);
     return call(`${group}.set`, changeOf(fields, name));
   }
