@@ -36,18 +36,20 @@ function keepOneStyleSheet(built: Built & { metafile: Metafile }, entry: string)
   return { script, styles };
 }
 
+const urlOf = (file: string): string => `/assets/${basename(file)}`;
+
 export async function buildWeb(): Promise<Built> {
+  const assets = { entryNames: "[name]-[hash]", outdir: `${WEB_FOLDER}/assets`, minify: true };
+  const pdfWorker = await bundle({ ...assets, entryPoints: ["pdfjs-dist/build/pdf.worker.mjs"] });
   const built = await bundle({
     ...FOR_BROWSERS,
+    ...assets,
     entryPoints: [ENTRY],
-    entryNames: "[name]-[hash]",
-    outdir: `${WEB_FOLDER}/assets`,
     publicPath: "/assets",
     loader: { ".woff2": "file" },
-    minify: true,
+    define: { PDF_WORKER_URL: JSON.stringify(urlOf([...pdfWorker.outputs.keys()].join())) },
   });
   const { script, styles } = keepOneStyleSheet(built, ENTRY);
-  const urlOf = (file: string): string => `/assets/${basename(file)}`;
   const tags = [
     `<link rel="stylesheet" href="${urlOf(styles)}">`,
     `<script type="module" src="${urlOf(script)}"></script>`,
@@ -55,7 +57,7 @@ export async function buildWeb(): Promise<Built> {
   ];
   const copied = globSync("web/public/*", { cwd: packageRoot });
   const serviceWorker = await bundle({ entryPoints: ["web/service-worker.ts"], outdir: WEB_FOLDER, minify: true });
-  return combine(built, serviceWorker, {
+  return combine(pdfWorker, built, serviceWorker, {
     inputs: [PAGE, "web/public", ...copied],
     outputs: new Map<string, string | Uint8Array>([
       ...copied.map((file) => [join(WEB_FOLDER, basename(file)), readFileSync(packagePath(file))] as const),

@@ -75,8 +75,40 @@ test("Markdown, Mermaid, pictures, notebooks and PDF are shown, and reach nothin
   await page.goBack();
   await page.getByRole("link", { name: "invoice.pdf" }).click();
   await page.getByRole("img", { name: /Invoice\s+1001/ }).waitFor();
+  expect(page.workers()).toHaveLength(1);
   await checkPage(page, "document-pdf");
   expect(outside.received).toEqual([]);
+});
+
+test("files that would hold up the page are not drawn, and a link leads only where it seems to", async () => {
+  const owner = await newOrganization(server);
+  const { client, projectId } = await newProject(owner);
+  const copies = Array.from(
+    { length: 9 },
+    (_, level) => `<g id="g${level + 1}">${`<use href="#g${level}"/>`.repeat(10)}</g>`,
+  );
+  const files = {
+    "marks.md": "*a ".repeat(50_000) + "a* ".repeat(50_000),
+    "copies.svg": `<svg xmlns="http://www.w3.org/2000/svg"><rect id="g0" width="1" height="1"/>${copies.join("")}</svg>`,
+    "cells.ipynb": JSON.stringify({ cells: Array(100_000).fill({ cell_type: "code", source: "1" }) }),
+    "links.md": "[Climbs](..%2F..%2F..%2F..%2F..%2Faccount) [Leaves](//example.com/a) [Stays](/store/a.md)",
+  };
+  for (const [name, body] of Object.entries(files))
+    await client.documents.upload({ projectId, path: `store/${name}`, body });
+  const store = `/projects/${projectId}/documents/store`;
+  const page = await openConsole(owner, `${store}/marks.md`);
+  await page.getByText("too long or too intricate to format").waitFor();
+  await page.goto(`${store}/copies.svg`);
+  await page.getByText("too intricate to show").waitFor();
+  await page.goto(`${store}/cells.ipynb`);
+  await page.getByRole("button", { name: "Show more" }).waitFor();
+  expect(await page.locator(".fw-code").count()).toBeLessThanOrEqual(400);
+  await page.goto(`${store}/links.md`);
+  await page.getByText("Climbs").waitFor();
+  const links = await page.evaluate(
+    "[...document.querySelectorAll('.preview a')].map((link) => link.getAttribute('href'))",
+  );
+  expect(links).toEqual(["https://example.com/a", `${store}/a.md`]);
 });
 
 test("an edit survives a reload and another's save, and an old version comes back", async () => {

@@ -23,7 +23,9 @@ export function resolvePath(from: string, href: string): string | undefined {
   const url = URL.parse(href, `file:///${from.split("/").map(encodeURIComponent).join("/")}`);
   if (url?.protocol !== "file:" || url.host) return undefined;
   try {
-    return decodeURIComponent(url.pathname.slice(1));
+    const path = decodeURIComponent(url.pathname.slice(1));
+    // From "..%2F", which would climb out of the files' pages to any other.
+    return path.split("/").includes("..") ? undefined : path;
   } catch {
     return url.pathname.slice(1);
   }

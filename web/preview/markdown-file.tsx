@@ -3,7 +3,7 @@ import { createContext, type ReactNode, use } from "react";
 import { Markdown, OutsideLink } from "../../sdk/react/content/markdown.tsx";
 import { Link } from "../../sdk/react/kit/index.ts";
 import { Diagram } from "./diagram.tsx";
-import { type PreviewProps, resolvePath } from "./file.ts";
+import { imageTypeOf, type PreviewProps, resolvePath } from "./file.ts";
 import { Picture } from "./picture.tsx";
 
 type Place = Omit<PreviewProps, "bytes">;
@@ -25,7 +25,7 @@ function FileImage({ src, alt }: { src: string; alt: string }): ReactNode {
   const { data: bytes } = useQuery({
     queryKey: ["picture", target && neighbours?.pageOf(target)],
     queryFn: () => neighbours?.read(String(target)),
-    enabled: Boolean(target && neighbours),
+    enabled: Boolean(target && imageTypeOf(target) && neighbours),
   });
   return target && bytes ? (
     <Picture path={target} bytes={bytes} alt={alt} />

@@ -1,5 +1,6 @@
-import { type ReactNode, useEffect, useState } from "react";
-import { imageTypeOf, type PreviewProps } from "./file.ts";
+import { type ReactNode, useEffect, useMemo, useState } from "react";
+import { extensionOf, imageTypeOf, type PreviewProps } from "./file.ts";
+import { isTooIntricate } from "./svg.ts";
 
 export function Picture({ path, bytes, alt = path }: PreviewProps & { alt?: string }): ReactNode {
   const [source, setSource] = useState<string>();
@@ -11,6 +12,8 @@ export function Picture({ path, bytes, alt = path }: PreviewProps & { alt?: stri
     reader.readAsDataURL(new Blob([bytes], { type: imageTypeOf(path) }));
     return () => reader.abort();
   }, [path, bytes]);
+  const isRefused = useMemo(() => extensionOf(path) === "svg" && isTooIntricate(bytes), [path, bytes]);
+  if (isRefused) return <span className="fw-muted">{path} is too intricate to show here.</span>;
   if (source && source === broken)
     return <span className="fw-muted">{path} is not a picture that this browser can show.</span>;
   return source && <img src={source} alt={alt} onError={() => setBroken(source)} />;

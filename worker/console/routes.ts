@@ -61,7 +61,7 @@ async function servePage(context: RequestContext): Promise<Response> {
   });
 }
 
-async function serveFile(context: RequestContext, cacheControl: string): Promise<Response> {
+async function serveFile(context: RequestContext, headers: Record<string, string>): Promise<Response> {
   const asset = await assetOf(context, new URL(context.req.url).pathname);
   const type = asset.headers.get("content-type") ?? "application/octet-stream";
   const isCompressed = /javascript|css/.test(type) && /\bgzip\b/.test(context.req.header("accept-encoding") ?? "");
@@ -69,7 +69,8 @@ async function serveFile(context: RequestContext, cacheControl: string): Promise
     headers: {
       ...HEADERS,
       "content-type": type,
-      "cache-control": cacheControl,
+      "cache-control": "no-cache",
+      ...headers,
       vary: "accept-encoding",
       // The runtime compresses what is marked so.
       ...(isCompressed && { "content-encoding": "gzip" }),
@@ -81,22 +82,16 @@ async function serveFile(context: RequestContext, cacheControl: string): Promise
 const DIAGRAM_POLICY =
   "sandbox allow-scripts; default-src 'none'; script-src 'self'; style-src 'unsafe-inline'; frame-ancestors 'self'";
 
-async function serveDiagramFrame(context: RequestContext): Promise<Response> {
-  const response = await serveFile(context, "no-cache");
-  response.headers.set("content-security-policy", DIAGRAM_POLICY);
-  return response;
-}
+/** A worker has the policy of its own script, and not the page's. */
+const ASSET_HEADERS = {
+  "cache-control": "public, max-age=31536000, immutable",
+  "content-security-policy": "default-src 'none'",
+};
 
 export function addConsoleRoutes(app: App): void {
-  app.get(DIAGRAM_FRAME_PATH, route(serveDiagramFrame));
+  const file = (headers = {}): ReturnType<typeof route> => route((context) => serveFile(context, headers));
+  app.get(DIAGRAM_FRAME_PATH, file({ "content-security-policy": DIAGRAM_POLICY }));
   app.on("GET", PAGES, route(servePage));
-  app.on(
-    "GET",
-    NAMED_FILES,
-    route((context) => serveFile(context, "no-cache")),
-  );
-  app.get(
-    "/assets/:name",
-    route((context) => serveFile(context, "public, max-age=31536000, immutable")),
-  );
+  app.on("GET", NAMED_FILES, file());
+  app.get("/assets/:name", file(ASSET_HEADERS));
 }

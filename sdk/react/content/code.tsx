@@ -1,10 +1,14 @@
 import "./code.css";
 import { type ReactNode, useEffect, useRef, useState } from "react";
+import { cut } from "../../../core/json.ts";
+import { MIB } from "../../../core/limits.ts";
 import { Button, CopyButton, classes, counted } from "../kit/index.ts";
 import { useHighlightedLines } from "./highlight.tsx";
 
 /** More are shown this many at a time, on request. */
 const LINES_AT_ONCE = 2000;
+/** Laying out more would hold up the page. Copying gives it all. */
+const SHOWN_MAX_CHARACTERS = 2 * MIB;
 
 export interface CodeProps {
   text: string;
@@ -19,7 +23,7 @@ export interface CodeProps {
 }
 
 export function Code({ text, language = "", firstLine, marked, isWhole }: CodeProps): ReactNode {
-  const lines = useHighlightedLines(text.replace(/\r?\n$/, ""), language);
+  const lines = useHighlightedLines(cut(text, SHOWN_MAX_CHARACTERS).replace(/\r?\n$/, ""), language);
   const [asked, setAsked] = useState(LINES_AT_ONCE);
   const [from = 0, through = 0] = marked ?? [];
   const offset = firstLine ?? 1;

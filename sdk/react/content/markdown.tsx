@@ -1,10 +1,11 @@
 // Markdown from people and agents. HTML in it stays text, and nothing in it is fetched unless the caller says how.
 import "./markdown.css";
-import { Component, type ComponentType, memo, type ReactNode, useMemo } from "react";
-import ReactMarkdown, { type Components } from "react-markdown";
-import remarkGfm from "remark-gfm";
+import { Component, type ComponentType, lazy, memo, type ReactNode, Suspense, useMemo } from "react";
+import type { Components } from "react-markdown";
+import { cut } from "../../../core/json.ts";
+import { Loading } from "../kit/index.ts";
 import { Code } from "./code.tsx";
-import { isTooNested } from "./nesting.ts";
+import { costOfMarkdown, MARKDOWN_MAX_COST } from "./markdown-cost.ts";
 
 export interface MarkdownProps {
   text: string;
@@ -16,11 +17,16 @@ export interface MarkdownProps {
   fences?: Map<string, ComponentType<{ text: string }>>;
 }
 
-const PLUGINS = [remarkGfm];
+const ParsedMarkdown = lazy(() => import("./parsed-markdown.tsx"));
 
+const PLAIN_MAX_CHARACTERS = 500_000;
+
+/** A relative address would lead to some page of the console, or of a host, so it stays text. */
 export function OutsideLink({ href, children }: { href: string; children: ReactNode }): ReactNode {
+  const url = URL.parse(href.replace(/^\/\//, "https://"));
+  if (!url || !/^(https?|mailto):$/.test(url.protocol)) return children;
   return (
-    <a href={href} target="_blank" rel="noopener noreferrer">
+    <a href={url.href} title={url.href} target="_blank" rel="noopener noreferrer">
       {children}
     </a>
   );
@@ -62,7 +68,13 @@ class OrPlain extends Component<{ text: string; children: ReactNode }, { hasFail
 
   override render(): ReactNode {
     const { text, children } = this.props;
-    return this.state.hasFailed || isTooNested(text) ? <p className="fw-markdown-plain">{text}</p> : children;
+    if (!this.state.hasFailed && costOfMarkdown(text) <= MARKDOWN_MAX_COST) return children;
+    return (
+      <>
+        <p className="fw-muted">This is too long or too intricate to format.</p>
+        <p className="fw-markdown-plain">{cut(text, PLAIN_MAX_CHARACTERS)}</p>
+      </>
+    );
   }
 }
 
@@ -71,9 +83,9 @@ export const Markdown = memo(function Markdown({ text, Link, Image, fences }: Ma
   return (
     <div className="fw-markdown">
       <OrPlain text={text}>
-        <ReactMarkdown remarkPlugins={PLUGINS} components={components}>
-          {text}
-        </ReactMarkdown>
+        <Suspense fallback={<Loading />}>
+          <ParsedMarkdown components={components}>{text}</ParsedMarkdown>
+        </Suspense>
       </OrPlain>
     </div>
   );
