@@ -6,6 +6,7 @@ import { chromium, type Page } from "playwright-core";
 import { CHROMIUM, find } from "../cli/launcher/programs.js";
 import { paths } from "../core/console-paths.ts";
 import { newLongChat } from "./console-chat.ts";
+import { deployLargeGraph } from "./console-graph.ts";
 import { measure, percentile, report } from "./measure.ts";
 import type { BenchProject } from "./project.ts";
 
@@ -118,7 +119,15 @@ async function longChat(page: Page, project: BenchProject): Promise<void> {
   await reportWork(page, "Scrolling through all of it", (label) => measureScrolling(page, label, CHAT));
 }
 
-const MEASUREMENTS: Measurement[] = [runChanges, manyRuns, longChat];
+async function largeGraph(page: Page, project: BenchProject): Promise<void> {
+  await page.goto(paths.workflow(project.projectId, await deployLargeGraph(project)));
+  const nodes = page.locator(".fw-graph-box");
+  await nodes.nth(199).waitFor({ state: "attached" });
+  const label = `Scrolling a graph of ${await nodes.count()} nodes`;
+  await reportWork(page, label, () => measureScrolling(page, label, ".fw-graph-scroller"));
+}
+
+const MEASUREMENTS: Measurement[] = [runChanges, manyRuns, longChat, largeGraph];
 
 export async function consolePages(project: BenchProject): Promise<void> {
   const executablePath = find(CHROMIUM) ?? assert.fail(CHROMIUM.ifMissing);
