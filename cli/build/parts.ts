@@ -1,10 +1,7 @@
 import type { PartName } from "../launcher/stamps.js";
 import { bundle, FOR_NODE, ROUTES_AS_DATA, ZOD_IN_ENGLISH } from "./bundle.ts";
 import { declarations } from "./declarations.ts";
-import { buildDiagramFrame } from "./diagram-frame.ts";
-import { buildPacks } from "./packs.ts";
 import { type Built, combine } from "./part.ts";
-import { buildReact, buildWeb } from "./web.ts";
 import { buildWorker } from "./worker.ts";
 
 type Build = (scratchDir: string) => Promise<Built>;
@@ -31,8 +28,8 @@ function library(entry: string, outfile: string, typesDir: string): Build {
 
 export const PARTS: Record<PartName, Build> = {
   worker: buildWorker,
-  web: async () => combine(buildPacks(), await buildDiagramFrame(), await buildWeb()),
-  react: buildReact,
+  web: async () => (await import("./web.ts")).buildWeb(),
+  react: async (scratchDir) => (await import("./web.ts")).buildReact(scratchDir),
   postgres: async (scratchDir) => (await import("./cluster.ts")).buildEmptyCluster(scratchDir),
   cli: () =>
     bundle({

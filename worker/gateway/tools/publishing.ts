@@ -49,12 +49,13 @@ async function permitPublishing(call: ToolCall, names: string[], message: string
   const expectedHead = isFirst ? undefined : trial.sha;
   const [live] = (await invoke(deployments.list, operations, () => ({ limit: 1 }))).items;
   const text = [
-    `Merge checkpoint ${expectedSha} into main, which is ${isFirst ? "empty" : `at ${expectedHead}`}, with the message ${JSON.stringify(message)}. It:`,
+    `Publish ${JSON.stringify(message)} to main. It:`,
     ...lines,
     isFirst || live?.commitSha === expectedHead
       ? "Deploy the result."
       : "Deploy the result, with all else on main that is not live yet.",
     ...enabling.flatMap(describeEnabling),
+    `This is for checkpoint ${expectedSha}, while main is ${isFirst ? "empty" : `at ${expectedHead}`}. The session's diff shows the changes.`,
   ];
   const changesRoles = paths.some((path) => path.startsWith(ROLES_FOLDER));
   const needs: Requirement[] = [

@@ -31,7 +31,6 @@ export async function changesOf({ operations, admission: { sessionId } }: ToolCa
     cursor = page.nextCursor ?? undefined;
   } while (cursor);
   if (changes.lines.length === 0) changes.lines.push("- changes no file");
-  else changes.lines.push(`\`foldwork sessions diff ${sessionId}\` shows the changes.`);
   return changes;
 }
 
@@ -41,10 +40,11 @@ export function describeAccess(preview: EnablementPreview): string {
 }
 
 export function describeEnabling(preview: EnablementPreview): string[] {
+  const { workflowName, triggers, secrets } = preview;
   return [
-    `Enable ${JSON.stringify(preview.workflowName)}:`,
-    ...preview.triggers.map(({ kind, config, reach }) => `- trigger ${JSON.stringify({ kind, config, reach })}`),
-    `- the project's secrets that its code can read: ${JSON.stringify(preview.secrets)}`,
-    `- it may use: ${describeAccess(preview)}`,
+    `Enable ${JSON.stringify(workflowName)}:`,
+    ...triggers.map(({ kind, config, reach }) => `- its ${kind} trigger: ${JSON.stringify({ ...config, reach })}`),
+    `- secrets that it can read: ${secrets.length > 0 ? JSON.stringify(secrets) : "none"}`,
+    `- what else it may use: ${describeAccess(preview)}`,
   ];
 }
