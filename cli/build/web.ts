@@ -1,4 +1,5 @@
 // The console's static assets, and `foldwork/react`. The files under assets/ are named by their content.
+
 import { globSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { BuildOptions, Metafile } from "esbuild";
@@ -6,7 +7,9 @@ import { invariant } from "../../core/errors.ts";
 import { packagePath, packageRoot } from "../launcher/root.js";
 import { bundle, ROUTES_AS_DATA, ZOD_IN_ENGLISH } from "./bundle.ts";
 import { declarations } from "./declarations.ts";
+import { buildDiagramFrame } from "./diagram-frame.ts";
 import { WEB_FOLDER } from "./outputs.ts";
+import { buildPacks } from "./packs.ts";
 import { type Built, combine } from "./part.ts";
 
 const ENTRY = "web/main.tsx";
@@ -57,7 +60,7 @@ export async function buildWeb(): Promise<Built> {
   ];
   const copied = globSync("web/public/*", { cwd: packageRoot });
   const serviceWorker = await bundle({ entryPoints: ["web/service-worker.ts"], outdir: WEB_FOLDER, minify: true });
-  return combine(pdfWorker, built, serviceWorker, {
+  return combine(buildPacks(), await buildDiagramFrame(), pdfWorker, built, serviceWorker, {
     inputs: [PAGE, "web/public", ...copied],
     outputs: new Map<string, string | Uint8Array>([
       ...copied.map((file) => [join(WEB_FOLDER, basename(file)), readFileSync(packagePath(file))] as const),
