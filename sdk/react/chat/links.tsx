@@ -2,13 +2,15 @@
 // a link to a host that is not trusted has no `href`, which a middle click or a browser's prefetch would follow.
 import "./request.css";
 import { ImageIcon } from "lucide-react";
-import { createContext, type ReactNode, use, useState } from "react";
-import { Markdown } from "../content/markdown.tsx";
+import { createContext, lazy, type ReactNode, Suspense, use, useState } from "react";
 import { useFoldwork } from "../context.ts";
 import { Button, Checkbox, Copyable, Dialog, Link } from "../kit/index.ts";
 import { destinationOf } from "./destination.ts";
 import { useShowDialog } from "./dialogs.tsx";
 import { changeStored, useStored } from "./stored.ts";
+
+// The parser is a quarter of what a first page may load, and the words can be read before it is here.
+const Markdown = lazy(async () => ({ default: (await import("../content/markdown.tsx")).Markdown }));
 
 const TRUSTED_KEY = "trusted-origins";
 const IN_NEW_TAB = { target: "_blank", rel: "noopener noreferrer" };
@@ -112,5 +114,9 @@ function AgentImage({ src, alt }: { src: string; alt: string }): ReactNode {
 
 /** It needs `<Dialogs>` above it. */
 export function AgentMarkdown({ text }: { text: string }): ReactNode {
-  return <Markdown text={text} Link={AgentLink} Image={AgentImage} />;
+  return (
+    <Suspense fallback={<p className="fw-request-text">{text}</p>}>
+      <Markdown text={text} Link={AgentLink} Image={AgentImage} />
+    </Suspense>
+  );
 }
