@@ -1,6 +1,7 @@
 // What each kind of entry shows of itself, with the means to answer it.
 import { lazy, type ReactNode, Suspense } from "react";
 import type { InboxEntry } from "../../core/operations/inbox.ts";
+import { revealed } from "../../sdk/react/content/revealed.ts";
 import {
   Button,
   DialogButton,
@@ -54,8 +55,8 @@ function Approval({ entry: { title, details, runId, pauseId } }: Of<"approval">)
   const call = useCall();
   return (
     <>
-      <h3>{title}</h3>
-      {details && <p className="inbox-text">{details}</p>}
+      <h3>{revealed(title)}</h3>
+      {details && <p className="inbox-text">{revealed(details)}</p>}
       <Decision
         no={["Reject", "Rejected"]}
         yes={["Approve", "Approved"]}
@@ -69,14 +70,14 @@ function Ask({ entry: { title, ask } }: Of<"ask">): ReactNode {
   const call = useCall();
   // What is allowed is these very arguments, so none is renamed, folded or left out.
   const facts = Object.entries(ask.args).map(([name, value]) => [
-    name,
+    revealed(name),
     <span key={name} className="inbox-text">
-      {typeof value === "string" && value ? value : JSON.stringify(value, null, 2)}
+      {revealed(typeof value === "string" && value ? value : JSON.stringify(value, null, 2))}
     </span>,
   ]);
   return (
     <>
-      <h3>{title}</h3>
+      <h3>{revealed(title)}</h3>
       {facts.length > 0 && <Facts facts={Object.fromEntries(facts)} />}
       <Decision
         no={["Deny", "Denied"]}

@@ -6,6 +6,7 @@ import type { Permission } from "../../../core/access/permissions.ts";
 import type { AskResponse } from "../../../core/sessions/items.ts";
 import type { SessionRequest } from "../../../core/sessions/state.ts";
 import { type Access, useAccess } from "../access.ts";
+import { revealed } from "../content/revealed.ts";
 import { Badge, Button, ErrorNote, Loading, TextField, type Tone } from "../kit/index.ts";
 import { useAction } from "../operations.ts";
 import { useCommand } from "./command.ts";
@@ -74,7 +75,12 @@ function Approval({ request, sending, answer }: Answering): ReactNode {
       >
         Deny
       </Button>
-      <Button tone="primary" isBusy={sending?.approved} onClick={() => answer({ approved: true })}>
+      <Button
+        tone="primary"
+        isBusy={sending?.approved}
+        // The second half of a double click can land on the next request, which nobody has read.
+        onClick={({ detail }) => detail > 1 || answer({ approved: true })}
+      >
         {isConsent(request) ? "Allow" : "Approve"}
       </Button>
     </div>
@@ -145,7 +151,7 @@ function Card({ sessionId, request, isReadOnly, onAnswered }: RequestCardProps):
           <AgentMarkdown text={request.text} />
         ) : (
           // What is approved is this very text, so none of it is taken for markup, folded or cut.
-          <p className="fw-request-text">{request.text}</p>
+          <p className="fw-request-text">{revealed(request.text)}</p>
         )}
         {response?.text && <p className="fw-request-text fw-muted">Answer: {response.text}</p>}
         {isPending && barred && <p className="fw-muted">{barred}</p>}
