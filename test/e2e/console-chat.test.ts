@@ -199,6 +199,31 @@ test("a chat changes files, gets an approval, is undone, meets a conflict, merge
   expect((await client.sessions.list({ projectId, status: "archived" })).items).toEqual([]);
 });
 
+test("an approval shows what is hidden in it and is denied, and signing out leaves no draft", async () => {
+  const page = await openConsole(stack, CHATS);
+  await send(page, "Note the price", calling("write_document", { path: "store/price.md", text: "Pay \u202e0001" }));
+  await page.getByRole("region", { name: "The agent needs approval" }).getByText("Pay ⟦U+202E⟧0001").waitFor();
+  await button(page, "Approve").dispatchEvent("click", { detail: 2 });
+  await page.getByLabel("Why not, if you deny it").fill("Too dear");
+  await button(page, "Deny").click();
+  await said(page, "Noted.").waitFor();
+  expect(lastResult()).toContain("Too dear");
+  await expect(client.documents.read({ projectId, path: "store/price.md" })).rejects.toMatchObject({
+    code: "not_found",
+  });
+
+  const stored = () => page.evaluate("JSON.stringify(localStorage)");
+  expect(await stored()).not.toMatch(/draft|outbox/);
+  await box(page).fill("My salary");
+  await page.getByTitle("Account").click();
+  await button(page, "Sign out").click();
+  await inDialog(page, "Cancel").waitFor();
+  expect(await stored()).toContain("My salary");
+  await inDialog(page, "Drop it and sign out").click();
+  await page.waitForURL(/sign-in/);
+  expect(await stored()).not.toContain("My salary");
+});
+
 test("questions, a connector's form, a subagent, a spending cap, a plan and an unpriced model", async () => {
   const { session, page } = await openChat();
   const question = calling("ask_user", { question: "Which **carrier**?", options: ["Post", "Courier"] });
@@ -265,6 +290,7 @@ test("an agent's Markdown stays text, and reaches no other host until that is al
 [https://bank.example](http://bank.example@${host}/login) and [your chats](${CHATS})`;
   const { page } = await openChat();
   await send(page, "Show the sales", { text });
+  await button(page, "Sales chart").waitFor();
   await said(page, "<script>window.hasRun = 1</script>").waitFor();
   await said(page, "Run it").click({ position: { x: 5, y: 10 } });
   const links = page.getByRole("region", { name: "Conversation" }).locator("[href], [src]");

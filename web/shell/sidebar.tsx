@@ -7,6 +7,7 @@ import { Link, Menu } from "../../sdk/react/kit/index.ts";
 import { useList, useOperation } from "../../sdk/react/operations.ts";
 import { PaletteButton } from "../palette/button.tsx";
 import { listed, PROJECT_SECTIONS, type Section, TOP_SECTIONS } from "../sections.ts";
+import { SIGN_OUT_FORM, SignOutForm } from "./sign-out.tsx";
 import { chooseTheme, savedTheme } from "./theme.ts";
 
 const THEMES = [
@@ -87,12 +88,10 @@ function Account(): ReactNode {
         <CircleUser />
         Account and organizations
       </a>
-      <form method="post" action="/sign-out">
-        <button type="submit">
-          <LogOut />
-          Sign out
-        </button>
-      </form>
+      <button type="submit" form={SIGN_OUT_FORM}>
+        <LogOut />
+        Sign out
+      </button>
     </Menu>
   );
 }
@@ -124,6 +123,7 @@ export function Sidebar({
       )}
       <div className="fw-grow" />
       <Account />
+      <SignOutForm />
     </nav>
   );
 }
