@@ -6,6 +6,7 @@ import { isApprover } from "../../../core/engine/approvers.ts";
 import { KEY_MAX_CHARACTERS } from "../../../core/limits.ts";
 import type { RunView, WaitView } from "../../../core/operations/runs.ts";
 import { useAccess } from "../access.ts";
+import { revealed } from "../content/revealed.ts";
 import { useProjectId } from "../context.ts";
 import { newIdempotencyKey } from "../idempotency.ts";
 import {
@@ -150,8 +151,8 @@ export function Waits({ run }: { run: RunView }): ReactNode {
         <div key={wait.id} className="fw-card fw-run-wait">
           <Status status="waiting" isIconOnly />
           <div>
-            <strong>{titleOfWait(wait)}</strong>
-            {wait.details && <p>{wait.details}</p>}
+            <strong>{revealed(titleOfWait(wait))}</strong>
+            {wait.details && <p>{revealed(wait.details)}</p>}
             <p className="fw-muted">
               {wait.approvers && (
                 <>
