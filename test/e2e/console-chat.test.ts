@@ -253,7 +253,8 @@ test("questions, a connector's form, a subagent, a spending cap, a plan and an u
   await said(page, "All are valid.").waitFor();
   await page.getByRole("link", { name: "Its parent" }).click();
   await expect.poll(async () => (await session.rested()).items.at(-2)?.text).toContain("All are valid.");
-  await button(page, "Report from the subagent checker").last().click();
+  // The first report was of its question.
+  await button(page, "Report from the subagent checker").nth(1).click();
   await said(page, "All are valid.").waitFor();
 
   await client.spendingCaps.setOfSession({ ...session.at, capUsd: 0 });
