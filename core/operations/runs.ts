@@ -5,18 +5,10 @@ import { ConflictPolicy } from "../manifest.ts";
 import { WorkflowName } from "../names.ts";
 import { BatchProgress } from "../protocol/calls.ts";
 import { TraceEntry } from "../protocol/trace.ts";
+import { RUN_STATUSES } from "../run-statuses.ts";
 import { contract, inProject, PROJECT_PATH, paged, pageOf } from "./contract.ts";
 
-export const RunStatus = z.enum([
-  "pending",
-  "running",
-  "waiting",
-  "paused",
-  "canceling",
-  "completed",
-  "failed",
-  "canceled",
-]);
+export const RunStatus = z.enum(RUN_STATUSES);
 export type RunStatus = z.infer<typeof RunStatus>;
 
 export function hasEnded(status: RunStatus): boolean {

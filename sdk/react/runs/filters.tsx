@@ -2,21 +2,11 @@ import { X } from "lucide-react";
 import { type ComponentProps, memo, type ReactNode, useEffect, useEffectEvent, useMemo, useState } from "react";
 import { KEY_MAX_CHARACTERS } from "../../../core/limits.ts";
 import type { StatsPeriod } from "../../../core/operations/run-stats.ts";
-import type { RunFilter, RunStatus } from "../../../core/operations/runs.ts";
+import type { RunFilter } from "../../../core/operations/runs.ts";
+import { RUN_STATUSES } from "../../../core/run-statuses.ts";
 import { Button, formatTime, humanize, Select, TextField } from "../kit/index.ts";
 import { type ChangeView, choiceOf, type View } from "./view.ts";
 import { type LiveWorkflow, titleOf } from "./words.ts";
-
-const STATUSES: RunStatus[] = [
-  "pending",
-  "running",
-  "waiting",
-  "paused",
-  "canceling",
-  "completed",
-  "failed",
-  "canceled",
-];
 
 export const PERIODS: Record<StatsPeriod, { title: string; hours: number }> = {
   "1h": { title: "1 hour", hours: 1 },
@@ -48,7 +38,7 @@ export function useFilter({ workflow, status, time, since, until, key, error }: 
     const period = choiceOf(PERIOD_NAMES, time);
     return {
       workflow: workflow || undefined,
-      status: choiceOf(STATUSES, status),
+      status: choiceOf(RUN_STATUSES, status),
       since: period ? new Date(Date.now() - PERIODS[period].hours * 3_600_000).toISOString() : isoOf(since),
       until: period ? undefined : isoOf(until),
       correlationKey: key || undefined,
@@ -141,7 +131,7 @@ export const Filters = memo(function Filters({ view, onChange, workflows }: Filt
         ])}
       {select("Status", "status", view.status ?? "", [
         ["", "Any status"],
-        ...STATUSES.map((one) => [one, humanize(one)]),
+        ...RUN_STATUSES.map((one) => [one, humanize(one)]),
       ])}
       {select("Started", "time", time, [["", "Any time"], ...periods, ["between", "Between…"]], {
         since: undefined,
